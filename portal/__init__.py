@@ -1,0 +1,1 @@
+"""A portal where real-estate agencies invite agents by phone number."""

@@ -1,0 +1,1 @@
+"""People: users, sign-in codes, sessions and tokens."""

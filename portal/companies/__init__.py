@@ -1,0 +1,1 @@
+"""Companies, their roles and members, and who may do what."""

@@ -1,0 +1,1 @@
+"""The invitation, from Pending to its one answer."""

@@ -1,0 +1,1 @@
+"""Event to message to provider: every SMS the portal sends."""

@@ -1,0 +1,1 @@
+"""The few tasks that span features."""
