@@ -1,0 +1,290 @@
+import multiprocessing
+import os
+import shutil
+import signal
+import stat
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psycopg
+import pytest
+import sqlalchemy
+
+from portal.core.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir, programs
+
+forking = multiprocessing.get_context("fork")
+DEADLINE = 60
+PHONE = "+79123456789"
+
+
+def eventually(condition):
+    deadline = time.monotonic() + DEADLINE
+    while not condition():
+        assert time.monotonic() < deadline, "never happened"
+        time.sleep(0.01)
+
+
+def run(postgres, sql):
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        cursor = connection.execute(sql)
+        return cursor.fetchone()[0] if cursor.description else None
+
+
+def server_pid(data_dir):
+    return int((data_dir / "postgres/cluster/postmaster.pid").read_bytes().split()[0])
+
+
+def socket_dir(postgres):
+    return Path(psycopg.conninfo.conninfo_to_dict(postgres.url)["host"])
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def fork(target):
+    process = forking.Process(target=target, daemon=True)
+    process.start()
+    return process
+
+
+def exit_code(process):
+    process.join(DEADLINE)
+    return process.exitcode
+
+
+@pytest.fixture(scope="module")
+def data_dir(tmp_path_factory):
+    """An initialised folder with an awkward path, under one that only its owner can enter."""
+    folder = tmp_path_factory.mktemp("private").joinpath("мои 'данные', $HOME", *["x" * 200] * 2)
+    with EmbeddedPostgres(folder):
+        pass
+    return folder
+
+
+@pytest.fixture
+def postgres(data_dir):
+    with EmbeddedPostgres(data_dir) as held:
+        yield held
+
+
+def test_looking_creates_nothing(tmp_path):
+    postgres = EmbeddedPostgres(tmp_path / "data")
+    assert not postgres.is_running()
+    assert not socket_dir(postgres).exists()
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_url_depends_on_the_folder_alone(tmp_path, monkeypatch):
+    url = EmbeddedPostgres(tmp_path / "data").url
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.chdir(tmp_path)
+    assert EmbeddedPostgres(Path("data")).url == url
+    assert EmbeddedPostgres(Path("other")).url != url
+
+
+def test_the_default_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    assert default_data_dir().is_relative_to(tmp_path)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    assert default_data_dir() == Path("/var/lib/agent-portal")
+
+
+def test_the_server_is_set_up_for_the_portal(postgres):
+    url = sqlalchemy.make_url(postgres.url).set(drivername="postgresql+psycopg")
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+        assert connection.scalar(sqlalchemy.text("SELECT current_database()")) == "portal"
+    assert run(postgres, "SELECT lower('ЁЖ')") == "ёж"
+    expected = {"is_superuser": "on", "fsync": "on", "timezone": "UTC", "max_connections": "200"}
+    assert {name: run(postgres, f"SHOW {name}") for name in expected} == expected
+
+
+def test_the_server_is_private(postgres, data_dir):
+    assert run(postgres, "SHOW listen_addresses") == ""
+    assert mode(socket_dir(postgres)) == mode(data_dir) == mode(data_dir.parents[2]) == 0o700
+
+
+def test_ctrl_c_does_not_reach_the_server(postgres, data_dir):
+    assert os.getsid(server_pid(data_dir)) != os.getsid(0)
+
+
+def test_the_log_holds_no_values(data_dir):
+    with EmbeddedPostgres(data_dir) as postgres:
+        run(postgres, f"CREATE TABLE phones (phone text UNIQUE DEFAULT '{PHONE}')")
+        with pytest.raises(psycopg.errors.UniqueViolation):
+            run(postgres, f"INSERT INTO phones VALUES ('{PHONE}'), ('{PHONE}')")
+        with pytest.raises(psycopg.DataError, match=PHONE[1:]):
+            run(postgres, f"SELECT '{PHONE}'::uuid")
+    assert PHONE not in (data_dir / "postgres/server.log").read_text()
+
+
+def test_the_last_holder_stops_the_server(data_dir):
+    first, second = EmbeddedPostgres(data_dir), EmbeddedPostgres(data_dir)
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert run(second, "SELECT 1") == 1
+    assert not second.is_running()
+    assert not socket_dir(second).exists()
+
+
+def test_a_forked_child_leaves_without_stopping_the_server(postgres, data_dir):
+    assert exit_code(fork(lambda: postgres.__exit__(None, None, None))) == 0
+    with EmbeddedPostgres(data_dir):  # would be the last holder, had the child dropped our hold
+        pass
+    assert postgres.is_running()
+
+
+def test_processes_that_start_at_once_share_one_server(tmp_path):
+    together = forking.Barrier(4, timeout=DEADLINE)
+
+    def hold():
+        together.wait()
+        with EmbeddedPostgres(tmp_path) as postgres:
+            pid = server_pid(tmp_path)
+            together.wait()
+            assert run(postgres, "SELECT 1") == 1
+            assert server_pid(tmp_path) == pid
+
+    holders = [fork(hold) for _ in range(4)]
+    assert [exit_code(holder) for holder in holders] == [0] * 4
+    assert not EmbeddedPostgres(tmp_path).is_running()
+
+
+def test_a_killed_holders_server_is_adopted(data_dir):
+    def hold_and_die():
+        with EmbeddedPostgres(data_dir):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    assert exit_code(fork(hold_and_die)) == -signal.SIGKILL
+    orphan = server_pid(data_dir)
+    with EmbeddedPostgres(data_dir) as postgres:
+        assert server_pid(data_dir) == orphan
+    assert not postgres.is_running()
+
+
+def test_a_killed_server_restarts_with_its_data_despite_a_busy_backend(postgres, data_dir):
+    run(postgres, "CREATE TABLE survivor AS SELECT 42 AS answer")
+    spin = "DO $$ BEGIN FOR i IN 1..2e9::int LOOP END LOOP; END $$"
+    spinning = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'DO %'"
+    with ThreadPoolExecutor() as threads:
+        busy = threads.submit(run, postgres, spin)
+        eventually(lambda: run(postgres, spinning))
+        os.kill(server_pid(data_dir), signal.SIGKILL)
+        eventually(lambda: not postgres.is_running())
+        postgres.ensure_running()
+        assert isinstance(busy.exception(), psycopg.OperationalError)
+    assert run(postgres, "SELECT answer FROM survivor") == 42
+
+
+def test_a_live_server_is_left_alone(postgres, data_dir):
+    pid = server_pid(data_dir)
+    postgres.ensure_running()
+    assert server_pid(data_dir) == pid
+
+
+def test_only_a_holder_replaces_a_server_whose_socket_is_gone(postgres, data_dir):
+    shutil.rmtree(socket_dir(postgres))
+    with pytest.raises(EmbeddedError, match="same /tmp"), EmbeddedPostgres(data_dir):
+        pass
+    postgres.ensure_running()
+    assert run(postgres, "SELECT 1") == 1
+
+
+def test_a_pid_file_that_names_another_process_is_ignored(data_dir):
+    (data_dir / "postgres/cluster/postmaster.pid").write_text("1\n")
+    with EmbeddedPostgres(data_dir) as postgres:
+        assert postgres.is_running()
+
+
+def test_an_interrupted_set_up_starts_over(tmp_path):
+    holder = fork(EmbeddedPostgres(tmp_path).__enter__)
+    eventually((tmp_path / "postgres/cluster.new/PG_VERSION").exists)
+    holder.kill()
+    holder.join()
+    with EmbeddedPostgres(tmp_path) as postgres:
+        assert run(postgres, "SELECT 1") == 1
+
+
+def test_a_failed_start_gives_the_cause_in_one_line(data_dir):
+    settings = data_dir / "postgres/cluster/postgresql.auto.conf"
+    settings.write_text("shared_buffers = plenty\n")
+    try:
+        with (
+            pytest.raises(EmbeddedError, match="configuration file") as caught,
+            EmbeddedPostgres(data_dir),
+        ):
+            pass
+    finally:
+        settings.write_text("")
+    assert "\n" not in str(caught.value)
+
+
+def test_a_file_in_place_of_the_data_folder_is_reported(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(EmbeddedError, match="file"), EmbeddedPostgres(tmp_path / "file"):
+        pass
+
+
+@pytest.mark.parametrize("kind", ["open", "link"])
+def test_a_socket_folder_that_is_not_private_is_refused(tmp_path, kind):
+    postgres = EmbeddedPostgres(tmp_path)
+    folder = socket_dir(postgres)
+    if kind == "link":
+        folder.symlink_to(tmp_path)
+    else:
+        folder.mkdir()
+        folder.chmod(0o755)
+    try:
+        with pytest.raises(EmbeddedError, match="not a private folder"), postgres:
+            pass
+    finally:
+        folder.unlink() if kind == "link" else folder.rmdir()
+
+
+@pytest.fixture
+def public_dir():
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+def test_programs_installed_in_a_private_folder_work(data_dir, tmp_path, public_dir, monkeypatch):
+    programs.copy_for_everyone(tmp_path / "venv")
+    monkeypatch.setattr(programs, "INSTALLED", tmp_path / "venv")
+    monkeypatch.setattr(programs, "PUBLIC_COPY", public_dir / "cache/programs")
+    with EmbeddedPostgres(data_dir) as postgres:
+        run(postgres, "DO $$ BEGIN END $$")  # loads a library from beside the programs
+    assert programs.PUBLIC_COPY.exists() == (os.geteuid() == 0)
+    assert mode(tmp_path) == 0o700
+
+
+def test_an_ordinary_user_can_run_it(public_dir, monkeypatch):
+    programs.copy_for_everyone(public_dir / "venv")
+    monkeypatch.setattr(programs, "INSTALLED", public_dir / "venv")
+    user, group = programs.server_account()
+    home = public_dir / "home"
+    home.mkdir(mode=0o700)
+    os.chown(home, user, group)
+
+    def hold():
+        os.setgid(group)
+        os.setuid(user)
+        with EmbeddedPostgres(home / "мои данные") as postgres:
+            assert run(postgres, "SELECT 1") == 1
+        assert not postgres.is_running()
+
+    assert exit_code(fork(hold)) == 0
+
+
+def test_another_users_data_is_refused(data_dir, monkeypatch):
+    stranger = os.geteuid() + 1
+    monkeypatch.setattr(os, "geteuid", lambda: stranger)
+    with pytest.raises(EmbeddedError, match="run this as that user"), EmbeddedPostgres(data_dir):
+        pass
