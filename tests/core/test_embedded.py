@@ -12,7 +12,8 @@ import psycopg
 import pytest
 import sqlalchemy
 
-from portal.core.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir, programs
+from portal.core.embedded import EmbeddedError, EmbeddedPostgres, programs
+from portal.settings import default_data_dir
 
 forking = multiprocessing.get_context("fork")
 DEADLINE = 60

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
 
-import platformdirs
 import psycopg
 
 from portal.core.embedded import locks
@@ -14,12 +13,6 @@ from portal.core.embedded.errors import EmbeddedError
 from portal.core.embedded.server import Server
 
 _DATABASE = "portal"
-
-
-def default_data_dir() -> Path:
-    if os.geteuid() == 0:
-        return Path("/var/lib/agent-portal")
-    return platformdirs.user_data_path("agent-portal")
 
 
 class EmbeddedPostgres:

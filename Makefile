@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+CATALOGUE := portal/translations/ru/LC_MESSAGES/messages
+READY := $(INSTALLED) $(CATALOGUE).mo
+
+.PHONY: demo test lint messages
+
+demo: $(READY)  ## A sample agency on http://127.0.0.1:8000, or on PORT
+	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
+
+test: $(READY)  ## The whole suite, or what ARGS names
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+messages: $(INSTALLED)  ## Bring the Russian catalogue up to date with the source
+	$(BIN)/pybabel -q extract -F pyproject.toml --no-location --sort-output -o .venv/messages.pot .
+	$(BIN)/pybabel -q update -i .venv/messages.pot -o $(CATALOGUE).po -l ru \
+		--no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date --no-wrap
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+$(CATALOGUE).mo: $(CATALOGUE).po | $(INSTALLED)
+	@$(BIN)/pybabel -q compile -i $< -o $@

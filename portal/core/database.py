@@ -1,0 +1,104 @@
+"""The database session, the base of all models, and the transaction that entry points open."""
+
+import enum
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, ClassVar
+
+from flask_sqlalchemy import SQLAlchemy
+from psycopg.errors import DeadlockDetected, LockNotAvailable
+from sqlalchemy import BigInteger, DateTime, Enum, ForeignKey, MetaData, Text, func, literal, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm.exc import StaleDataError
+
+from portal.core.errors import ConcurrencyConflict
+
+POOL_SIZE = 8
+
+_SESSION_SETTINGS = {
+    "timezone": "UTC",
+    "statement_timeout": "30s",
+    "lock_timeout": "10s",
+    "idle_in_transaction_session_timeout": "60s",
+}
+
+ENGINE_OPTIONS = {
+    "pool_size": POOL_SIZE,
+    "max_overflow": POOL_SIZE,
+    "hide_parameters": True,  # bound values are phones and names
+    "connect_args": {
+        "connect_timeout": 3,
+        "client_encoding": "utf8",
+        "options": " ".join(f"-c {name}={value}" for name, value in _SESSION_SETTINGS.items()),
+    },
+}
+
+
+class Model(DeclarativeBase):
+    metadata = MetaData(
+        schema="identity",
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "ux_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+        },
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        int: BigInteger,
+        datetime: DateTime(timezone=True),
+        enum.StrEnum: Enum(
+            enum.StrEnum,
+            native_enum=False,
+            length=16,
+            values_callable=lambda members: [member.value for member in members],
+        ),
+    }
+
+
+db = SQLAlchemy(metadata=Model.metadata, session_options={"expire_on_commit": False})
+
+
+def references(table: str, name: str | None = None) -> ForeignKey:
+    """A key to an identity table. Such rows are history, so they cannot be deleted."""
+    return ForeignKey(f"identity.{table}.id", ondelete="RESTRICT", name=name)
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    """Commit if the block ends normally, else roll back; then give the connection back.
+
+    Objects loaded so far stay readable, and the next transaction loads its own afresh.
+    """
+    callbacks: list[Callable[[], None]] = []
+    db.session.info["after_commit"] = callbacks
+    try:
+        yield
+        db.session.commit()
+    except StaleDataError as error:
+        raise ConcurrencyConflict from error
+    except OperationalError as error:
+        if isinstance(error.orig, LockNotAvailable | DeadlockDetected):
+            raise ConcurrencyConflict from error
+        raise
+    finally:
+        db.session.close()
+    for callback in callbacks:
+        callback()
+
+
+def after_commit(callback: Callable[[], None]) -> None:
+    """For logs and metrics, which must not report a change that was rolled back."""
+    db.session.info["after_commit"].append(callback)
+
+
+def take_turns(name: str) -> None:
+    """Wait for any other transaction that gave this name, and hold later ones until commit."""
+    digest = hashlib.blake2b(name.encode(), digest_size=8).digest()
+    key = literal(int.from_bytes(digest, signed=True), BigInteger)
+    db.session.execute(select(func.pg_advisory_xact_lock(key)))

@@ -1,0 +1,88 @@
+"""Refusals. Each has a stable code, an HTTP status and a message for people."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import ClassVar
+
+from portal.core.i18n import N_, gettext
+
+
+class Refusal(Exception):
+    """The portal understood the request and will not do it. The transaction rolls back."""
+
+    code: ClassVar[str]
+    status: ClassVar[int]
+    message: ClassVar[str]
+
+    @property
+    def title(self) -> str:
+        return gettext(self.message)
+
+    def extras(self) -> dict[str, object]:
+        """Further members of the API's problem document."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Fault:
+    field: str
+    message: str
+
+
+class InvalidInput(Refusal):
+    code = "ValidationError"
+    status = 400
+    message = N_("Check what you entered")
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = list(faults)
+
+    @classmethod
+    def at(cls, field: str, message: str) -> "InvalidInput":
+        return cls([Fault(field, message)])
+
+    def extras(self) -> dict[str, object]:
+        return {"errors": [{"field": f.field, "message": f.message} for f in self.faults]}
+
+
+class Unauthorized(Refusal):
+    code = "UNAUTHORIZED"
+    status = 401
+    message = N_("A valid access token is required")
+
+
+class Forbidden(Refusal):
+    code = "FORBIDDEN"
+    status = 403
+    message = N_("You do not have permission")
+
+
+class ConcurrencyConflict(Refusal):
+    code = "CONCURRENCY_CONFLICT"
+    status = 409
+    message = N_("Someone else was changing this at the same moment. Try again")
+
+
+class RateLimited(Refusal):
+    code = "RATE_LIMITED"
+    status = 429
+    message = N_("Too many attempts. Try again in %(wait)s")
+
+    def __init__(self, wait: timedelta) -> None:
+        self.retry_after_seconds = max(1, math.ceil(wait.total_seconds()))
+
+    @property
+    def title(self) -> str:
+        return gettext(self.message, wait=self.wait_in_words)
+
+    @property
+    def wait_in_words(self) -> str:
+        """Rounded up, so that someone who waits this long is let in."""
+        seconds = self.retry_after_seconds
+        if seconds <= 60:
+            return gettext("%(count)d s", count=seconds)
+        if seconds <= 3600:
+            return gettext("%(count)d min", count=math.ceil(seconds / 60))
+        return gettext("%(count)d h", count=math.ceil(seconds / 3600))

@@ -1,0 +1,91 @@
+"""Hands the log to its readers, in order and at least once.
+
+A cursor over insert ids would lose events, because a lower id can commit later. So a sequencer
+gives positions to rows that have committed, and each reader keeps a cursor over positions.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy import func, or_, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.core import clock
+from portal.core.database import Model, db, take_turns, transaction
+from portal.core.events import Event
+
+BATCH_SIZE = 1000
+LEASE = timedelta(seconds=20)  # how long a killed worker keeps its reader from the others
+
+
+class EventReader(Model):
+    __tablename__ = "event_readers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+    holder: Mapped[UUID | None]
+    held_until: Mapped[datetime | None]
+
+
+def read_next_batch(reader: str, handle: Callable[[Sequence[Event]], None]) -> bool:
+    """Pass the reader's next events to `handle`, and say whether there were any.
+
+    `handle` runs with no connection held. If it raises, the same events come again.
+    """
+    with transaction():
+        number_new_events()
+    holder = uuid4()
+    with transaction():
+        position = _take_lease(reader, holder)
+        if position is None:
+            return False
+        unread = select(Event).where(Event.position > position).order_by(Event.position)
+        events = db.session.scalars(unread.limit(BATCH_SIZE)).all()
+    try:
+        handle(events)
+        position = events[-1].position
+    finally:
+        with transaction():
+            db.session.execute(
+                update(EventReader)
+                .where(EventReader.name == reader, EventReader.holder == holder)
+                .values(position=position, holder=None, held_until=None)
+            )
+    return True
+
+
+def number_new_events() -> None:
+    unnumbered = select(Event.id).where(Event.position.is_(None)).order_by(Event.id)
+    if db.session.scalar(unnumbered.limit(1)) is None:
+        return
+    take_turns("event sequencer")
+    batch = unnumbered.limit(5 * BATCH_SIZE).subquery()
+    ranks = select(batch.c.id, func.row_number().over(order_by=batch.c.id).label("rank")).subquery()
+    db.session.execute(
+        update(Event).where(Event.id == ranks.c.id).values(position=last_position() + ranks.c.rank),
+        execution_options={"synchronize_session": False},
+    )
+
+
+def last_position() -> int:
+    return db.session.scalar(select(func.max(Event.position))) or 0
+
+
+def _take_lease(reader: str, holder: UUID) -> int | None:
+    """The reader's position, unless it has nothing to read or another worker holds it."""
+    if db.session.scalar(select(EventReader.name).where(EventReader.name == reader)) is None:
+        first_run = insert(EventReader).values(name=reader, position=0)
+        db.session.execute(first_run.on_conflict_do_nothing())
+    now = clock.now()
+    return db.session.scalar(
+        update(EventReader)
+        .where(
+            EventReader.name == reader,
+            EventReader.position < select(func.max(Event.position)).scalar_subquery(),
+            or_(EventReader.holder.is_(None), EventReader.held_until < now),
+        )
+        .values(holder=holder, held_until=now + LEASE)
+        .returning(EventReader.position)
+    )

@@ -1,0 +1,78 @@
+"""The event log: one append-only table that is the outbox and the history."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar
+from uuid import UUID, uuid4
+
+from sqlalchemy import JSON, Identity, Index, insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.core import clock
+from portal.core.database import Model, db
+from portal.core.documents import Document
+from portal.core.tracing import current_trace
+
+TOPIC_PREFIX = "pin."
+
+
+class Event(Model):
+    __tablename__ = "events"
+    __table_args__ = (
+        Index("ux_events_position", "position", unique=True),
+        Index("ix_events_unnumbered", "id", postgresql_where="position IS NULL"),
+        Index(None, "company_id", "created_at", "event_id"),
+        Index(None, "subject_id"),
+    )
+
+    id: Mapped[int] = mapped_column(Identity(), primary_key=True)
+    position: Mapped[int | None]  # given after commit, by the sequencer
+    event_id: Mapped[UUID]
+    type: Mapped[str]
+    subject_id: Mapped[UUID]
+    company_id: Mapped[UUID]
+    actor_id: Mapped[UUID | None]  # none for the operator and for scheduled jobs
+    payload: Mapped[dict[str, Any]] = mapped_column(JSON)
+    cause: Mapped[str | None]  # for history pages; never published
+    traceparent: Mapped[str | None]
+    created_at: Mapped[datetime]
+
+    @property
+    def is_public(self) -> bool:
+        """Whether the type is a Kafka topic. Other events only feed the portal's own pages."""
+        return self.type.startswith(TOPIC_PREFIX)
+
+
+class Payload(Document):
+    event_type: ClassVar[str]
+
+    company_id: UUID
+
+
+@dataclass(frozen=True)
+class Change:
+    subject_id: UUID
+    payload: Payload
+    actor_id: UUID | None
+    cause: str | None = None
+
+
+def record(*changes: Change) -> None:
+    """Append events. The caller holds each subject's row lock, which keeps its events in order."""
+    if not changes:
+        return
+    shared = {"traceparent": current_trace().parent, "created_at": clock.now()}
+    rows = [
+        {
+            "event_id": uuid4(),
+            "type": change.payload.event_type,
+            "subject_id": change.subject_id,
+            "company_id": change.payload.company_id,
+            "actor_id": change.actor_id,
+            "payload": change.payload.as_json(),
+            "cause": change.cause,
+            **shared,
+        }
+        for change in changes
+    ]
+    db.session.execute(insert(Event).execution_options(render_nulls=True), rows)

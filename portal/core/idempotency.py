@@ -1,0 +1,102 @@
+"""Makes a repeated request return its first result instead of doing the work again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from sqlalchemy import JSON, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.core import clock
+from portal.core.database import Model, db
+from portal.core.documents import Document
+from portal.core.errors import Fault, InvalidInput, Refusal
+from portal.core.i18n import N_, gettext
+from portal.core.signing import keyed_hash
+
+KEY_HEADER = "Idempotency-Key"
+
+R = TypeVar("R")
+D = TypeVar("D", bound=Document)
+
+
+class KeyReused(Refusal):
+    code = "IDEMPOTENCY_KEY_REUSED"
+    status = 422
+    message = N_("This idempotency key was already used for a different request")
+
+
+class IdempotencyRecord(Model):
+    __tablename__ = "idempotency_records"
+
+    key: Mapped[UUID] = mapped_column(primary_key=True)
+    scope: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[bytes]
+    result: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(index=True)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A key as the caller wrote it, and whose key it is."""
+
+    key: str | None
+    route: str
+    actor_id: UUID
+    company_id: UUID | None
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[D]):
+    result: D
+    replayed: bool
+
+
+def run_once(
+    attempt: Attempt,
+    read_request: Callable[[], R],
+    work: Callable[[R], D],
+    result_type: type[D],
+) -> Outcome[D]:
+    """Do the work, or return what it gave the first time.
+
+    Two requests are the same if they read the same. The record commits with the work, so only
+    successes are kept, and a repeat that arrives meanwhile waits for the verdict.
+    """
+    key = _read_key(attempt.key)
+    faults = [] if key else [Fault(KEY_HEADER, gettext("Must be a UUID"))]
+    scope = f"{attempt.route}:{attempt.actor_id}:{attempt.company_id}"
+    this_record = (IdempotencyRecord.key == key) & (IdempotencyRecord.scope == scope)
+    try:
+        request = read_request()
+    except InvalidInput as invalid:
+        if db.session.scalar(select(IdempotencyRecord.key).where(this_record)):
+            raise KeyReused from None
+        raise InvalidInput(faults + invalid.faults) from None
+    if faults:
+        raise InvalidInput(faults)
+
+    fingerprint = keyed_hash("request", repr(request))
+    claim = insert(IdempotencyRecord).on_conflict_do_nothing().returning(IdempotencyRecord.key)
+    values = {"key": key, "scope": scope, "fingerprint": fingerprint, "created_at": clock.now()}
+    if db.session.scalar(claim.values(values)):
+        result = work(request)
+        db.session.execute(
+            update(IdempotencyRecord).where(this_record).values(result=result.as_json())
+        )
+        return Outcome(result, replayed=False)
+
+    first = db.session.scalars(select(IdempotencyRecord).where(this_record)).one()
+    if first.fingerprint != fingerprint:
+        raise KeyReused
+    return Outcome(result_type.model_validate(first.result), replayed=True)
+
+
+def _read_key(text: str | None) -> UUID | None:
+    try:
+        return UUID((text or "").strip().strip('"'))
+    except ValueError:
+        return None

@@ -1,0 +1,67 @@
+"""One JSON object a line on standard error, from our code and from libraries alike."""
+
+import json
+import logging
+import re
+import sys
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+from portal.core.tracing import current_trace
+
+# Ten or more digits, perhaps punctuated, that are not part of a UUID or a trace id.
+_ID_OR_PHONE = re.compile(
+    r"(?P<id>\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ]\d\d)"
+    r"|\+?\d(?:[ ()-]{0,2}\d){9,}"
+)
+
+
+def configure_logs(level: str = "info") -> None:
+    enrich: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.format_exc_info,
+        _add_trace_id,
+    ]
+    structlog.configure(
+        processors=[*enrich, _render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[structlog.stdlib.add_logger_name, *enrich], processor=_render
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    # Both report each retry or skipped tick; the jobs log what an operator needs to know.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
+
+
+def mask_phones(text: str) -> str:
+    """The net under `mask_phone`: exception messages quote values that we never chose to log."""
+    return _ID_OR_PHONE.sub(_mask, text)
+
+
+def _mask(match: re.Match[str]) -> str:
+    if match["id"]:
+        return match[0]
+    digits = re.sub(r"\D", "", match[0])
+    return f"+{digits[0]}***{digits[-4:]}"
+
+
+def _add_trace_id(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
+    if trace_id := current_trace().id:
+        event["trace_id"] = trace_id
+    return event
+
+
+def _render(logger: WrappedLogger, method: str, event: EventDict) -> str:
+    safe = {
+        key: value if value is None or isinstance(value, int | float) else mask_phones(str(value))
+        for key, value in event.items()
+    }
+    return json.dumps(safe, ensure_ascii=False)

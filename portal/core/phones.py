@@ -1,0 +1,213 @@
+"""Reads a mobile number as people write it, and never as another number.
+
+`phonenumbers` knows which numbers exist, but its parser is too forgiving: it turns letters
+into digits and drops a second number as an extension. So it is only given bare digits, and
+its answer counts only if every one of them is accounted for.
+"""
+
+import re
+import unicodedata
+
+import phonenumbers
+from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
+
+from portal.core.i18n import gettext
+from portal.settings import current_settings
+
+MAX_WRITTEN_LENGTH = 100
+_MAX_DIGITS = 18  # the longest number, 15 digits, behind the longest exit code
+
+_MOBILE = {PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE}
+_EXIT_CODE = re.compile(r"^(?:00|810)")
+_LABEL = r"(?:tel|phone|mob|mobile|т|тел|телефон|моб|мобильный|сот|сотовый)\b[.:]*"
+_WRAPPING = re.compile(rf"""^(?:{_LABEL}|[ ='"`«“„‘’<])+|[ '"`»”“’>.,;]+$""", re.I)
+_SCIENTIFIC = re.compile(r"(\d)[.,]?(\d*)[eе]\+?(\d+)", re.I)
+_SPREADSHEET_NUMBER = re.compile(r"(\+?[\d ]+)[.,]0+|(\d{1,3}(?:,\d{3})+)(?:\.0+)?")
+_FRACTION = re.compile(r"\+?\d{8,}[.,]\d\d?")
+_PUNCTUATED_DIGITS = re.compile(r"[ (]*(\+?)([\d ()./-]+)")
+
+
+class UnreadablePhone(ValueError):
+    """The message tells the person what to change."""
+
+
+def read_phone(written: str) -> str:
+    """The number in E.164."""
+    settings = current_settings()
+    has_plus, groups = _digit_groups(written)
+    digits = "".join(groups)
+    home = settings.phone_regions[0]
+
+    if has_plus and groups[0] == _trunk_prefix(home):
+        # "+8 495 …" is a slip for "+7 495 …" or "8 495 …", not Vietnam's +84.
+        raise UnreadablePhone(gettext("There is no country code +%(code)s", code=groups[0]))
+    if has_plus:
+        readings = [_international(digits)]
+    else:
+        readings = [_local(digits, home), _with_implied_plus(digits, settings.phone_regions)]
+        if _EXIT_CODE.match(digits):
+            readings.append(_international(_EXIT_CODE.sub("", digits)))
+
+    numbers = {_e164(number): number for number in readings if number}
+    if not numbers:
+        raise UnreadablePhone(_why_no_number(digits, has_plus, home))
+    mobiles = [phone for phone, number in numbers.items() if _is_mobile(number)]
+    if not mobiles:
+        raise UnreadablePhone(gettext("This is not a mobile number, so it cannot receive an SMS"))
+    if len(mobiles) > 1:
+        raise UnreadablePhone(
+            gettext("This could be a number of two countries. Start with + and the country code")
+        )
+    if settings.phone_regions_only and region_of(mobiles[0]) not in settings.phone_regions:
+        raise UnreadablePhone(gettext("The portal does not send SMS to this country"))
+    return mobiles[0]
+
+
+def format_phone(phone: str) -> str:
+    return phonenumbers.format_number(phonenumbers.parse(phone), PhoneNumberFormat.INTERNATIONAL)
+
+
+def mask_phone(phone: str) -> str:
+    return f"+{phonenumbers.parse(phone).country_code}***{phone[-4:]}"
+
+
+def region_of(phone: str) -> str | None:
+    return phonenumbers.region_code_for_number(phonenumbers.parse(phone))
+
+
+def international_start(digits: str) -> str:
+    """How E.164 would begin for the first digits that someone dials: "8912" gives "+7912"."""
+    home = current_settings().phone_regions[0]
+    if _EXIT_CODE.match(digits) and (abroad := _EXIT_CODE.sub("", digits)):
+        return f"+{abroad}"
+    local = digits.removeprefix(_trunk_prefix(home))
+    return f"+{phonenumbers.country_code_for_region(home)}{local}"
+
+
+def example_phone() -> str:
+    home = current_settings().phone_regions[0]
+    example = phonenumbers.example_number_for_type(home, PhoneNumberType.MOBILE)
+    if home == "RU" or example is None:  # the library's Russian example starts with a rare 301
+        return "+7 912 345-67-89"
+    return format_phone(_e164(example))
+
+
+def _digit_groups(written: str) -> tuple[bool, list[str]]:
+    """Whether the text starts with a plus, and its runs of digits."""
+    if len(written) > MAX_WRITTEN_LENGTH:
+        raise UnreadablePhone(gettext("This is too long for a phone number"))
+    text = _undo_spreadsheet(_WRAPPING.sub("", "".join(map(_plain, written)).strip()))
+    if not text:
+        raise UnreadablePhone(gettext("Enter a phone number"))
+    if any(char.isalpha() for char in text):
+        raise UnreadablePhone(gettext("Leave only the number, without letters or an extension"))
+    if re.search(r"\d.*[,;\n+].*\d", text, re.S):
+        raise UnreadablePhone(gettext("Enter one number only"))
+    match = _PUNCTUATED_DIGITS.fullmatch(text)
+    if not match or not (groups := re.findall(r"\d+", match[2])):
+        raise UnreadablePhone(gettext("Use only digits, spaces, brackets, dashes and one +"))
+    return bool(match[1]), groups
+
+
+def _plain(char: str) -> str:
+    """The ASCII form of a digit, dash, space or bracket. Invisible marks vanish."""
+    category = unicodedata.category(char)
+    if category == "Cf":
+        return ""
+    if category == "Nd":
+        return str(unicodedata.decimal(char))
+    if category == "Pd" or char == "\u2212":
+        return "-"
+    if char.isspace():
+        return "\n" if char in "\r\n" else " "
+    return {"＋": "+", "（": "(", "）": ")"}.get(char, char)
+
+
+def _undo_spreadsheet(text: str) -> str:
+    """Spreadsheets take a phone for a quantity, and may round it."""
+    if match := _SCIENTIFIC.fullmatch(text):
+        if len(match[2]) == int(match[3]):
+            return match[1] + match[2]
+    elif match := _SPREADSHEET_NUMBER.fullmatch(text):
+        return (match[1] or match[2]).replace(",", "")
+    elif not _FRACTION.fullmatch(text):
+        return text
+    raise UnreadablePhone(
+        gettext(
+            "A spreadsheet has turned this number into a rounded quantity. "
+            "Type it again, or upload the workbook itself"
+        )
+    )
+
+
+def _international(digits: str) -> PhoneNumber | None:
+    number = _valid(f"+{digits}", None)
+    if number is None:
+        return None
+    # People keep the trunk prefix after the country code: "+90 (0) 532 …".
+    trunk = _trunk_prefix(phonenumbers.region_code_for_country_code(number.country_code or 0))
+    national = digits.removeprefix(str(number.country_code))
+    return number if _spells(national, number, trunk) else None
+
+
+def _local(digits: str, home: str) -> PhoneNumber | None:
+    number = _valid(digits, home)
+    if number is None or number.country_code != phonenumbers.country_code_for_region(home):
+        return None
+    return number if _spells(digits, number, _trunk_prefix(home)) else None
+
+
+def _with_implied_plus(digits: str, regions: tuple[str, ...]) -> PhoneNumber | None:
+    number = _valid(f"+{digits}", None)
+    if number is None or _e164(number) != f"+{digits}":
+        return None
+    known_codes = {phonenumbers.country_code_for_region(region) for region in regions}
+    return number if number.country_code in known_codes else None
+
+
+def _valid(text: str, region: str | None) -> PhoneNumber | None:
+    try:
+        number = phonenumbers.parse(text, region)
+    except phonenumbers.NumberParseException:
+        return None
+    return number if phonenumbers.is_valid_number(number) else None
+
+
+def _spells(digits: str, number: PhoneNumber, trunk: str) -> bool:
+    national = phonenumbers.national_significant_number(number)
+    return digits in {national, trunk + national, f"{trunk}0{national}"}  # Belarus dials "8 0"
+
+
+def _is_mobile(number: PhoneNumber) -> bool:
+    satellite = number.country_code in phonenumbers.COUNTRY_CODES_FOR_NON_GEO_REGIONS
+    return phonenumbers.number_type(number) in _MOBILE and not satellite
+
+
+def _trunk_prefix(region: str) -> str:
+    return phonenumbers.ndd_prefix_for_region(region, True) or ""
+
+
+def _e164(number: PhoneNumber) -> str:
+    return phonenumbers.format_number(number, PhoneNumberFormat.E164)
+
+
+def _why_no_number(digits: str, has_plus: bool, home: str) -> str:
+    if len(digits) > _MAX_DIGITS:
+        return gettext("Enter one number only")
+    try:
+        number = phonenumbers.parse("+" * has_plus + digits, home)
+        length = phonenumbers.is_possible_number_for_type_with_reason(
+            number, PhoneNumberType.MOBILE
+        )
+    except phonenumbers.NumberParseException:
+        length = None
+    if len(digits) < 7 or length == phonenumbers.ValidationResult.TOO_SHORT:
+        return gettext(
+            "Some digits are missing. Write it like %(example)s", example=example_phone()
+        )
+    if has_plus and length == phonenumbers.ValidationResult.TOO_LONG:
+        return gettext("There are too many digits")
+    return gettext(
+        "There is no such number. Check the digits, and start a foreign number "
+        "with + and its country code"
+    )
