@@ -1,0 +1,38 @@
+from portal.core.errors import Refusal
+from portal.core.i18n import N_
+
+
+class CompanyNotFound(Refusal):
+    code = "IDENTITY_COMPANY_NOT_FOUND"
+    status = 404
+    message = N_("Company not found")
+
+
+class CompanySuspended(Refusal):
+    code = "IDENTITY_COMPANY_SUSPENDED"
+    status = 409
+    message = N_("The company is suspended")
+
+
+class CompanyTakesNoAgents(Refusal):
+    code = "IDENTITY_USER_TYPE_COMPANY_MISMATCH"
+    status = 400
+    message = N_("This company cannot invite agents")
+
+
+class RoleNotFound(Refusal):
+    code = "IDENTITY_ROLE_NOT_FOUND"
+    status = 400
+    message = N_("Role not found")
+
+
+class RoleNotAssignable(Refusal):
+    code = "IDENTITY_ASSIGNMENT_PLATFORM_SCOPE_FORBIDDEN"
+    status = 403
+    message = N_("This role cannot be assigned")
+
+
+class RoleOfAnotherCompany(Refusal):
+    code = "IDENTITY_ASSIGNMENT_COMPANY_MISMATCH"
+    status = 409
+    message = N_("The role belongs to another company")

@@ -1,0 +1,100 @@
+"""Opens memberships and assigns roles, with their events.
+
+These are steps of larger actions. The caller has checked permission and locked the company.
+"""
+
+from collections.abc import Collection
+from uuid import UUID, uuid4
+
+from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from portal.accounts.users import User, lock_user
+from portal.companies.access import access_of
+from portal.companies.events import MembershipChanged, UserAccessChanged
+from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
+from portal.core import clock
+from portal.core.database import db
+from portal.core.events import Change, record
+
+
+def admit(
+    company: Company,
+    user: User,
+    role_id: UUID,
+    *,
+    invitation_id: UUID | None,
+    actor_id: UUID | None,
+) -> Membership:
+    """Open or reopen the membership and add the role. The caller has locked the user too."""
+    membership = find_membership(company.id, user.id)
+    if membership is None:
+        membership = Membership(id=uuid4(), company_id=company.id, user_id=user.id, version=0)
+        db.session.add(membership)
+    if membership.status is not MembershipStatus.ACTIVE:
+        membership.status = MembershipStatus.ACTIVE
+        membership.joined_at, membership.ended_at = clock.now(), None
+    membership.invitation_id = invitation_id
+    _record_membership(membership, actor_id)
+    assign_roles(company.id, user.id, [role_id])
+    record_access(company, user.id, actor_id, cause="joined")
+    return membership
+
+
+def find_membership(company_id: UUID, user_id: UUID) -> Membership | None:
+    return db.session.scalar(
+        select(Membership)
+        .where(Membership.company_id == company_id, Membership.user_id == user_id)
+        .execution_options(populate_existing=True)
+    )
+
+
+def assign_roles(company_id: UUID, user_id: UUID, role_ids: Collection[UUID]) -> None:
+    for role_id in role_ids:
+        db.session.execute(
+            insert(RoleAssignment)
+            .values(company_id=company_id, user_id=user_id, role_id=role_id, created_at=clock.now())
+            .on_conflict_do_nothing()
+        )
+
+
+def end_assignments(company_id: UUID, user_ids: Collection[UUID], role_ids: list[UUID]) -> None:
+    db.session.execute(
+        update(RoleAssignment)
+        .where(
+            RoleAssignment.company_id == company_id,
+            RoleAssignment.user_id.in_(user_ids),
+            RoleAssignment.role_id.in_(role_ids),
+            RoleAssignment.ended_at.is_(None),
+        )
+        .values(ended_at=clock.now())
+    )
+
+
+def holders_of(company_id: UUID, role_id: UUID) -> list[UUID]:
+    """In id order, which is the order to lock them in."""
+    query = select(RoleAssignment.user_id).where(
+        RoleAssignment.company_id == company_id,
+        RoleAssignment.role_id == role_id,
+        RoleAssignment.ended_at.is_(None),
+    )
+    return list(db.session.scalars(query.order_by(RoleAssignment.user_id)))
+
+
+def record_access(company: Company, user_id: UUID, actor_id: UUID | None, *, cause: str) -> None:
+    """Publish what the person holds in the company now."""
+    access = access_of(user_id, company)
+    payload = UserAccessChanged(
+        user_id=user_id,
+        company_id=company.id,
+        role_ids=[role.id for role in access.roles],
+        permissions=sorted(access.permissions),
+        version=lock_user(user_id).next_access_version(),
+    )
+    record(Change(user_id, payload, actor_id, cause))
+
+
+def _record_membership(membership: Membership, actor_id: UUID | None) -> None:
+    membership.version += 1
+    payload = MembershipChanged.model_validate(membership, from_attributes=True)
+    record(Change(membership.id, payload, actor_id))

@@ -1,0 +1,53 @@
+"""The invitee accepts or declines."""
+
+from uuid import UUID
+
+from portal.accounts.users import User, lock_user
+from portal.companies.access import Lock, get_company
+from portal.companies.memberships import admit
+from portal.companies.models import Company
+from portal.companies.roles import invitable_role
+from portal.core.documents import Document
+from portal.invitations.events import record_transitions
+from portal.invitations.locking import lock_invitation
+from portal.invitations.model import Invitation, Status
+from portal.invitations.queries import company_id_of
+
+
+class Resolved(Document):
+    invitation_id: UUID
+    status: Status
+
+
+class Accepted(Resolved):
+    company_id: UUID
+    membership_id: UUID
+
+
+def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
+    company, user, invitation = _lock_in_order(user_id, invitation_id)
+    resolved = invitation.accept(user)
+    company.require_open_to_agents()
+    role = invitable_role(company.id, invitation.target_role_id)
+
+    user.become_agent()
+    record_transitions([invitation], user.id)
+    membership = admit(company, user, role.id, invitation_id=resolved.id, actor_id=user.id)
+    return Accepted(
+        invitation_id=resolved.id,
+        status=resolved.status,
+        company_id=company.id,
+        membership_id=membership.id,
+    )
+
+
+def decline(user_id: UUID, invitation_id: UUID) -> Resolved:
+    _, user, invitation = _lock_in_order(user_id, invitation_id)
+    resolved = invitation.decline(user)
+    record_transitions([invitation], user.id)
+    return Resolved(invitation_id=resolved.id, status=resolved.status)
+
+
+def _lock_in_order(user_id: UUID, invitation_id: UUID) -> tuple[Company, User, Invitation]:
+    company = get_company(company_id_of(invitation_id), Lock.SHARED)
+    return company, lock_user(user_id), lock_invitation(invitation_id)

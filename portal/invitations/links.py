@@ -1,0 +1,28 @@
+"""The address in the SMS. It identifies an invitation and signs nobody in."""
+
+import base64
+import re
+from uuid import UUID
+
+from portal.settings import current_settings
+
+_SHORT_ID = re.compile(r"[A-Za-z0-9_-]{22}")
+
+
+def link_to(invitation_id: UUID) -> str:
+    return f"{current_settings().base_url}/i/{short_id(invitation_id)}"
+
+
+def short_id(invitation_id: UUID) -> str:
+    return base64.urlsafe_b64encode(invitation_id.bytes).decode().rstrip("=")
+
+
+def read_link_id(text: str) -> UUID | None:
+    """Either spelling of the id, less the punctuation that messengers add to a link."""
+    text = text.rstrip(".,;:!?)»\"'/ ")
+    if _SHORT_ID.fullmatch(text):
+        return UUID(bytes=base64.urlsafe_b64decode(text + "=="))
+    try:
+        return UUID(text)
+    except ValueError:
+        return None

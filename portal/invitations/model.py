@@ -1,0 +1,182 @@
+"""The invitation and its transitions."""
+
+import enum
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy import CheckConstraint, ColumnElement, Index, String, literal_column
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.accounts.users import User
+from portal.companies.access import Actor
+from portal.core import clock
+from portal.core.database import Model, references
+from portal.core.text import search_key
+from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
+
+PENDING_ROWS = "status = 'Pending'"
+
+
+class Status(enum.StrEnum):
+    PENDING = "Pending"
+    ACCEPTED = "Accepted"
+    DECLINED = "Declined"
+    EXPIRED = "Expired"
+    REVOKED = "Revoked"
+
+
+@dataclass(frozen=True)
+class InvitationCreated:
+    id: UUID
+    company_id: UUID
+    phone_number: str
+    target_role_id: UUID
+
+
+@dataclass(frozen=True)
+class InvitationResolved:
+    id: UUID
+    status: Status
+    accepted_by_user_id: UUID | None
+
+
+class Invitation(Model):
+    __tablename__ = "company_invitations"
+    __table_args__ = (
+        Index(  # INV-CI3
+            "ux_company_invitations_active",
+            "company_id",
+            "phone_number",
+            "target_role_id",
+            unique=True,
+            postgresql_where=PENDING_ROWS,
+        ),
+        Index("ix_company_invitations_company_id", "company_id", "created_at", "id"),
+        Index("ix_company_invitations_phone", "phone_number"),
+        Index("ix_company_invitations_status", "status", "expires_at"),
+        Index("ix_company_invitations_created_at", "created_at"),
+        CheckConstraint("expires_at > created_at", name="lifetime"),
+        CheckConstraint("version >= 1", name="version"),
+        CheckConstraint(f"status IN {tuple(status.value for status in Status)}", name="status"),
+    )
+
+    id: Mapped[UUID] = mapped_column(primary_key=True)
+    company_id: Mapped[UUID] = mapped_column(references("companies"))
+    phone_number: Mapped[str] = mapped_column(String(32))
+    target_role_id: Mapped[UUID] = mapped_column(
+        references("role_definitions", name="fk_company_invitations_role")
+    )
+    status: Mapped[Status]  # as stored; `current_status` is what people are told
+    expires_at: Mapped[datetime]
+    invitee_name: Mapped[str | None]
+    search_key: Mapped[str] = mapped_column(server_default="")
+    external_id: Mapped[str | None]
+    invited_by_user_id: Mapped[UUID] = mapped_column(references("users"))
+    accepted_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
+    accepted_at: Mapped[datetime | None]
+    declined_at: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]
+    created_at: Mapped[datetime]
+    created_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
+    updated_at: Mapped[datetime]
+    updated_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
+    version: Mapped[int] = mapped_column()
+
+    __mapper_args__ = {"version_id_col": version, "version_id_generator": False}  # noqa: RUF012
+
+    def issue(
+        self,
+        inviter: Actor,
+        phone_number: str,
+        target_role_id: UUID,
+        lifetime: timedelta,
+        invitee_name: str | None = None,
+        external_id: str | None = None,
+    ) -> InvitationCreated:
+        now = clock.now()
+        self.id = uuid4()
+        self.company_id = inviter.company_id
+        self.phone_number = phone_number
+        self.target_role_id = target_role_id
+        self.status = Status.PENDING
+        self.expires_at = now + lifetime
+        self.invitee_name = invitee_name
+        self.search_key = search_key(invitee_name or "")
+        self.external_id = external_id
+        self.invited_by_user_id = self.created_by_user_id = inviter.user_id
+        self.created_at = self.updated_at = now
+        self.version = 1
+        return InvitationCreated(self.id, self.company_id, phone_number, target_role_id)
+
+    def accept(self, user: User) -> InvitationResolved:
+        self._require_answerable_by(user)
+        self.accepted_by_user_id = user.id
+        self.accepted_at = clock.now()
+        return self._resolve(Status.ACCEPTED, user.id)
+
+    def decline(self, user: User) -> InvitationResolved:
+        self._require_answerable_by(user)
+        self.declined_at = clock.now()
+        return self._resolve(Status.DECLINED, user.id)
+
+    def revoke(self, actor_id: UUID | None) -> InvitationResolved:
+        if not self.is_live:
+            raise NotPending
+        self.revoked_at = clock.now()
+        return self._resolve(Status.REVOKED, actor_id)
+
+    def expire(self) -> InvitationResolved:
+        if self.is_live:
+            raise NotPending
+        return self._resolve(Status.EXPIRED, None)
+
+    @property
+    def current_status(self) -> Status:
+        """An overdue invitation is Expired, whether or not the job has reached it."""
+        overdue = self.status is Status.PENDING and clock.now() >= self.expires_at
+        return Status.EXPIRED if overdue else self.status
+
+    @property
+    def is_live(self) -> bool:
+        return self.current_status is Status.PENDING
+
+    @property
+    def ended_at(self) -> datetime:
+        """Or, while it is live, when it will end unanswered."""
+        return self.accepted_at or self.declined_at or self.revoked_at or self.expires_at
+
+    def _require_answerable_by(self, user: User) -> None:
+        if user.phone_number != self.phone_number:  # INV-CI2
+            raise PhoneMismatch
+        if self.current_status is Status.EXPIRED:  # INV-CI4
+            raise InvitationExpired
+        self._require_pending()
+
+    def _require_pending(self) -> None:
+        if self.status is not Status.PENDING:  # INV-CI1
+            raise NotPending
+
+    def _resolve(self, status: Status, actor_id: UUID | None) -> InvitationResolved:
+        self._require_pending()
+        self.status = status
+        self.updated_at, self.updated_by_user_id = clock.now(), actor_id
+        self.version += 1
+        return InvitationResolved(self.id, status, self.accepted_by_user_id)
+
+
+# A literal, so that prepared statements can still use the partial index.
+IS_PENDING = Invitation.status == literal_column("'Pending'")
+
+
+def is_overdue() -> ColumnElement[bool]:
+    return IS_PENDING & (Invitation.expires_at <= clock.now())
+
+
+def has_status(status: Status) -> ColumnElement[bool]:
+    """`current_status`, in SQL."""
+    if status is Status.PENDING:
+        return IS_PENDING & (Invitation.expires_at > clock.now())
+    if status is Status.EXPIRED:
+        return (Invitation.status == status) | is_overdue()
+    return Invitation.status == status

@@ -1,0 +1,119 @@
+"""Reads about invitations: a company's, a phone's, and the one behind a link."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy.orm import aliased
+
+from portal.accounts.users import User
+from portal.companies.access import Actor, authorize
+from portal.companies.models import Company, Permission, Role
+from portal.core.database import db
+from portal.core.documents import ExternalId
+from portal.core.paging import Page, PageRequest, fetch_page
+from portal.core.search import SearchText, matches
+from portal.invitations.errors import InvitationNotFound
+from portal.invitations.model import Invitation, Status, has_status
+
+_Inviter = aliased(User)
+_Invitee = aliased(User)
+_ACCEPTED_BY = _Invitee.id == Invitation.accepted_by_user_id
+
+
+@dataclass(frozen=True)
+class InvitationView:
+    """An invitation with the names that a page shows beside it."""
+
+    invitation: Invitation
+    company: Company
+    role: Role
+    inviter_name: str | None
+    account_name: str | None  # known to the company only once the person has accepted
+
+    @property
+    def name(self) -> str | None:
+        return self.invitation.invitee_name or self.account_name
+
+
+class InvitationFilter(PageRequest):
+    status: Status | None = None
+    q: SearchText = ""
+    external_id: ExternalId | None = None
+
+
+def list_invitations(actor: Actor, fields: object) -> Page[InvitationView]:
+    authorize(actor, Permission.MANAGE_USERS)
+    wanted = InvitationFilter.read(fields)
+    conditions = [Invitation.company_id == actor.company_id]
+    if wanted.status:
+        conditions.append(has_status(wanted.status))
+    if wanted.q:
+        conditions.append(_matching(wanted.q))
+    if wanted.external_id is not None:
+        conditions.append(Invitation.external_id == wanted.external_id)
+    return _page(wanted, *conditions)
+
+
+def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:
+    authorize(actor, Permission.MANAGE_USERS)
+    query = select(*(func.count().filter(has_status(status)) for status in Status))
+    query = query.select_from(Invitation).where(Invitation.company_id == actor.company_id)
+    if search:
+        query = query.outerjoin(_Invitee, _ACCEPTED_BY).where(_matching(search))
+    return dict(zip(Status, db.session.execute(query).one(), strict=True))
+
+
+def get_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
+    authorize(actor, Permission.MANAGE_USERS)
+    view = find_invitation(invitation_id)
+    if view is None or view.company.id != actor.company_id:
+        raise InvitationNotFound
+    return view
+
+
+def find_invitation(invitation_id: UUID) -> InvitationView | None:
+    """For whoever holds the link."""
+    row = db.session.execute(_views(Invitation.id == invitation_id)).one_or_none()
+    return InvitationView(*row) if row else None
+
+
+def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
+    return _page(page, _live_to(phone))
+
+
+def has_live_invitation(phone: str) -> bool:
+    return bool(db.session.scalar(select(exists().where(_live_to(phone)))))
+
+
+def company_id_of(invitation_id: UUID) -> UUID:
+    query = select(Invitation.company_id).where(Invitation.id == invitation_id)
+    if company_id := db.session.scalar(query):
+        return company_id
+    raise InvitationNotFound
+
+
+def _matching(search: str) -> ColumnElement[bool]:
+    return matches(search, Invitation.phone_number, [Invitation.search_key, _Invitee.search_key])
+
+
+def _live_to(phone: str) -> ColumnElement[bool]:
+    return (Invitation.phone_number == phone) & has_status(Status.PENDING)
+
+
+def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[InvitationView]:
+    order = (Invitation.created_at, Invitation.id)
+    return fetch_page(_views(*conditions), page, by=order, item=InvitationView)
+
+
+def _views(
+    *conditions: ColumnElement[bool],
+) -> Select[Invitation, Company, Role, str | None, str | None]:
+    return (
+        select(Invitation, Company, Role, _Inviter.name, _Invitee.name)
+        .join(Company, Company.id == Invitation.company_id)
+        .join(Role, Role.id == Invitation.target_role_id)
+        .join(_Inviter, _Inviter.id == Invitation.invited_by_user_id)
+        .outerjoin(_Invitee, _ACCEPTED_BY)
+        .where(*conditions)
+    )

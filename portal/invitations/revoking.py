@@ -1,0 +1,37 @@
+"""The company takes an invitation back."""
+
+from uuid import UUID
+
+from sqlalchemy import ColumnElement
+
+from portal.companies.access import Actor, Lock, authorize
+from portal.companies.models import Permission
+from portal.core.database import db
+from portal.core.errors import Forbidden
+from portal.invitations.answering import Resolved
+from portal.invitations.events import record_transitions
+from portal.invitations.locking import lock_invitation, locked
+from portal.invitations.model import IS_PENDING, Invitation
+from portal.invitations.queries import company_id_of
+
+
+def revoke(actor: Actor, invitation_id: UUID) -> Resolved:
+    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    if company_id_of(invitation_id) != actor.company_id:  # INV-CI5
+        raise Forbidden
+    invitation = lock_invitation(invitation_id)
+    resolved = invitation.revoke(actor.user_id)
+    record_transitions([invitation], actor.user_id)
+    return Resolved(invitation_id=resolved.id, status=resolved.status)
+
+
+def revoke_all(
+    company_id: UUID, which: ColumnElement[bool], actor_id: UUID | None, cause: str | None
+) -> int:
+    """A step of a larger action, which has checked permission and locked the company."""
+    pending = db.session.scalars(locked(Invitation.company_id == company_id, IS_PENDING, which))
+    live = [invitation for invitation in pending if invitation.is_live]
+    for invitation in live:
+        invitation.revoke(actor_id)
+    record_transitions(live, actor_id, cause)
+    return len(live)
