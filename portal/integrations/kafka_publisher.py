@@ -1,0 +1,102 @@
+"""Publishes the event log to Kafka: at least once, and in order for each key."""
+
+import json
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import structlog
+from kafka import KafkaProducer
+from kafka.errors import KafkaError
+
+from portal.core.event_readers import read_next_batch
+from portal.core.events import Event
+from portal.settings import Settings
+
+_TIMEOUT_SECONDS = 5
+_PAUSE_AFTER_FAILURE_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class KafkaPublisher:
+    def __init__(self, settings: Settings) -> None:
+        self._servers = list(settings.kafka_bootstrap_servers)
+        self._producer: KafkaProducer | None = None
+        self._failed_at: float | None = None
+
+    def publish_next_batch(self) -> bool:
+        """Says whether it published any. While the broker is away, events wait in the log."""
+        if self._failed_at and time.monotonic() < self._failed_at + _PAUSE_AFTER_FAILURE_SECONDS:
+            return False
+        try:
+            published = read_next_batch("kafka", self._publish)
+        except KafkaError as error:
+            log.warning("kafka.unavailable", error=repr(error))
+            self.close()  # whatever it still buffers will be sent again, in order
+            self._failed_at = time.monotonic()
+            return False
+        if published and self._failed_at:
+            log.info("kafka.recovered")
+            self._failed_at = None
+        return published
+
+    def close(self) -> None:
+        if self._producer:
+            self._producer.close(timeout=0)
+            self._producer = None
+
+    def _publish(self, events: Sequence[Event]) -> None:
+        producer = self._connect()
+        for wave in _waves([event for event in events if event.is_public]):
+            sends = [
+                producer.send(
+                    event.type,
+                    key=str(event.subject_id).encode(),
+                    value=json.dumps(event.payload, separators=(",", ":")).encode(),
+                    headers=_headers(event),
+                )
+                for event in wave
+            ]
+            producer.flush(timeout=_TIMEOUT_SECONDS)
+            for send in sends:  # flush() returns normally when a send has failed
+                send.get(timeout=_TIMEOUT_SECONDS)
+
+    def _connect(self) -> KafkaProducer:
+        """Not in the constructor: with no broker this blocks and then raises."""
+        if self._producer is None:
+            self._producer = KafkaProducer(
+                bootstrap_servers=self._servers,
+                client_id="agent-portal",
+                acks="all",
+                enable_idempotence=True,
+                linger_ms=5,
+                batch_size=256 * 1024,
+                bootstrap_timeout_ms=_TIMEOUT_SECONDS * 1000,
+                max_block_ms=_TIMEOUT_SECONDS * 1000,
+            )
+        return self._producer
+
+
+def _waves(events: Sequence[Event]) -> list[list[Event]]:
+    """Split so that no wave has a key twice: a failed send then has nothing to be overtaken by."""
+    seen: Counter[object] = Counter()
+    waves = defaultdict(list)
+    for event in events:
+        waves[seen[event.subject_id]].append(event)
+        seen[event.subject_id] += 1
+    return list(waves.values())
+
+
+def _headers(event: Event) -> list[tuple[str, bytes]]:
+    headers = {
+        "contract-version": "1",
+        "content-type": "application/json",
+        "ce_specversion": "1.0",
+        "ce_id": str(event.event_id),
+        "ce_source": "/pin/identity",
+        "ce_type": event.type,
+        "ce_time": event.created_at.isoformat().replace("+00:00", "Z"),
+        "traceparent": event.traceparent,
+    }
+    return [(name, value.encode()) for name, value in headers.items() if value]

@@ -1,0 +1,29 @@
+"""Signing in by SMS code."""
+
+from portal.accounts.codes import Challenge, Purpose, issue_code, redeem_code
+from portal.accounts.sessions import is_known_browser
+from portal.accounts.users import User, find_or_create_user, find_user
+from portal.invitations.queries import has_live_invitation
+from portal.notifications.queueing import queue_code
+
+
+def sign_in_challenge(phone: str, address: str, browser: str | None = None) -> Challenge:
+    user = find_user(phone)
+    is_known = user and browser and is_known_browser(user.id, browser)
+    allowance = f"{phone} {browser}" if is_known else phone
+    return Challenge(phone, Purpose.SIGN_IN, allowance, address)
+
+
+def send_sign_in_code(challenge: Challenge) -> None:
+    """Only phones that we know get an SMS, but the answer and the limits are the same for all."""
+    is_expected = has_live_invitation(challenge.phone) | (find_user(challenge.phone) is not None)
+    code = issue_code(challenge, decoy=not is_expected)
+    if is_expected:
+        queue_code(challenge.phone, code)
+
+
+def sign_in_with_code(challenge: Challenge, typed: str, *, form: str | None = None) -> User | None:
+    """Proving a phone for the first time creates its account. Commit even when this gives None."""
+    if redeem_code(challenge, typed, form=form):
+        return find_or_create_user(challenge.phone)
+    return None
