@@ -1,0 +1,46 @@
+"""Sign-in by SMS code, for a token."""
+
+from uuid import UUID
+
+from flask import Blueprint, request
+from flask.typing import ResponseReturnValue
+from pydantic import Field
+
+from portal.accounts.codes import CodeInvalid
+from portal.accounts.tokens import TOKEN_LIFETIME, issue_token
+from portal.accounts.users import PhoneRequest
+from portal.api.documents import TokenDocument
+from portal.api.inputs import json_body
+from portal.core.database import transaction
+from portal.workflows.sign_in import send_sign_in_code, sign_in_challenge, sign_in_with_code
+
+bp = Blueprint("auth", __name__, url_prefix="/auth")
+
+
+class TokenRequest(PhoneRequest):
+    code: str = Field(max_length=100)
+    company_id: UUID | None = None
+
+
+@bp.post("/codes")
+def send_code() -> ResponseReturnValue:
+    phone = PhoneRequest.read(json_body()).phone_number
+    with transaction():
+        send_sign_in_code(sign_in_challenge(phone, str(request.remote_addr)))
+    return {}, 202
+
+
+@bp.post("/tokens")
+def create_token() -> ResponseReturnValue:
+    wanted = TokenRequest.read(json_body())
+    with transaction():
+        challenge = sign_in_challenge(wanted.phone_number, str(request.remote_addr))
+        user = sign_in_with_code(challenge, wanted.code)
+    if user is None:
+        raise CodeInvalid
+    return TokenDocument(
+        access_token=issue_token(user, wanted.company_id),
+        token_type="Bearer",
+        expires_in=int(TOKEN_LIFETIME.total_seconds()),
+        user_id=user.id,
+    ).as_json()

@@ -1,0 +1,15 @@
+"""Gathers the API's routes under one prefix and one guard."""
+
+from flask import Blueprint, request
+
+from portal.api import auth, invitations, me
+from portal.api.bearer import authenticate
+
+api = Blueprint("api", __name__, url_prefix="/api/v1")
+api.before_request(authenticate)
+for routes in (auth, invitations, me):
+    api.register_blueprint(routes.bp)
+
+
+def is_api_request() -> bool:
+    return request.path == "/api" or request.path.startswith("/api/")

@@ -1,0 +1,43 @@
+"""Takes the body, the query and the idempotency key from the request."""
+
+from collections.abc import Callable
+from typing import TypeVar
+from uuid import UUID
+
+import pydantic_core
+from flask import request
+
+from portal.api.bearer import caller_id
+from portal.core.documents import Document
+from portal.core.idempotency import KEY_HEADER, Attempt, run_once
+
+D = TypeVar("D", bound=Document)
+
+
+def json_body() -> object:
+    """None if it is not JSON. The action reports that in its turn, after checking permission."""
+    if not request.is_json:
+        return None
+    try:
+        return pydantic_core.from_json(request.get_data(), allow_inf_nan=False)
+    except ValueError:
+        return None
+
+
+def query_fields() -> dict[str, str]:
+    return {name: value for name, value in request.args.items() if value}
+
+
+def idempotency_key() -> str | None:
+    return request.headers.get(KEY_HEADER)
+
+
+def once_if_keyed(
+    subject_id: UUID, company_id: UUID | None, work: Callable[[UUID], D], result_type: type[D]
+) -> D:
+    """For routes with no body, where the key is optional."""
+    key = idempotency_key()
+    if key is None:
+        return work(subject_id)
+    attempt = Attempt(key, str(request.endpoint), caller_id(), company_id)
+    return run_once(attempt, lambda: subject_id, work, result_type).result

@@ -1,0 +1,57 @@
+"""A company's invitations."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from flask import Blueprint, url_for
+from flask.typing import ResponseReturnValue
+
+from portal.api.bearer import caller_in_company
+from portal.api.documents import InvitationDocument, PageOf
+from portal.api.inputs import idempotency_key, json_body, once_if_keyed, query_fields
+from portal.companies.access import authorize
+from portal.companies.models import Permission
+from portal.core.database import transaction
+from portal.invitations import inviting, queries, revoking
+from portal.invitations.answering import Resolved
+from portal.notifications.queueing import sms_statuses
+
+bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
+
+
+@bp.post("")
+def invite() -> ResponseReturnValue:
+    with transaction():
+        invited = inviting.invite(caller_in_company(), json_body(), idempotency_key())
+    location = url_for(".read", invitation_id=invited.invitation_id)
+    return invited.as_json(), 201, {"Location": location}
+
+
+@bp.post("/<id:invitation_id>/revoke")
+def revoke(invitation_id: UUID) -> ResponseReturnValue:
+    actor = caller_in_company()
+    with transaction():
+        authorize(actor, Permission.MANAGE_USERS)  # a replay, too, is only for those who may
+        return once_if_keyed(
+            invitation_id, actor.company_id, lambda id_: revoking.revoke(actor, id_), Resolved
+        ).as_json()
+
+
+@bp.get("")
+def index() -> ResponseReturnValue:
+    with transaction():
+        page = queries.list_invitations(caller_in_company(), query_fields())
+        items = documents(page.items)
+    return PageOf[InvitationDocument](items=items, next_cursor=page.next_cursor).as_json()
+
+
+@bp.get("/<id:invitation_id>")
+def read(invitation_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        (document,) = documents([queries.get_invitation(caller_in_company(), invitation_id)])
+    return document.as_json()
+
+
+def documents(views: Sequence[queries.InvitationView]) -> list[InvitationDocument]:
+    statuses = sms_statuses([view.invitation.id for view in views])
+    return [InvitationDocument.of(view, statuses.get(view.invitation.id)) for view in views]

@@ -1,0 +1,123 @@
+"""The application factory."""
+
+import time
+from uuid import UUID
+
+import structlog
+from flask import Flask, Response, g, has_request_context, request
+from flask.json.provider import DefaultJSONProvider
+from flask.typing import ResponseReturnValue
+from flask_babel import Babel
+from flask_migrate import Migrate
+from werkzeug.exceptions import HTTPException
+from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.routing import BaseConverter
+
+from portal.api.blueprint import api, is_api_request
+from portal.api.problems import http_problem, refusal_problem
+from portal.core import resources
+from portal.core.database import ENGINE_OPTIONS, db
+from portal.core.errors import Refusal
+from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES
+from portal.core.tracing import end_trace, start_trace
+from portal.settings import Settings, SettingsError
+from portal.web.failures import http_error_page, refusal_page
+from portal.web.site import install_pages
+from portal.web.visitor import chosen_language
+
+MAX_BODY_BYTES = 1024 * 1024
+
+log = structlog.get_logger()
+
+
+def create_app(settings: Settings, *, demo: bool = False) -> Flask:
+    """`settings` name a database and a key: see `open_installation`."""
+    app = _Portal("portal", template_folder=resources.TEMPLATES, static_folder=resources.STATIC)
+    app.config.update(
+        SETTINGS=settings,
+        SECRET_KEY=settings.secret_key,
+        MAX_CONTENT_LENGTH=MAX_BODY_BYTES,
+        SQLALCHEMY_DATABASE_URI=settings.database_url.replace("://", "+psycopg://", 1),
+        SQLALCHEMY_ENGINE_OPTIONS=ENGINE_OPTIONS,
+    )
+    app.json = _ReadableJson(app)
+    app.url_map.converters["id"] = _IdConverter
+    db.init_app(app)
+    Migrate(app, db, directory=str(resources.MIGRATIONS))
+    _install_languages(app)
+    if hops := settings.trusted_proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
+
+    app.before_request(_begin_request)
+    app.after_request(_log_request)
+    app.teardown_request(lambda _: end_trace())
+    app.register_error_handler(Refusal, _refused)
+    app.register_error_handler(HTTPException, _failed)
+    app.register_blueprint(api)
+    install_pages(app, demo=demo)
+    return app
+
+
+class _Portal(Flask):
+    def log_exception(self, exc_info: object) -> None:
+        """Flask's own line would quote the URL."""
+        log.error("request.failed", route=request.url_rule, exc_info=exc_info)
+
+
+class _ReadableJson(DefaultJSONProvider):
+    ensure_ascii = False
+    sort_keys = False
+
+
+class _IdConverter(BaseConverter):
+    """A malformed id is just one that does not exist, so each route answers in its own words."""
+
+    def to_python(self, value: str) -> UUID:
+        try:
+            return UUID(value)
+        except ValueError:
+            return UUID(int=0)
+
+
+def _install_languages(app: Flask) -> None:
+    catalogue = resources.TRANSLATIONS / DEFAULT_LANGUAGE / "LC_MESSAGES" / "messages.mo"
+    if not catalogue.exists():  # pages would silently turn English
+        raise SettingsError("the Russian catalogue is not compiled: install the portal again")
+    Babel(
+        app,
+        default_locale="en",
+        default_translation_directories=str(resources.TRANSLATIONS),
+        locale_selector=_language,
+    )
+
+
+def _language() -> str:
+    if not has_request_context():
+        return "en"  # commands and logs
+    chosen = None if is_api_request() else chosen_language()
+    return chosen or request.accept_languages.best_match(LANGUAGES) or DEFAULT_LANGUAGE
+
+
+def _begin_request() -> None:
+    g.started_at = time.perf_counter()
+    start_trace(request.headers.get("traceparent"))
+
+
+def _log_request(response: Response) -> Response:
+    if request.endpoint != "static":
+        log.info(
+            "request",
+            method=request.method,
+            route=request.url_rule,  # never the URL: it may hold a phone or a sign-in link
+            status=response.status_code,
+            ms=round((time.perf_counter() - g.started_at) * 1000, 1),
+        )
+    return response
+
+
+def _refused(refusal: Refusal) -> ResponseReturnValue:
+    return refusal_problem(refusal) if is_api_request() else refusal_page(refusal)
+
+
+def _failed(error: HTTPException) -> ResponseReturnValue:
+    return http_problem(error) if is_api_request() else http_error_page(error)

@@ -1,0 +1,27 @@
+"""Commands about the database itself."""
+
+import click
+
+from portal.cli.operating import application
+from portal.core import schema
+from portal.core.embedded import EmbeddedPostgres
+from portal.core.logs import configure_logs
+from portal.settings import load_settings
+
+
+@click.command()
+def migrate() -> None:
+    """Upgrade the database schema."""
+    configure_logs("warning")
+    with application(load_settings()):
+        schema.migrate()
+
+
+@click.command()
+def database_url() -> None:
+    """Print a URL that psql accepts."""
+    settings = load_settings()
+    server = EmbeddedPostgres(settings.data_dir)
+    if not settings.database_url and not server.is_running():
+        raise click.ClickException("the embedded database is not running: start `portal serve`")
+    click.echo(settings.database_url or server.url)

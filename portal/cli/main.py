@@ -1,0 +1,51 @@
+"""The command group, and how any command fails: one line on standard error."""
+
+import sys
+from typing import NoReturn
+
+import click
+from sqlalchemy.exc import OperationalError
+
+from portal.cli import companies, database, running, users
+from portal.core.embedded import EmbeddedError
+from portal.core.logs import mask_phones
+from portal.settings import SettingsError
+
+
+@click.group(
+    commands=[
+        running.serve,
+        running.demo,
+        running.worker,
+        database.migrate,
+        database.database_url,
+        companies.company,
+        companies.role,
+        users.user,
+        users.token,
+    ]
+)
+@click.version_option(package_name="agent-portal")
+def portal() -> None:
+    """Agencies invite agents by phone number. Settings are PORTAL_* environment variables."""
+
+
+def main() -> None:
+    try:
+        sys.exit(portal(prog_name="portal", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted")
+    except OperationalError as error:
+        _fail(f"the database is out of reach: {mask_phones(str(error.orig))}")
+    except (SettingsError, EmbeddedError, OSError) as error:
+        _fail(str(error))
+
+
+def _fail(message: str, exit_code: int = 1) -> NoReturn:
+    click.echo(f"Error: {' '.join(message.split())}", err=True)
+    sys.exit(exit_code)

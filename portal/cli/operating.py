@@ -1,0 +1,59 @@
+"""What every short command needs: an app, a current schema, and a way to answer."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+from pydantic.alias_generators import to_snake
+
+from portal.app import create_app
+from portal.core import schema
+from portal.core.database import db, transaction
+from portal.core.errors import InvalidInput, Refusal
+from portal.core.installation import open_installation
+from portal.core.logs import configure_logs
+from portal.settings import Settings, SettingsError, load_settings
+
+
+@contextmanager
+def application(settings: Settings) -> Iterator[Settings]:
+    """An app context over the running database."""
+    with open_installation(settings) as complete, create_app(complete).app_context():
+        try:
+            yield complete
+        except Refusal as refusal:
+            raise click.ClickException(_in_one_line(refusal)) from None
+        finally:
+            db.engine.dispose()
+
+
+@contextmanager
+def operator_transaction() -> Iterator[Settings]:
+    configure_logs("warning")
+    given = load_settings()
+    with application(given) as settings:
+        require_current_schema(may_migrate=not given.database_url)
+        with transaction():
+            yield settings
+
+
+def require_current_schema(*, may_migrate: bool) -> None:
+    """The embedded database is ours to upgrade. An outside one waits for the operator's word."""
+    if may_migrate:
+        schema.migrate()
+    elif not schema.is_migrated():
+        raise SettingsError("the database is not migrated: run `portal migrate`")
+
+
+def print_json(**fields: object) -> None:
+    click.echo(json.dumps(fields, ensure_ascii=False, default=str))
+
+
+def _in_one_line(refusal: Refusal) -> str:
+    if isinstance(refusal, InvalidInput):
+        return "; ".join(
+            f"{to_snake(fault.field).replace('_', ' ')}: {fault.message}"
+            for fault in refusal.faults
+        )
+    return refusal.title

@@ -1,0 +1,25 @@
+"""What a WSGI server loads."""
+
+import atexit
+from contextlib import ExitStack
+
+from flask import Flask
+
+from portal.app import create_app
+from portal.core.installation import open_installation
+from portal.core.logs import configure_logs
+from portal.settings import load_settings
+
+
+def web_app(*, demo: bool = False) -> Flask:
+    settings = load_settings()
+    configure_logs(settings.log_level)
+    settings.require_base_url("wsgi.py")
+    until_exit = ExitStack()
+    atexit.register(until_exit.close)
+    return create_app(until_exit.enter_context(open_installation(settings)), demo=demo)
+
+
+def demo_app() -> Flask:
+    """The only way to the on-screen inbox: no setting turns it on."""
+    return web_app(demo=True)

@@ -1,0 +1,172 @@
+"""The long-running commands: `serve`, `demo` and `worker`."""
+
+import http.client
+import ipaddress
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+import click
+import structlog
+from flask import current_app
+
+from portal.cli.operating import application, require_current_schema
+from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
+from portal.cli.supervisor import Child, supervise
+from portal.core import schema
+from portal.core.database import POOL_SIZE, db
+from portal.core.embedded import EmbeddedPostgres
+from portal.core.installation import DEFAULT_HOST, DEFAULT_PORT, note_served_url
+from portal.core.logs import configure_logs
+from portal.core.metrics import SHARED_FOLDER_VARIABLE
+from portal.core.phones import format_phone
+from portal.notifications.providers.file import FileProvider
+from portal.settings import ENV_PREFIX, Settings, load_settings
+from portal.worker.schedule import running_worker
+
+_WORKER = Child("worker", [sys.executable, "-P", "-m", "portal", "worker"])
+_DEMO_KEEPS = ("DATA_DIR", "PHONE_REGIONS", "PRIVACY_URL", "EXPIRY_INTERVAL_SECONDS")
+
+log = structlog.get_logger()
+port_option = click.option(
+    "--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True
+)
+
+
+@click.command()
+@click.option("--host", default=DEFAULT_HOST, show_default=True)
+@port_option
+@click.option("--workers", type=click.IntRange(1), default=2, help="Web processes.  [default: 2]")
+@click.option("--no-worker", is_flag=True, help="Leave the background jobs to `portal worker`.")
+def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
+    """Migrate, then run the web server and the background worker."""
+    given = load_settings()
+    configure_logs(given.log_level)
+    address = _free_address(host, port)
+    if not ipaddress.ip_address(address).is_loopback:
+        given.require_base_url("a bind beyond loopback")
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    with application(given.model_copy(update={"base_url": given.base_url or url})) as settings:
+        schema.migrate()
+        if not given.base_url:
+            note_served_url(settings)
+        children = [
+            _web_server("web_app", address, port, workers),
+            *([] if no_worker else [_WORKER]),
+        ]
+        ready = partial(log.info, "portal.ready", url=settings.base_url)
+        _supervise(children, settings, (address, port), ready, embedded=not given.database_url)
+
+
+@click.command()
+@port_option
+def demo(port: int) -> None:
+    """Serve a sample agency with an on-screen SMS inbox. No real SMS leaves."""
+    for name in list(os.environ):
+        if name.startswith(ENV_PREFIX) and name.removeprefix(ENV_PREFIX) not in _DEMO_KEEPS:
+            del os.environ[name]
+    os.environ[f"{ENV_PREFIX}LOG_LEVEL"] = "warning"  # keeps the address on the screen
+    configure_logs("warning")
+    given, url = load_settings(), f"http://{DEFAULT_HOST}:{port}"
+    address = _free_address(DEFAULT_HOST, port)
+    own = given.model_copy(update={"data_dir": given.data_dir / "demo", "base_url": url})
+
+    def ready() -> None:
+        click.echo(
+            f"\n  Open      {url}"
+            f"\n  Sign in   {format_phone(OWNER_PHONE)}"
+            f"\n  SMS inbox {url}/demo/inbox"
+            "\n\n  Ctrl-C stops it.\n"
+        )
+
+    with application(own) as settings:
+        schema.migrate()
+        seed_sample_agency()
+        children = [_web_server("demo_app", address, port, workers=1), _WORKER]
+        _supervise(children, settings, (address, port), ready, embedded=True)
+
+
+@click.command()
+def worker() -> None:
+    """Run the background jobs alone. Any number may run."""
+    given = load_settings()
+    configure_logs(given.log_level)
+    given.require_base_url("the worker")
+    stopped = threading.Event()
+    for signum in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signum, lambda *_: stopped.set())
+    with application(given) as settings:
+        require_current_schema(may_migrate=not given.database_url)
+        if settings.sms_provider == "file":
+            log.warning(
+                "No real SMS leaves: the file provider only writes them down",
+                file=FileProvider(settings.data_dir).path,
+            )
+        with running_worker(current_app._get_current_object()):  # type: ignore[attr-defined]
+            stopped.wait()
+
+
+def _free_address(host: str, port: int) -> str:
+    """The supervisor would restart a server that cannot bind for ever, so find out first."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        raise click.ClickException(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    return str(address[0])
+
+
+def _web_server(factory: str, address: str, port: int, workers: int) -> Child:
+    options = {
+        "--interface": "wsgi",
+        "--host": address,
+        "--port": port,
+        "--workers": workers,
+        "--blocking-threads": POOL_SIZE,
+        "--workers-kill-timeout": 5,
+        "--log-level": "error",
+    }
+    argv = [sys.executable, "-P", "-m", "granian", "--factory", "--respawn-failed-workers"]
+    argv += [str(word) for option in options.items() for word in option]
+    return Child("web", [*argv, f"portal.cli.processes:{factory}"])
+
+
+def _supervise(
+    children: list[Child],
+    settings: Settings,
+    address: tuple[str, int],
+    on_ready: Callable[[], object],
+    *,
+    embedded: bool,
+) -> None:
+    db.engine.dispose()
+    database = EmbeddedPostgres(settings.data_dir)
+    is_ready = False
+
+    def on_tick() -> None:
+        nonlocal is_ready
+        if embedded:
+            database.ensure_running()
+        if not is_ready and (is_ready := _answers(address)):
+            on_ready()
+
+    with tempfile.TemporaryDirectory(prefix="agent-portal-metrics-") as metrics_folder:
+        env = {**os.environ, SHARED_FOLDER_VARIABLE: metrics_folder}
+        for name in ("data_dir", "database_url", "secret_key", "base_url"):
+            env[f"{ENV_PREFIX}{name.upper()}"] = str(getattr(settings, name))
+        supervise(children, env, on_tick=on_tick)
+
+
+def _answers(address: tuple[str, int]) -> bool:
+    with closing(http.client.HTTPConnection(*address, timeout=0.5)) as connection:
+        try:
+            connection.request("GET", "/healthz")
+            return connection.getresponse().status == 200
+        except OSError:
+            return False

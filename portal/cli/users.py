@@ -1,0 +1,58 @@
+"""The `user` and `token` commands."""
+
+from uuid import UUID
+
+import click
+
+from portal.accounts.sessions import change_phone
+from portal.accounts.sign_in_links import issue_sign_in_link
+from portal.accounts.tokens import issue_token
+from portal.accounts.users import PhoneRequest, UserRequest, create_user, get_user
+from portal.cli.operating import operator_transaction, print_json
+from portal.companies.access import get_company
+from portal.core.installation import last_served_url
+
+
+@click.group()
+def user() -> None:
+    """Create accounts and help people back into them."""
+
+
+@user.command()
+@click.option("--phone", required=True)
+@click.option("--name")
+def create(phone: str, name: str | None) -> None:
+    """Create an Investor."""
+    with operator_transaction():
+        created = create_user(UserRequest.read({"phoneNumber": phone, "name": name}))
+    print_json(userId=created.id)
+
+
+@user.command()
+@click.argument("user_id", metavar="ID", type=click.UUID)
+@click.argument("phone")
+def set_phone(user_id: UUID, phone: str) -> None:
+    """Move an account to another phone, and end its sessions and tokens."""
+    with operator_transaction():
+        change_phone(user_id, PhoneRequest.read({"phoneNumber": phone}).phone_number)
+
+
+@user.command()
+@click.argument("user_id", metavar="ID", type=click.UUID)
+def sign_in_link(user_id: UUID) -> None:
+    """Make a link that signs in once, within 15 minutes: the way in when SMS is down."""
+    with operator_transaction() as settings:
+        url = (settings.base_url or last_served_url(settings)) + issue_sign_in_link(user_id)
+    print_json(url=url)
+
+
+@click.command()
+@click.option("--user", "user_id", metavar="ID", type=click.UUID, required=True)
+@click.option("--company", "company_id", metavar="ID", type=click.UUID)
+def token(user_id: UUID, company_id: UUID | None) -> None:
+    """Issue a one-hour API token."""
+    with operator_transaction():
+        if company_id:
+            get_company(company_id)
+        access_token = issue_token(get_user(user_id), company_id)
+    print_json(accessToken=access_token)

@@ -1,0 +1,51 @@
+"""The page for whatever a view did not handle itself. Each offers a next step."""
+
+from urllib.parse import urlsplit
+
+from flask import redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import HTTPException
+
+from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized
+from portal.core.i18n import N_, gettext
+
+_STALE = (
+    N_("This page is out of date"),
+    N_("Go back, reload the page and try again. The browser must allow cookies."),
+)
+_NOT_FOUND = (N_("There is no such page"), N_("Check the address, or start from the home page."))
+_HTTP_FAILURES = {
+    404: _NOT_FOUND,
+    405: _NOT_FOUND,
+    413: (N_("The request is too large"), N_("Go back and send less at a time.")),
+    500: (N_("Something went wrong on our side"), N_("Wait a minute and try again.")),
+}
+
+
+def refusal_page(refusal: Refusal) -> ResponseReturnValue:
+    if isinstance(refusal, Unauthorized):
+        return _to_sign_in()
+    if isinstance(refusal, Forbidden):
+        advice = gettext("If you need access, ask the company's owner.")
+    elif isinstance(refusal, InvalidInput):
+        advice = " ".join(f"{fault.message}." for fault in refusal.faults)
+    else:
+        advice = gettext("Nothing has been changed.")
+    return render_template("failure.html", heading=refusal.title, advice=advice), refusal.status
+
+
+def http_error_page(error: HTTPException) -> ResponseReturnValue:
+    status = error.code or 500
+    known = not isinstance(error, CSRFError) and status in _HTTP_FAILURES
+    heading, advice = map(gettext, _HTTP_FAILURES[status] if known else _STALE)
+    return render_template("failure.html", heading=heading, advice=advice), status
+
+
+def _to_sign_in() -> ResponseReturnValue:
+    if page := request.headers.get("HX-Current-URL"):  # the whole page goes, not a fragment
+        parts = urlsplit(page)
+        back = f"{parts.path}?{parts.query}".rstrip("?")
+        return "", 401, {"HX-Redirect": url_for("signin.phone_form", next=back)}
+    came_for = request.full_path.rstrip("?") if request.method == "GET" else None
+    return redirect(url_for("signin.phone_form", next=came_for), 303)

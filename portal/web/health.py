@@ -1,0 +1,43 @@
+"""What load balancers and Prometheus ask for."""
+
+import hmac
+
+from flask import Blueprint, Response, abort, request
+from prometheus_client import CONTENT_TYPE_LATEST
+from sqlalchemy.exc import OperationalError
+
+from portal.core import schema
+from portal.core.metrics import render_metrics
+from portal.settings import SettingsError, current_settings
+
+bp = Blueprint("health", __name__)
+
+
+@bp.get("/healthz")
+def alive() -> Response:
+    return _text("ok")
+
+
+@bp.get("/readyz")
+def ready() -> Response:
+    try:
+        return _text("ok") if schema.is_migrated() else _text("the database is not migrated", 503)
+    except OperationalError:
+        return _text("the database is out of reach", 503)
+    except SettingsError as error:
+        return _text(str(error), 503)
+
+
+@bp.get("/metrics")
+def metrics() -> Response:
+    token = current_settings().metrics_token
+    if not token:
+        abort(404)
+    given = request.headers.get("Authorization", "")
+    if not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
+        return Response(status=401, headers={"WWW-Authenticate": "Bearer"})
+    return Response(render_metrics(), content_type=CONTENT_TYPE_LATEST)
+
+
+def _text(line: str, status: int = 200) -> Response:
+    return Response(f"{line}\n", status, mimetype="text/plain")

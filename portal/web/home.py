@@ -1,0 +1,36 @@
+"""Where a signed-in person lands: their waiting invitations and their companies."""
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from portal.companies.models import Permission
+from portal.companies.queries import companies_of
+from portal.core.database import transaction
+from portal.core.paging import PageRequest
+from portal.invitations.queries import waiting_for
+from portal.web.visitor import current_user, visitor
+
+bp = Blueprint("home", __name__)
+
+
+@bp.get("/")
+def start() -> ResponseReturnValue:
+    user = visitor()
+    if user is None:
+        return render_template("signin/phone.html")
+    with transaction():
+        companies = companies_of(user.id)
+        is_invited = bool(waiting_for(user.phone_number, PageRequest(limit=1)).items)
+    if len(companies) == 1 and companies[0].can(Permission.MANAGE_USERS) and not is_invited:
+        return redirect(url_for("invitations.index", company_id=companies[0].company.id))
+    return redirect(url_for(".mine"))
+
+
+@bp.get("/me")
+def mine() -> ResponseReturnValue:
+    user = current_user()
+    page = PageRequest.read({"cursor": request.args.get("cursor")})
+    with transaction():
+        companies = companies_of(user.id)
+        waiting = waiting_for(user.phone_number, page)
+    return render_template("home/mine.html", companies=companies, waiting=waiting)

@@ -1,0 +1,120 @@
+"""The invitee's way from the SMS link to an answer. It needs no JavaScript."""
+
+from contextlib import suppress
+
+from flask import Blueprint, abort, make_response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from portal.accounts.codes import CodeInvalid
+from portal.accounts.users import NameRequest, rename_user
+from portal.companies.errors import CompanySuspended
+from portal.core.database import transaction
+from portal.core.errors import InvalidInput, RateLimited
+from portal.invitations import answering
+from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
+from portal.invitations.links import read_link_id
+from portal.invitations.model import Status
+from portal.invitations.queries import InvitationView, find_invitation
+from portal.web.code_step import ask_for_code, enter_code
+from portal.web.forms import errors_by_field, form_fields
+from portal.web.visitor import visitor
+
+bp = Blueprint("join", __name__, url_prefix="/i")
+
+# After any of these the invitation's page shows what happened. For a second tap, that is success.
+_EXPLAINED_BY_THE_PAGE = (NotPending, InvitationExpired, PhoneMismatch, CompanySuspended)
+
+
+@bp.get("/", defaults={"link": ""}, strict_slashes=False)
+@bp.get("/<link>", strict_slashes=False)
+def show(link: str) -> ResponseReturnValue:
+    view = _open(link)
+    status = view.invitation.current_status
+    if status is Status.EXPIRED:
+        return _page("expired", view), 410
+    if status is Status.REVOKED:
+        return _page("revoked", view), 410
+    if status is not Status.PENDING:
+        return _page(status.lower() if _is_invitee(view) else "answered", view)
+    if _is_invitee(view):
+        return _page("answer", view)
+    if not view.company.is_active:
+        return _page("suspended", view)
+    return _page("other_number" if visitor() else "welcome", view)
+
+
+@bp.post("/<link>/send-code")
+def send_code(link: str) -> ResponseReturnValue:
+    view = _open(link)
+    if not _needs_code(view):
+        return _back_to(link)
+    try:
+        ask_for_code(view.invitation.phone_number)
+    except RateLimited as limited:
+        return _page("welcome", view, refusal=limited), limited.status
+    return redirect(url_for(".code_form", link=link), 303)
+
+
+@bp.route("/<link>/code", methods=["GET", "POST"])
+def code_form(link: str) -> ResponseReturnValue:
+    view = _open(link)
+    if not _needs_code(view):
+        return _back_to(link)
+    if request.method != "POST":
+        return _page("code", view)
+    try:
+        enter_code(view.invitation.phone_number)
+    except (CodeInvalid, RateLimited) as refusal:
+        return _page("code", view, errors={"code": refusal.title}), refusal.status
+    return _back_to(link)
+
+
+@bp.post("/<link>/accept")
+def accept(link: str) -> ResponseReturnValue:
+    view = _open(link)
+    if user := visitor():
+        try:
+            with suppress(*_EXPLAINED_BY_THE_PAGE), transaction():
+                answering.accept(user.id, view.invitation.id)
+                if user.name is None:
+                    rename_user(user.id, NameRequest.read(form_fields("name")))
+        except InvalidInput as invalid:
+            return _page("answer", view, errors=errors_by_field(invalid)), invalid.status
+    return _back_to(link)
+
+
+@bp.post("/<link>/decline")
+def decline(link: str) -> ResponseReturnValue:
+    view = _open(link)
+    if user := visitor():
+        with suppress(*_EXPLAINED_BY_THE_PAGE), transaction():
+            answering.decline(user.id, view.invitation.id)
+    return _back_to(link)
+
+
+def _open(link: str) -> InvitationView:
+    invitation_id = read_link_id(link)
+    with transaction():
+        view = invitation_id and find_invitation(invitation_id)
+    if not view:
+        abort(make_response(render_template("join/damaged.html"), 404))
+    return view
+
+
+def _is_invitee(view: InvitationView) -> bool:
+    user, invitation = visitor(), view.invitation
+    if user and invitation.accepted_by_user_id:
+        return user.id == invitation.accepted_by_user_id
+    return user is not None and user.phone_number == invitation.phone_number
+
+
+def _needs_code(view: InvitationView) -> bool:
+    return view.invitation.is_live and not _is_invitee(view)
+
+
+def _page(name: str, view: InvitationView, **context: object) -> str:
+    return render_template(f"join/{name}.html", view=view, **context)
+
+
+def _back_to(link: str) -> ResponseReturnValue:
+    return redirect(url_for(".show", link=link), 303)

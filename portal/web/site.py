@@ -1,0 +1,62 @@
+"""Puts the pages on the app: blueprints, cookies, CSRF and security headers."""
+
+from flask import Flask, Response, request
+from flask_wtf import CSRFProtect
+
+from portal.accounts.sessions import SESSION_LIFETIME
+from portal.settings import Settings, current_settings
+from portal.web import demo_inbox, health, home, invitations, invite, join, signin
+from portal.web.display import install_display
+from portal.web.visitor import cookie_name, identify_visitor
+
+_BLUEPRINTS = [signin.bp, join.bp, home.bp, invitations.bp, invite.bp]
+
+_SECURITY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'; object-src 'none'"
+    ),
+    "Referrer-Policy": "same-origin",  # with no-referrer, Flask-WTF refuses every POST over https
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+
+
+def install_pages(app: Flask, *, demo: bool) -> None:
+    settings: Settings = app.config["SETTINGS"]
+    app.config.update(
+        SESSION_COOKIE_NAME=cookie_name("state", settings),
+        SESSION_COOKIE_SECURE=settings.is_https,
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=SESSION_LIFETIME,
+        WTF_CSRF_TIME_LIMIT=None,  # a page left open on a phone still works tomorrow
+        WTF_CSRF_CHECK_DEFAULT=False,
+    )
+    csrf = CSRFProtect(app)
+
+    pages = [*_BLUEPRINTS, *([demo_inbox.bp] if demo else [])]
+    for blueprint in pages:
+        app.register_blueprint(blueprint)
+    page_names = {blueprint.name for blueprint in pages}
+
+    @app.before_request
+    def begin_page() -> None:
+        if request.blueprint in page_names:
+            csrf.protect()
+            identify_visitor()
+
+    app.register_blueprint(health.bp)
+    app.after_request(_add_headers)
+    install_display(app, demo=demo)
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(_SECURITY_HEADERS)
+    if current_settings().is_https:
+        response.headers["Strict-Transport-Security"] = "max-age=31536000"
+    fingerprinted = request.endpoint == "static" and "v" in request.args
+    response.headers["Cache-Control"] = (
+        "public, max-age=31536000, immutable" if fingerprinted else "no-store"
+    )
+    return response

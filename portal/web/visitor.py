@@ -1,0 +1,109 @@
+"""Who is at the browser: the session, the browser's own token, and the language."""
+
+import secrets
+from datetime import timedelta
+
+from flask import Response, after_this_request, g, request, session
+
+from portal.accounts import sessions
+from portal.accounts.sessions import SignedIn
+from portal.accounts.users import User, set_language
+from portal.core.database import transaction
+from portal.core.errors import Unauthorized
+from portal.core.i18n import LANGUAGES
+from portal.settings import Settings, current_settings
+
+_LONGEST_COOKIE = timedelta(days=400)  # browsers allow no more
+
+
+def identify_visitor() -> None:
+    if not session.permanent:  # phones close browsers at will; open forms must survive that
+        session.permanent = True
+    if token := _cookie("session"):
+        with transaction():
+            g.signed_in = sessions.find_session(token)
+
+
+def visitor() -> User | None:
+    signed_in: SignedIn | None = g.get("signed_in")
+    return signed_in.user if signed_in else None
+
+
+def current_session() -> SignedIn:
+    signed_in: SignedIn | None = g.get("signed_in")
+    if signed_in is None:
+        raise Unauthorized
+    return signed_in
+
+
+def current_user() -> User:
+    """Without one, the visitor is sent to sign in."""
+    return current_session().user
+
+
+def sign_in(user: User) -> None:
+    """Always a new session, so that an id known before the sign-in is worth nothing after."""
+    _end_current_session()
+    browser = browser_token() or secrets.token_urlsafe(24)
+    token = sessions.start_session(user.id, browser, request.user_agent.string)
+    _set_cookie("session", token, sessions.SESSION_LIFETIME)
+    _set_cookie("browser", browser, _LONGEST_COOKIE)
+    if language := chosen_language():
+        set_language(user.id, language)
+    elif user.language:
+        _set_cookie("language", user.language, _LONGEST_COOKIE)
+
+
+def sign_out() -> None:
+    _end_current_session()
+    _set_cookie("session", "", timedelta())
+    session.clear()
+
+
+def browser_token() -> str | None:
+    return _cookie("browser")
+
+
+def client_address() -> str:
+    return str(request.remote_addr)
+
+
+def chosen_language() -> str | None:
+    language = _cookie("language")
+    return language if language in LANGUAGES else None
+
+
+def choose_language(language: str) -> None:
+    _set_cookie("language", language, _LONGEST_COOKIE)
+    if user := visitor():
+        set_language(user.id, language)
+
+
+def cookie_name(name: str, settings: Settings) -> str:
+    """Browsers let no other host of the domain set a __Host- cookie."""
+    return f"{'__Host-' if settings.is_https else ''}portal_{name}"
+
+
+def _end_current_session() -> None:
+    if signed_in := g.get("signed_in"):
+        sessions.end_session(signed_in.user.id, signed_in.session_id)
+
+
+def _cookie(name: str) -> str | None:
+    return request.cookies.get(cookie_name(name, current_settings()))
+
+
+def _set_cookie(name: str, value: str, lifetime: timedelta) -> None:
+    settings = current_settings()
+
+    @after_this_request
+    def set_it(response: Response) -> Response:
+        response.set_cookie(
+            cookie_name(name, settings),
+            value,
+            max_age=lifetime,
+            secure=settings.is_https,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response

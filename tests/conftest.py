@@ -1,0 +1,83 @@
+import os
+from contextlib import ExitStack
+from datetime import timedelta
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from portal.app import create_app
+from portal.core import clock, schema
+from portal.core.database import db
+from portal.core.embedded import EmbeddedPostgres
+from portal.settings import Settings
+from tests.support.databases import empty_tables, scratch_database
+from tests.support.world import World
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_configure():
+    for name in list(os.environ):
+        if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
+            del os.environ[name]  # never a developer's real database or SMS account
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skips. {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def server_url(tmp_path_factory):
+    """A PostgreSQL server on which the tests may create databases."""
+    if url := os.environ.get("PORTAL_TEST_DATABASE_URL"):
+        yield url
+    else:
+        with EmbeddedPostgres(tmp_path_factory.mktemp("server")) as server:
+            yield server.url
+
+
+@pytest.fixture(scope="session")
+def base_settings(server_url):
+    with scratch_database(server_url) as url:
+        yield Settings(
+            database_url=url,
+            secret_key="a key that only tests use",
+            base_url="http://portal.test",
+        )
+
+
+@pytest.fixture(scope="session")
+def migrated_app(base_settings):
+    app = create_app(base_settings)
+    with app.app_context():
+        schema.migrate()
+    yield app
+    with app.app_context():
+        db.engine.dispose()
+
+
+@pytest.fixture
+def world(migrated_app, base_settings, tmp_path):
+    """An empty installation."""
+    empty_tables(migrated_app)
+    migrated_app.config["SETTINGS"] = base_settings.model_copy(update={"data_dir": tmp_path})
+    return World(migrated_app)
+
+
+@pytest.fixture
+def agency(world):
+    """An active agency with its owner and nobody else."""
+    return world.company("Дом у реки", owner_name="Ольга Смирнова")
+
+
+@pytest.fixture
+def travel():
+    """`travel(days=15)` moves the portal's clock forward until the test ends."""
+    with ExitStack() as trips:
+        yield lambda **span: trips.enter_context(clock.set_back(-timedelta(**span)))

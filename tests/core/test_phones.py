@@ -1,0 +1,116 @@
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from portal.core.phones import UnreadablePhone, mask_phone, read_phone
+
+TABLE = [
+    (json.loads(written), expected)
+    for line in Path(__file__).with_name("phones.tsv").read_text("utf-8").splitlines()[1:]
+    for written, expected in [line.split("\t")]
+]
+with_the_app = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@pytest.fixture
+def read(world):
+    def read(written, **changes):
+        world.configure(**changes)
+        with world.app.app_context():
+            return read_phone(written)
+
+    return read
+
+
+@pytest.mark.parametrize(("written", "expected"), TABLE)
+def test_the_table_of_ways_to_write_a_phone(read, written, expected):
+    try:
+        result = read(written, phone_regions_only=True)
+    except UnreadablePhone:
+        result = "refuse"
+    assert result == expected
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "8.912.345.67.89",
+        "8/912/345-67-89",
+        "(+7) 912 345 67 89",
+        "+7(912)3456789.",
+        "＋７ ９１２ ３４５ ６７ ８９",
+        "тел.: 8 912 345-67-89",
+        "Моб. +7 912 345-67-89;",
+        "«8 912 345 67 89»",
+        "79 123 456 789,00",
+        "79,123,456,789",
+        "7.9123456789E+10",
+        "+7 8 912 345 67 89",
+        "+7 912 345\u221267\u221289",
+    ],
+)
+def test_other_spellings_give_the_same_number(read, written):
+    assert read(written) == "+79123456789"
+
+
+@pytest.mark.parametrize(
+    ("written", "reason"),
+    [
+        ("", "Enter a phone number"),
+        ("8 912 345-67", "digits are missing"),
+        ("+7 912 345-67-890", "too many digits"),
+        ("+7 495 123-45-67", "not a mobile"),
+        ("+8 495 123 45 67", r"no country code \+8"),
+        ("8 912 FLOWERS", "without letters"),
+        ("89123456789, 89161234567", "one number only"),
+        ("89123456789 89161234567", "one number only"),
+        ("7,91235E+10", "spreadsheet"),
+        ("8912345678.9", "spreadsheet"),
+        ("+881 6 123 45678", "not a mobile"),
+        ("8" * 101, "too long"),
+    ],
+)
+def test_a_refusal_names_its_cause(read, written, reason):
+    with pytest.raises(UnreadablePhone, match=reason):
+        read(written)
+
+
+def test_other_countries_need_a_plus_and_can_be_turned_off(read):
+    assert read("+49 1512 3456789") == "+4915123456789"
+    with pytest.raises(UnreadablePhone):
+        read("4915123456789")
+    with pytest.raises(UnreadablePhone, match="this country"):
+        read("+49 1512 3456789", phone_regions_only=True)
+
+
+def test_the_first_region_gives_the_local_format(read):
+    assert read("8 029 123-45-67", phone_regions=("BY", "RU")) == "+375291234567"
+    assert read("90 123 45 67", phone_regions=("UZ", "RU")) == "+998901234567"
+
+
+@with_the_app
+@given(st.from_regex(r"[+ ]?(7|8|810|00|998|375)?[ (]?9[0-9 ()-]{8,14}", fullmatch=True))
+def test_the_result_is_never_another_number_than_the_one_written(read, written):
+    with suppress(UnreadablePhone):
+        phone = read(written)
+        assert re.sub(r"\D", "", written).endswith(phone[-9:])
+        assert read(phone) == phone
+
+
+@with_the_app
+@given(st.text())
+def test_any_text_gives_a_number_or_a_reason(read, written):
+    with suppress(UnreadablePhone):
+        assert re.fullmatch(r"\+\d{7,15}", read(written))
+
+
+@pytest.mark.parametrize(
+    ("phone", "masked"), [("+79123451234", "+7***1234"), ("+998901234567", "+998***4567")]
+)
+def test_masking_keeps_the_country_and_four_digits(phone, masked):
+    assert mask_phone(phone) == masked

@@ -1,0 +1,1 @@
+"""What the tests share: the database, a cast of people, and clients."""

@@ -1,0 +1,42 @@
+from uuid import uuid4
+
+COMPANY = "/companies/my"
+INVITATIONS = f"{COMPANY}/agent-invitations"
+
+
+class ApiClient:
+    def __init__(self, app, token):
+        self._client = app.test_client()
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def call(self, method, path, json=None, *, key=None, headers=None, **options):
+        headers = self._headers | ({"Idempotency-Key": str(key)} if key else {}) | (headers or {})
+        if json is not None:
+            options["json"] = json
+        return self._client.open(f"/api/v1{path}", method=method, headers=headers, **options)
+
+    def get(self, path, **query):
+        return self.call("GET", path, query_string=query)
+
+    def post(self, path, json=None, **options):
+        return self.call("POST", path, json, **options)
+
+    def invite(self, phone, *, key=None, **fields):
+        return self.post(INVITATIONS, {"phoneNumber": phone, **fields}, key=key or uuid4())
+
+    def revoke(self, invitation_id, **options):
+        return self.post(f"{INVITATIONS}/{invitation_id}/revoke", **options)
+
+    def accept(self, invitation_id, **options):
+        return self.post(f"/me/agent-invitations/{invitation_id}/accept", **options)
+
+    def decline(self, invitation_id, **options):
+        return self.post(f"/me/agent-invitations/{invitation_id}/decline", **options)
+
+
+def problem(response):
+    """The status and code of a well-formed problem document."""
+    assert response.mimetype == "application/problem+json", response.text
+    assert {"type", "title", "status", "code", "traceId"} <= response.json.keys()
+    assert response.json["status"] == response.status_code
+    return response.status_code, response.json["code"]

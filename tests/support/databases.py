@@ -1,0 +1,32 @@
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+import psycopg
+from sqlalchemy import delete
+
+from portal.companies.models import Role, RoleKind
+from portal.core.database import Model, db, transaction
+
+
+@contextmanager
+def scratch_database(server_url):
+    """The URL of a new database with nothing in it."""
+    name = f"test_{uuid4().hex}"
+    parts = urlsplit(server_url)
+    with psycopg.connect(server_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    try:
+        yield f"postgresql://{parts.netloc}/{name}?{parts.query}".rstrip("?")
+    finally:
+        with psycopg.connect(server_url, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def empty_tables(app):
+    with app.app_context(), transaction():
+        for table in reversed(Model.metadata.sorted_tables):
+            rows = delete(table)
+            if table is Role.__table__:
+                rows = rows.where(Role.kind != RoleKind.SYSTEM)
+            db.session.execute(rows)

@@ -1,0 +1,114 @@
+"""A browser without JavaScript, which checks the markup of every page it is given."""
+
+from collections import Counter
+from urllib.parse import urlencode
+
+from bs4 import BeautifulSoup
+from werkzeug.datastructures import MultiDict
+
+
+def words(element):
+    return " ".join(element.get_text(" ").split())
+
+
+class PageClient:
+    def __init__(self, app):
+        self.http = app.test_client()
+        self.page = None
+
+    def get(self, url, **options):
+        return self._show(self.http.get(url, follow_redirects=True, **options))
+
+    def post(self, url, data=None, **options):
+        """Adds the CSRF token, as the page's own form would."""
+        data = MultiDict(data)
+        if "csrf_token" not in data:
+            token = (self.page or self.get("/")).html.select_one("[name=csrf_token]")
+            data["csrf_token"] = token["value"]
+        return self._show(self.http.post(url, data=data, follow_redirects=True, **options))
+
+    def _show(self, response):
+        if response.mimetype != "text/html" or not response.data:
+            return response
+        self.page = Page(self, response)
+        return self.page
+
+
+class Page:
+    def __init__(self, client, response):
+        self.client = client
+        self.response = response
+        self.status_code = response.status_code
+        self.path = response.request.path
+        self.html = BeautifulSoup(response.text, "html.parser")
+        self._check_markup()
+
+    @property
+    def heading(self):
+        return words(self.html.h1)
+
+    @property
+    def text(self):
+        return words(self.html.main)
+
+    def all(self, selector):
+        return [words(element) for element in self.html.select(selector)]
+
+    def value(self, name):
+        return self.html.select_one(f"[name={name}]").get("value")
+
+    def click(self, label):
+        return self.client.get(self._control("a[href]", label)["href"])
+
+    def submit(self, label, /, **typed):
+        """Press the button with this text or aria-label. A list fills a repeated field."""
+        button = self._control("button", label)
+        form = (
+            self.html.find(id=button["form"]) if button.get("form") else button.find_parent("form")
+        )
+        data = self._defaults(form)
+        if button.get("name"):
+            data[button["name"]] = button.get("value", "")
+        for name, value in typed.items():
+            assert self.html.select(f"[name='{name}']"), f"the page has no field {name}"
+            data.setlist(name, value if isinstance(value, list) else [value])
+        action = button.get("formaction") or form["action"]
+        if button.get("formmethod", form.get("method", "get")) == "get":
+            return self.client.get(f"{action}?{urlencode(list(data.items(multi=True)))}")
+        assert "csrf_token" in data
+        return self.client.post(action, data)
+
+    def _control(self, selector, label):
+        for control in self.html.select(selector):
+            if label in (words(control), " ".join(control.get("aria-label", "").split())):
+                return control
+        raise AssertionError(f"no {selector} “{label}” among {self.all(selector)}")
+
+    def _defaults(self, form):
+        data = MultiDict()
+        for control in self.html.select(":is(input, select, textarea)[name]:not([disabled])"):
+            owner = control.get("form")
+            if not (owner == form.get("id") if owner else control.find_parent("form") is form):
+                continue
+            if control.name == "select":
+                option = control.select_one("[selected]") or control.option
+                data.add(control["name"], option["value"])
+            elif control.name == "textarea":
+                data.add(control["name"], control.text)
+            elif control.get("type") not in {"checkbox", "radio", "file"} or control.has_attr(
+                "checked"
+            ):
+                data.add(control["name"], control.get("value", ""))
+        return data
+
+    def _check_markup(self):
+        assert len(self.html.select("h1")) == 1
+        ids = Counter(element["id"] for element in self.html.select("[id]"))
+        assert [id_ for id_, times in ids.items() if times > 1] == []
+        for control in self.html.select("input:not([type=hidden]), select, textarea"):
+            assert (
+                control.get("aria-label")
+                or control.find_parent("label")
+                or self.html.select_one(f"label[for='{control.get('id')}']")
+            ), f"no label for {control}"
+        assert not self.html.select("[style], style, script:not([src])"), "the CSP blocks these"

@@ -1,0 +1,167 @@
+"""Sets the scene with the portal's own actions, and looks at what was stored and sent."""
+
+import itertools
+import re
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from sqlalchemy import text
+
+from portal.accounts.tokens import issue_token
+from portal.accounts.users import find_or_create_user, get_user
+from portal.companies.access import Actor
+from portal.companies.lifecycle import CompanyRequest, create_company, set_company_status
+from portal.companies.models import AGENT_ROLE_ID, CompanyStatus, RoleKind
+from portal.companies.roles import RoleRequest, define_role, roles_of_company
+from portal.core.database import db, transaction
+from portal.invitations.answering import accept
+from portal.invitations.inviting import invite
+from portal.notifications.providers.file import FileProvider
+from portal.worker.schedule import jobs_for
+from tests.support.api import ApiClient
+from tests.support.pages import PageClient
+
+
+@dataclass(frozen=True)
+class Person:
+    id: UUID
+    phone: str
+
+
+@dataclass(frozen=True)
+class Agency:
+    id: UUID
+    owner: Person
+    manager_role_id: UUID
+
+    @property
+    def url(self):
+        return f"/c/{self.id}"
+
+
+class World:
+    def __init__(self, app):
+        self.app = app
+        self._numbers = itertools.count(1)
+
+    @property
+    def settings(self):
+        return self.app.config["SETTINGS"]
+
+    def configure(self, **changes):
+        self.app.config["SETTINGS"] = self.settings.model_copy(update=changes)
+
+    @contextmanager
+    def transaction(self):
+        with self.app.app_context(), transaction():
+            yield
+
+    # Setting the scene
+
+    def phone(self):
+        return f"+7916{next(self._numbers):07}"
+
+    def user(self, phone=None, name=None):
+        with self.transaction():
+            user = find_or_create_user(phone or self.phone(), name)
+        return Person(user.id, user.phone_number)
+
+    def company(self, name="Другое агентство", *, type="Agency", owner=None, owner_name=None):
+        phone = owner.phone if owner else self.phone()
+        fields = {"name": name, "ownerPhone": phone, "ownerName": owner_name, "type": type}
+        with self.transaction():
+            company, user = create_company(CompanyRequest.read(fields))
+            (manager,) = [r for r in roles_of_company(company.id) if r.kind is RoleKind.INTERNAL]
+        return Agency(company.id, Person(user.id, phone), manager.id)
+
+    def suspend(self, company):
+        with self.transaction():
+            set_company_status(company.id, CompanyStatus.SUSPENDED)
+
+    def role(self, company, *permissions, name="Наставник"):
+        """With no company, a platform role."""
+        with self.transaction():
+            request = RoleRequest.read({"name": name, "permissions": permissions})
+            return define_role(company and company.id, request).id
+
+    def invite(self, company, phone=None, *, by=None, **fields):
+        actor = Actor((by or company.owner).id, company.id)
+        with self.transaction():
+            fields = {"phoneNumber": phone or self.phone(), **fields}
+            return invite(actor, fields, str(uuid4())).invitation_id
+
+    def member(self, company, role_id=AGENT_ROLE_ID, *, name=None, person=None):
+        person = person or self.user(name=name)
+        invitation_id = self.invite(company, person.phone, targetRoleId=role_id)
+        with self.transaction():
+            accept(person.id, invitation_id)
+        return person
+
+    # Acting
+
+    def token(self, person, company=None):
+        with self.transaction():
+            return issue_token(get_user(person.id), company and company.id)
+
+    def api(self, person=None, company=None):
+        return ApiClient(self.app, person and self.token(person, company))
+
+    def browser(self, person=None):
+        """A client for the pages, signed in through them if a person is given."""
+        client = PageClient(self.app)
+        if person:
+            client.get("/").submit("Получить код", phoneNumber=person.phone)
+            client.page.submit("Продолжить", code=self.last_code(person.phone))
+        return client
+
+    def work(self):
+        """Run the worker's jobs until none has anything left to do."""
+        with self.app.app_context(), jobs_for(self.settings) as jobs:
+            while [job for job in jobs if job.step()]:
+                pass
+
+    # Looking
+
+    def rows(self, sql, **values):
+        with self.transaction():
+            result = db.session.execute(text(sql), values)
+            return result.all() if result.returns_rows else None
+
+    def count(self, table):
+        return self.rows(f"SELECT count(*) FROM identity.{table}")[0][0]
+
+    def invitation(self, invitation_id):
+        sql = "SELECT * FROM identity.company_invitations WHERE id = :id"
+        return self.rows(sql, id=UUID(str(invitation_id)))[0]
+
+    def events(self, subject_id=None):
+        events = self.rows("SELECT * FROM identity.events ORDER BY id")
+        return [e for e in events if subject_id is None or str(e.subject_id) == str(subject_id)]
+
+    def sms(self, phone):
+        """The texts that reached the phone, once the worker has caught up."""
+        self.work()
+        return self.sms_so_far(phone)
+
+    def sms_so_far(self, phone):
+        sent = FileProvider(self.settings.data_dir).sent()
+        return [message["text"] for message in sent if message["to"] == phone]
+
+    def last_code(self, phone):
+        return re.findall(r"#(\d{6})$", "\n".join(self.sms(phone)), re.MULTILINE)[-1]
+
+    @contextmanager
+    def unchanged(self):
+        """For refusals: no row of the model changes, and no event appears."""
+        tables = (
+            "companies users role_definitions role_assignments agent_memberships "
+            "company_invitations idempotency_records events"
+        )
+
+        def snapshot():
+            return {t: self.rows(f"SELECT * FROM identity.{t} ORDER BY 1") for t in tables.split()}
+
+        before = snapshot()
+        yield
+        assert snapshot() == before
