@@ -1,0 +1,80 @@
+import shutil
+import ssl
+import threading
+from contextlib import ExitStack
+
+import pytest
+import trustme
+from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import make_server
+
+from portal.app import create_app
+from portal.core.database import db
+from tests.support.world import World
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def serve(world):
+    """Serves the test's database on loopback, and gives a world whose links point there."""
+
+    def start(*, https=False, demo=False):
+        server = make_server(
+            "127.0.0.1", 0, None, threaded=True, ssl_context=(https and _tls()) or None
+        )
+        url = f"{'https' if https else 'http'}://127.0.0.1:{server.port}"
+        server.app = create_app(world.settings.model_copy(update={"base_url": url}), demo=demo)
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        with server.app.app_context():
+            cleanup.callback(db.engine.dispose)
+        cleanup.callback(server.shutdown)
+        return World(server.app)
+
+    with ExitStack() as cleanup:
+        yield start
+
+
+@pytest.fixture
+def open_tab(chromium):
+    """Each tab is another person's browser. A script error or a CSP violation fails the test."""
+    contexts, complaints = [], []
+
+    def on_console(message):
+        if message.type == "error" and "the server responded with" not in message.text:
+            complaints.append(message.text)
+
+    def open_tab(site, *, width=1280, **options):
+        context = chromium.new_context(
+            base_url=site.settings.base_url,
+            viewport={"width": width, "height": 800},
+            ignore_https_errors=True,
+            **{"locale": "ru-RU"} | options,
+        )
+        contexts.append(context)
+        tab = context.new_page()
+        tab.on("console", on_console)
+        tab.on("pageerror", lambda error: complaints.append(error.message))
+        return tab
+
+    yield open_tab
+    for context in contexts:
+        context.close()
+    assert complaints == []
+
+
+def _tls():
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+    return context

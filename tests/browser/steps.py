@@ -1,0 +1,29 @@
+"""What people do, in the words they see."""
+
+from playwright.sync_api import expect
+
+
+def press(tab, label):
+    tab.get_by_role("button", name=label).click()
+
+
+def follow(tab, label):
+    tab.get_by_role("link", name=label, exact=True).first.click()
+
+
+def see_heading(tab, text):
+    expect(tab.get_by_role("heading", level=1)).to_have_text(text)
+
+
+def enter_code(tab, site, phone):
+    see_heading(tab, "Введите код")
+    tab.get_by_label("Код из SMS").fill(site.last_code(phone))
+    press(tab, "Продолжить")
+
+
+def sign_in(tab, site, phone):
+    tab.goto("/")
+    tab.get_by_label("Мобильный телефон").fill(phone)
+    press(tab, "Получить код")
+    enter_code(tab, site, phone)
+    tab.wait_for_url(lambda url: "sign-in" not in url)
