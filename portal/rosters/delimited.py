@@ -1,0 +1,68 @@
+"""Text into rows and cells, at commas, semicolons or tabs."""
+
+import csv
+import re
+import threading
+from collections.abc import Iterator
+from itertools import islice
+
+import clevercsv
+
+from portal.rosters import errors
+from portal.rosters.formulas import unguard
+from portal.rosters.lines import MAX_COLUMNS, Line, tidy_lines
+
+_DELIMITERS = ";,\t"
+_NO_DELIMITER = "\0"  # never left in the text
+_FILLER = f'{_DELIMITERS} "'
+_LINE_END = re.compile(r"\r\n?|[\x85\u2028\u2029]")
+_EXCEL_HINT = re.compile(r'\A"?sep=."?\n', re.I)  # Excel neither shows nor counts this line
+_MAX_LINES_IN_A_ROW = 50
+_LAST_SPREADSHEET_ROW = 2**20  # Excel may save empty rows down to here
+_SAMPLE_LINES = 50
+_SAMPLE_CHARACTERS = 8000
+
+_detecting = threading.Lock()  # clevercsv changes a global limit while it works
+
+
+def read_delimited(text: str) -> list[Line]:
+    text = _LINE_END.sub("\n", text.replace("\0", "").removeprefix("\ufeff"))
+    text = _EXCEL_HINT.sub("", text).rstrip()
+    if text.count("\n") >= _LAST_SPREADSHEET_ROW:
+        raise errors.too_many_rows()
+    written = text.split("\n")
+    return tidy_lines(_rows(written, _delimiter(written)))
+
+
+def _delimiter(written: list[str]) -> str:
+    filled = islice((line for line in written if line.strip(_FILLER)), _SAMPLE_LINES)
+    sample = "\n".join(filled)[:_SAMPLE_CHARACTERS]
+    with _detecting:
+        dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
+    return (dialect and dialect.delimiter) or _NO_DELIMITER
+
+
+def _rows(written: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    number = position = 0
+    while position < len(written):
+        number += 1
+        if not written[position].strip(_FILLER):
+            position += 1
+            continue
+        cells, lines_taken = _row_at(position, written, delimiter)
+        position += lines_taken
+        if any(cells[MAX_COLUMNS:]):
+            raise errors.too_many_columns(number)
+        yield number, [unguard(text) for text in cells[:MAX_COLUMNS]]
+
+
+def _row_at(position: int, written: list[str], delimiter: str) -> tuple[list[str], int]:
+    """A row at a time, so that one stray quote cannot swallow the people below it."""
+    if '"' in written[position]:
+        ahead = (f"{line}\n" for line in written[position : position + _MAX_LINES_IN_A_ROW])
+        reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            return next(reader), reader.line_num
+        except csv.Error:
+            pass
+    return written[position].split(delimiter), 1

@@ -1,0 +1,58 @@
+"""Tells what a file is by its content, since names lie: many an ".xls" is text."""
+
+import io
+import re
+import zipfile
+
+from portal.rosters import errors
+
+_ZIP = b"PK\x03\x04"
+_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
+_DOCUMENT_OR_PICTURE = re.compile(
+    rb"%PDF|\{\\rtf|\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|II\*\0|MM\0\*|\0...ftyp"
+    rb"|Rar!|7z\xbc|\x1f\x8b",
+    re.S,
+)
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|head|meta|table)\b", re.I)
+
+
+def workbook_suffix(data: bytes) -> str | None:
+    """None for what may be text. Refuses what is known to be neither."""
+    if data.startswith(_ZIP):
+        return _zipped_suffix(data)
+    if data.startswith(_OFFICE_CONTAINER):
+        return _contained_suffix(data)
+    if _DOCUMENT_OR_PICTURE.match(data):
+        raise errors.not_a_list()
+    if _MARKUP.match(data):
+        raise errors.web_page()
+    return None
+
+
+def _zipped_suffix(data: bytes) -> str:
+    # A zip keeps the names of its parts in the clear, so nothing is unpacked here.
+    if b"word/document.xml" in data or b"opendocument.text" in data[:100]:
+        raise errors.not_a_list()
+    for part, suffix in [
+        (b"workbook.bin", ".xlsb"),
+        (b"workbook.xml", ".xlsx"),
+        (b"content.xml", ".ods"),
+    ]:
+        if part in data:
+            return suffix
+    try:
+        is_whole = zipfile.is_zipfile(io.BytesIO(data))
+    except zipfile.BadZipFile:
+        is_whole = False
+    raise errors.not_a_list() if is_whole else errors.damaged()
+
+
+def _contained_suffix(data: bytes) -> str:
+    def has_part(name: str) -> bool:
+        return f"{name}\0".encode("utf-16-le") in data
+
+    if has_part("EncryptedPackage"):
+        raise errors.password_protected()
+    if has_part("WordDocument") or has_part("PowerPoint Document"):
+        raise errors.not_a_list()
+    return ".xls"

@@ -1,0 +1,42 @@
+"""Finds the row of column titles, if a list has one."""
+
+import re
+from collections.abc import Sequence
+
+from portal.rosters import titles
+from portal.rosters.lines import Line
+from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers, is_full_name
+
+NO_HEADER = Line(0, [])
+_TOP_LINES = 30
+_EXAMPLE = re.compile(r"(?<=[^\W\d] )\([^()]*\)$")  # "Телефон (79001234567)"
+
+
+def find_header(lines: Sequence[Line]) -> Line:
+    header, best = NO_HEADER, 0
+    numbers_began = False
+    for line in lines[:_TOP_LINES]:
+        if any(find_numbers(_EXAMPLE.sub("", text), ATTEMPT_DIGITS) for text in line.cells):
+            numbers_began = numbers_began or any(map(find_numbers, line.cells))
+            continue
+        score = _score(line)
+        # Of equals the lower wins, as a title stands above the header; but not a repeat.
+        if score > max(best, 1) if numbers_began else score >= max(best, 1):
+            header, best = line, score
+    return header
+
+
+def _score(line: Line) -> int:
+    """How many of its cells are titles of a phone or a name."""
+    cells = [text for text in line.cells if text]
+    has_phone_title = any(map(titles.announces_phones, cells))
+    others = [
+        text
+        for text in cells
+        if not titles.announces_phones(text)
+        and not titles.name_parts(text)
+        and not (has_phone_title and titles.announces_people(text))
+    ]
+    score = len(cells) - len(others)
+    is_a_person = any(is_full_name(t) and not titles.announces_other_text(t) for t in others)
+    return 0 if score == 1 and is_a_person else score

@@ -1,0 +1,84 @@
+"""Which columns make up a person's name."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from portal.rosters import titles
+from portal.rosters.lines import Line, cell_at, sample_of, width_of
+from portal.rosters.shapes import is_full_name, is_name
+from portal.rosters.titles import NamePart
+
+_SURNAME = re.compile(
+    r"\w(?:[оеё]ва?|[иы]на?|[сц]к(?:ий|ая)|ко|[ую]к|ян|дзе|швили|[oe]va?|ina?|sky|ko)\b", re.I
+)
+_PATRONYMIC = re.compile(r"(?:ич|вна|чна|оглы|кызы|ich|vna)$", re.I)
+_WORD = re.compile(r"[^\W\d_]{2}")
+
+
+def name_columns(header: Line, people: Sequence[Line], phones: list[int]) -> tuple[int, ...]:
+    return _by_titles(header, phones) or _by_content(header, sample_of(people), phones)
+
+
+def _by_titles(header: Line, phones: list[int]) -> tuple[int, ...]:
+    """Surname first whatever the order of columns, so that one list always reads the same."""
+    parts = {i: titles.name_parts(title) for i, title in enumerate(header.cells) if i not in phones}
+    chosen: list[int] = []
+    covered: set[NamePart] = set()
+    for index in sorted(parts, key=lambda index: -len(parts[index])):
+        if parts[index] and covered.isdisjoint(parts[index]):
+            chosen.append(index)
+            covered |= parts[index]
+    return tuple(sorted(chosen, key=lambda index: min(parts[index])))
+
+
+def _by_content(header: Line, sample: Sequence[Line], phones: list[int]) -> tuple[int, ...]:
+    columns = {
+        index: words
+        for index in range(width_of(sample))
+        if index not in phones and not titles.announces_other_text(cell_at(header, index))
+        if (words := [text for line in sample if _is_words(text := cell_at(line, index))])
+    }
+    if not columns:
+        return ()
+    announced = [index for index in columns if titles.announces_people(cell_at(header, index))]
+    best = max(announced or columns, key=lambda index: _likeness(columns[index]))
+    if announced or not _single_names(columns[best]):
+        return (best,)
+
+    def neighbour(index: int) -> list[str]:
+        words = columns.get(index, [])
+        return words if _single_names(words) else []
+
+    # A surname alone: look beside it for first names, which vary as a city or a role does not.
+    for first in (best + 1, best - 1):
+        words = neighbour(first)
+        if len(set(words)) > min(len(columns[best]) / 2, 5) and not _mostly(_is_patronymic, words):
+            for last in (first + 1, max(first, best) + 1):
+                if last != best and _mostly(_is_patronymic, neighbour(last)):
+                    return (best, first, last)
+            return (min(best, first), max(best, first))
+    return (best,)
+
+
+def _likeness(words: list[str]) -> float:
+    """Each value counts once, because names differ from row to row."""
+    return sum(
+        0.1 + is_name(text) * (1 + is_full_name(text) + bool(_SURNAME.search(text)))
+        for text in set(words)
+    )
+
+
+def _is_words(text: str) -> bool:
+    return bool(_WORD.search(text)) and "@" not in text and "://" not in text
+
+
+def _is_patronymic(text: str) -> bool:
+    return bool(_PATRONYMIC.search(text))
+
+
+def _single_names(words: list[str]) -> bool:
+    return _mostly(lambda text: is_name(text) and " " not in text, words)
+
+
+def _mostly(holds: Callable[[str], bool], words: list[str]) -> bool:
+    return sum(map(holds, words)) > len(words) / 2

@@ -1,0 +1,57 @@
+"""An uploaded file or pasted text, as numbered lines of cells."""
+
+import charset_normalizer
+
+from portal.rosters import errors
+from portal.rosters.columns import candidates, guess_layout
+from portal.rosters.delimited import read_delimited
+from portal.rosters.errors import FileTooLarge
+from portal.rosters.formats import workbook_suffix
+from portal.rosters.free_form import in_columns
+from portal.rosters.header import find_header
+from portal.rosters.lines import MAX_FILE_BYTES, MAX_LINES, MAX_ROWS, Line
+from portal.rosters.phone_column import holds_people
+from portal.rosters.workbooks import read_sheets
+
+__all__ = ["MAX_FILE_BYTES", "MAX_ROWS", "FileTooLarge", "Line", "read_file", "read_text"]
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1251"]  # given a free choice, short lists are misread
+
+
+def read_file(data: bytes) -> list[Line]:
+    if len(data) > MAX_FILE_BYTES:
+        raise FileTooLarge
+    if suffix := workbook_suffix(data):
+        return _checked(_sheet_of_people(read_sheets(data, suffix)))
+    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise errors.not_a_list()
+    return _checked(in_columns(read_delimited(str(text))))
+
+
+def read_text(text: str) -> list[Line]:
+    if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
+        raise FileTooLarge
+    return _checked(in_columns(read_delimited(text)))
+
+
+def _sheet_of_people(sheets: list[tuple[str, list[Line]]]) -> list[Line]:
+    sheets = [(name, in_columns(lines)) for name, lines in sheets]
+    if len(sheets) > 1:
+        with_people = [
+            (name, lines) for name, lines in sheets if holds_people(find_header(lines), lines)
+        ]
+        if len(with_people) > 1:
+            raise errors.several_sheets([name for name, _ in with_people])
+        sheets = with_people or sheets
+    return sheets[0][1] if sheets else []
+
+
+def _checked(lines: list[Line]) -> list[Line]:
+    if len(lines) > MAX_LINES:
+        raise errors.too_many_rows()
+    if not lines or lines == [find_header(lines)]:
+        raise errors.empty()
+    if len(lines) > MAX_ROWS:
+        candidates(lines, guess_layout(lines))  # counts the people, and refuses too many
+    return lines

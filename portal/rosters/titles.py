@@ -1,0 +1,126 @@
+"""What the title of a column says about it, in Russian or English."""
+
+import re
+from enum import IntEnum
+
+from portal.core.text import search_key
+
+
+class PhoneTitle(IntEnum):
+    """From the least likely to be the phone to invite to the most."""
+
+    OTHER_NUMBER = 0
+    SECONDARY = 1
+    SILENT = 2
+    VAGUE = 3
+    PHONE = 4
+    MOBILE = 5
+
+
+class NamePart(IntEnum):
+    SURNAME = 0
+    FIRST_NAME = 1
+    PATRONYMIC = 2
+
+
+def _words(alternatives: str) -> re.Pattern[str]:
+    """Whole words; a star stands for any ending."""
+    return re.compile(rf"\b(?:{alternatives})\b".replace("*", r"\w*"))
+
+
+_MOBILE = _words("моб|мобил*|сот|сотов*|смс|mob|mobile*|cell|cellphone|cellular|sms|gsm|msisdn")
+_PHONE = _words("тел|тлф|телефон(?:а|ы|ов|ный)?|tel|telephone|telefon|phones?|phonenumber")
+_VAGUE = _words("номера?|контакты?|связ[ьи]|ватсап|вотсап|whatsapp|viber|numbers?|contacts?")
+_SECONDARY = _words(
+    "доп|дополнит*|запасн*|резервн*|второй|друг*|стар(?:ый)|дом|домашн*|раб|рабоч*|служебн*"
+    "|городск*|стационарн*|внутр*|добавочн*|home|work|landline|other|alt|alternat*|second*|old"
+)
+_SOMEONE_ELSES = _words(
+    "руководител[яе]*|менеджера|наставника|куратора|рекрутера|родственника|экстренн*|офиса"
+    "|компании|агентства|организации|отдела|файла|пригласивш*"
+    "|managers?|supervisor|recruiter|referrer|emergency|office|company|agency|file|user"
+)
+_OTHER_NUMBER = _words(
+    "инн|иин|снилс|огрн*|паспорт*|счет*|карт[аы]|договор*|табельн*|заявк*|полис*|факс"
+    "|id|inn|ssn|tax|passport|account|card|fax"
+)
+_OTHER_TEXT = _words(
+    "город|адрес|регион|район|офис|отдел|филиал|компания|агентство|должность|роль|статус|кого"
+    "|руководитель|наставник|куратор|источник|коммент*|примечан*|заметк*|почта|ссылка"
+    "|city|address|region|department|position|role|status|by|source|comments?|notes?|e?mail|link"
+)
+_PERSON = _words(
+    "агент|кандидат|сотрудник|риелтор|риэлтор|соискатель|участник|контакт|контактное лицо|кто"
+    "|agent|candidate|employee|person|contact|who"
+)
+_FULL_NAME = _words("фио|ф и о|полное имя|full ?name|fio")
+_PARTS = {
+    NamePart.SURNAME: _words("фамили[яию]|ф и|surname|(?:last|family|second) ?name"),
+    NamePart.PATRONYMIC: _words("отчество|patronymic(?: name)?|middle ?name"),
+    NamePart.FIRST_NAME: _words("имя|имена|зовут|и о|ио|names?|firstname|forename"),
+}
+_ABSENCE = _words("нет|не|без|уточн*|узнать|потер*|no|not|none|unknown|missing")
+_CAPTION = _words(
+    "спис(?:ок|ки)|кандидаты|агенты|сотрудники|риелторы|риэлторы|контакты|телефоны|набор|отчет"
+    "|выгру[зж]*|дата|период|ответственн*|состав(?:ил|лен)*|сформирован*|отдел|офис|агентство|ооо"
+    "|list|candidates|agents|contacts|staff|team|roster|report|export*|date|generated|created"
+)
+_TOTAL = re.compile(r"(?:итого?|всего|total)\b", re.I)
+
+
+def phone_title(title: str) -> PhoneTitle:
+    text = _folded(title)
+    if _OTHER_NUMBER.search(text) and not (_PHONE.search(text) or _MOBILE.search(text)):
+        return PhoneTitle.OTHER_NUMBER
+    if _SOMEONE_ELSES.search(text) or _SECONDARY.search(text):
+        return PhoneTitle.SECONDARY
+    if _MOBILE.search(text):
+        return PhoneTitle.MOBILE
+    if _PHONE.search(text):
+        return PhoneTitle.PHONE
+    return PhoneTitle.VAGUE if _VAGUE.search(text) else PhoneTitle.SILENT
+
+
+def announces_phones(title: str) -> bool:
+    """Not so for "нет телефона", which stands where a person's phone should be."""
+    text = _folded(title)
+    named = _MOBILE.search(text) or _PHONE.search(text) or _VAGUE.fullmatch(text)
+    return bool(named) and not _ABSENCE.search(text)
+
+
+def name_parts(title: str) -> set[NamePart]:
+    text = _folded(title)
+    if _SOMEONE_ELSES.search(text) or _ABSENCE.search(text):
+        return set()
+    if _FULL_NAME.search(text):
+        return set(NamePart)
+    parts = set()
+    for part, words in _PARTS.items():
+        text, found = words.subn("", text)  # so that "last name" is not also "name"
+        if found:
+            parts.add(part)
+    return parts
+
+
+def announces_people(title: str) -> bool:
+    """Weaker than a name part: "Агент" is a role as often as a title."""
+    return bool(_PERSON.fullmatch(_folded(title)))
+
+
+def announces_other_text(title: str) -> bool:
+    text = _folded(title)
+    return bool(_OTHER_TEXT.search(text) or _SOMEONE_ELSES.search(text))
+
+
+def is_caption(text: str) -> bool:
+    """The kind of thing written above a list."""
+    return text.endswith(":") or bool(_CAPTION.search(_folded(text)))
+
+
+def is_total(text: str) -> bool:
+    return bool(_TOTAL.match(text))
+
+
+def _folded(title: str) -> str:
+    without_hint = re.sub(r"\([^()]{15,}\)", "", title)  # "Телефон (без пробелов и скобок)"
+    return " ".join(re.findall(r"[^\W\d_]+", search_key(without_hint)))

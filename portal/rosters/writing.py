@@ -1,0 +1,80 @@
+"""A table as a file that Excel opens rightly and the portal imports again."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import xlsxwriter
+
+from portal.rosters.formulas import guard_phone, guard_text
+
+_CHUNK_SIZE = 64 * 1024
+_COLUMN_WIDTH = 22
+
+
+class PhoneCell(str):
+    """A number in E.164."""
+
+
+Cell = str | PhoneCell | datetime | None
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+    """Russian Excel needs the semicolons, and the byte order mark to see UTF-8."""
+    yield codecs.BOM_UTF8
+    chunk = io.StringIO()
+    writer = csv.writer(chunk, delimiter=";")
+    for row in chain([header], rows):
+        writer.writerow(map(_csv_text, row))
+        if chunk.tell() >= _CHUNK_SIZE:
+            yield chunk.getvalue().encode()
+            chunk.seek(0)
+            chunk.truncate()
+    yield chunk.getvalue().encode()
+
+
+def as_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+    """Rows go to disk as they come; a zip can be sent only after the last of them."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "list.xlsx")
+        options = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
+        with xlsxwriter.Workbook(path, options) as workbook:
+            _fill(workbook, header, rows)
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_SIZE):
+                yield chunk
+
+
+def _csv_text(cell: Cell) -> str:
+    if isinstance(cell, PhoneCell):
+        return guard_phone(cell)
+    if isinstance(cell, datetime):
+        return f"{cell:%Y-%m-%d %H:%M}"
+    return guard_text(cell or "")
+
+
+def _fill(
+    workbook: xlsxwriter.Workbook, header: Sequence[str], rows: Iterable[Sequence[Cell]]
+) -> None:
+    text = workbook.add_format({"num_format": "@"})  # stays text even after it is edited
+    moment = workbook.add_format({"num_format": "dd.mm.yyyy hh:mm", "align": "left"})
+    sheet = workbook.add_worksheet()
+    sheet.set_column(0, len(header) - 1, _COLUMN_WIDTH)
+    sheet.freeze_panes(1, 0)
+    sheet.write_row(0, 0, header, workbook.add_format({"bold": True}))
+    number = 0
+    for number, row in enumerate(rows, start=1):
+        for index, cell in enumerate(row):
+            if isinstance(cell, datetime):
+                sheet.write_datetime(number, index, cell, moment)
+            elif cell and cell.startswith("<r>"):
+                # XlsxWriter would take this for its own markup, and write it unescaped.
+                sheet.write_rich_string(number, index, cell[0], cell[1], cell[2:], text)
+            elif cell:
+                sheet.write_string(number, index, cell, text)
+    sheet.autofilter(0, 0, number, len(header) - 1)
