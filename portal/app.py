@@ -20,12 +20,14 @@ from portal.core.database import ENGINE_OPTIONS, db
 from portal.core.errors import Refusal
 from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES
 from portal.core.tracing import end_trace, start_trace
+from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import Settings, SettingsError
 from portal.web.failures import http_error_page, refusal_page
 from portal.web.site import install_pages
 from portal.web.visitor import chosen_language
 
 MAX_BODY_BYTES = 1024 * 1024
+MAX_UPLOAD_BYTES = MAX_FILE_BYTES + 64 * 1024  # with room for the rest of the form
 
 log = structlog.get_logger()
 
@@ -100,6 +102,8 @@ def _language() -> str:
 
 def _begin_request() -> None:
     g.started_at = time.perf_counter()
+    if request.mimetype == "multipart/form-data":
+        request.max_content_length = request.max_form_memory_size = MAX_UPLOAD_BYTES
     start_trace(request.headers.get("traceparent"))
 
 

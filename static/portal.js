@@ -1,9 +1,27 @@
 // Conveniences only: every page works without this file.
 
+document.documentElement.classList.add("scripted");
+
 const isPoll = (event) => event.detail.ctx?.sourceElement.matches("[data-poll]");
 
 document.addEventListener("htmx:before:request", (event) => {
   if (isPoll(event) && document.hidden) event.preventDefault();
+});
+
+// A poll must not replace a list that someone is working in.
+document.addEventListener("htmx:before:swap", (event) => {
+  const list = document.getElementById("list");
+  const inUse = list?.querySelector("[name=selected]:checked, a:focus-visible");
+  if (isPoll(event) && inUse) event.preventDefault();
+});
+
+function announce(text) {
+  document.getElementById("announcer").textContent = text;
+}
+
+document.addEventListener("htmx:after:swap", (event) => {
+  const result = document.querySelector("[data-announce]");
+  if (result && event.detail.ctx.sourceElement.matches(".search")) announce(result.dataset.announce);
 });
 
 function showOffline(isShown) {
@@ -29,3 +47,31 @@ document.addEventListener("keydown", (event) => {
     menu.querySelector("summary").focus();
   }
 });
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-select-all], [name=selected]")) {
+    const ticks = [...document.querySelectorAll("input[name=selected]")];
+    if (target.matches("[data-select-all]")) for (const tick of ticks) tick.checked = target.checked;
+    document.querySelector("[data-selected-count]").textContent = ticks.filter((t) => t.checked).length;
+  }
+  if (target.dataset.maxBytes) {
+    const isTooLarge = target.files[0]?.size > Number(target.dataset.maxBytes);
+    target.setCustomValidity(isTooLarge ? target.dataset.tooLarge : "");
+    target.reportValidity();
+  }
+});
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.dataset.copy) return;
+  const source = document.getElementById(target.dataset.copy);
+  source.select();
+  // The clipboard API exists only on https and loopback.
+  await (navigator.clipboard?.writeText(source.value) ?? document.execCommand("copy"));
+  target.textContent = target.dataset.done;
+  announce(target.dataset.done);
+});
+
+// On a phone the sections scroll sideways: keep the current one in view.
+for (const current of document.querySelectorAll("nav [aria-current]")) {
+  current.parentElement.scrollLeft = current.offsetLeft - 80;
+}

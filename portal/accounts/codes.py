@@ -103,6 +103,13 @@ def has_live_code(challenge: Challenge) -> bool:
     return any(code.used_at is None for code in _unexpired_codes(challenge))
 
 
+def was_just_proven(challenge: Challenge) -> bool:
+    query = select(Code.id).where(
+        Code.challenge == challenge.key, Code.used_at > clock.now() - CODE_LIFETIME
+    )
+    return db.session.scalar(query.limit(1)) is not None
+
+
 def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) -> bool:
     """Use the code up, or count a wrong guess.
 

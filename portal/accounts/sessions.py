@@ -79,6 +79,13 @@ def find_session(token: str) -> SignedIn | None:
     return SignedIn(*row) if row else None
 
 
+def sessions_of(user_id: UUID) -> list[BrowserSession]:
+    query = select(BrowserSession).where(
+        BrowserSession.user_id == user_id, BrowserSession.expires_at > clock.now()
+    )
+    return list(db.session.scalars(query.order_by(BrowserSession.created_at.desc())))
+
+
 def is_known_browser(user_id: UUID, browser: str) -> bool:
     return db.session.get(KnownBrowser, (user_id, keyed_hash("browser", browser))) is not None
 

@@ -2,12 +2,12 @@
 
 from flask import Blueprint, request
 
-from portal.api import auth, invitations, me
+from portal.api import auth, invitations, me, team
 from portal.api.bearer import authenticate
 
 api = Blueprint("api", __name__, url_prefix="/api/v1")
 api.before_request(authenticate)
-for routes in (auth, invitations, me):
+for routes in (auth, invitations, me, team):
     api.register_blueprint(routes.bp)
 
 

@@ -5,11 +5,15 @@ from typing import Generic, TypeVar
 from uuid import UUID
 
 from portal.accounts.users import UserType
+from portal.companies.members import Member
+from portal.companies.models import Role
 from portal.core.documents import Document
 from portal.invitations.links import link_to
 from portal.invitations.model import Status
+from portal.invitations.preview import Verdict
 from portal.invitations.queries import InvitationView
 from portal.notifications.messages import SmsStatus
+from portal.workflows.imports.checking import JudgedRow
 
 T = TypeVar("T", bound=Document)
 
@@ -54,6 +58,57 @@ class InvitationDocument(Document):
             link=link_to(invitation.id),
             sms_status=sms_status,
         )
+
+
+class PreviewRow(Document):
+    row: int
+    name: str | None
+    phone_number: str | None
+    verdict: Verdict
+    message: str | None
+
+    @classmethod
+    def of(cls, judged: JudgedRow) -> "PreviewRow":
+        return cls(
+            row=judged.row.number,
+            name=judged.row.name or None,
+            phone_number=judged.row.phone,
+            verdict=judged.verdict,
+            message=judged.message,
+        )
+
+
+class PreviewDocument(Document):
+    rows: list[PreviewRow]
+
+
+class MemberDocument(Document):
+    user_id: UUID
+    name: str | None
+    phone_number: str
+    role_ids: list[UUID]
+    joined_at: datetime
+
+    @classmethod
+    def of(cls, member: Member) -> "MemberDocument":
+        return cls(
+            user_id=member.membership.user_id,
+            name=member.name,
+            phone_number=member.phone_number,
+            role_ids=[role.id for role in member.access.roles],
+            joined_at=member.membership.joined_at,
+        )
+
+
+class RoleDocument(Document):
+    role_id: UUID
+    code: str
+    name: str
+    permissions: list[str]
+
+    @classmethod
+    def of(cls, role: Role) -> "RoleDocument":
+        return cls(role_id=role.id, code=role.code, name=role.title, permissions=role.permissions)
 
 
 class MembershipDocument(Document):

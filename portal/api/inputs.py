@@ -28,6 +28,11 @@ def query_fields() -> dict[str, str]:
     return {name: value for name, value in request.args.items() if value}
 
 
+def query_or_body() -> object:
+    """For DELETE, whose options clients put in either place."""
+    return json_body() if request.get_data() else query_fields()
+
+
 def idempotency_key() -> str | None:
     return request.headers.get(KEY_HEADER)
 

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from flask import Blueprint, url_for
+from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.api.bearer import caller_in_company
-from portal.api.documents import InvitationDocument, PageOf
+from portal.api.documents import InvitationDocument, PageOf, PreviewDocument, PreviewRow
 from portal.api.inputs import idempotency_key, json_body, once_if_keyed, query_fields
 from portal.companies.access import authorize
 from portal.companies.models import Permission
 from portal.core.database import transaction
-from portal.invitations import inviting, queries, revoking
+from portal.core.errors import InvalidInput
+from portal.core.i18n import gettext
+from portal.invitations import batches, inviting, queries, revoking
 from portal.invitations.answering import Resolved
 from portal.notifications.queueing import sms_statuses
+from portal.workflows.imports.checking import check_file, judge
 
 bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
 
@@ -25,6 +28,25 @@ def invite() -> ResponseReturnValue:
         invited = inviting.invite(caller_in_company(), json_body(), idempotency_key())
     location = url_for(".read", invitation_id=invited.invitation_id)
     return invited.as_json(), 201, {"Location": location}
+
+
+@bp.post("/batch")
+def invite_batch() -> ResponseReturnValue:
+    with transaction():
+        result = batches.invite_batch(caller_in_company(), json_body(), idempotency_key())
+    return result.as_json()
+
+
+@bp.post("/previews")
+def preview() -> ResponseReturnValue:
+    with transaction():
+        access = authorize(caller_in_company(), Permission.MANAGE_USERS)
+    if (file := request.files.get("file")) is None:
+        raise InvalidInput.at("file", gettext("Send the list as the multipart field “file”"))
+    rows = check_file(file.read())
+    with transaction():
+        judged = judge(access, rows)
+    return PreviewDocument(rows=[PreviewRow.of(row) for row in judged]).as_json()
 
 
 @bp.post("/<id:invitation_id>/revoke")

@@ -10,11 +10,13 @@ from portal.api.bearer import caller_id
 from portal.api.documents import InvitationDocument, MeDocument, MembershipDocument, PageOf
 from portal.api.inputs import once_if_keyed, query_fields
 from portal.api.invitations import documents
+from portal.companies.access import Actor
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.paging import PageRequest
 from portal.invitations import answering
 from portal.invitations.queries import waiting_for
+from portal.workflows.team import leave_company
 
 bp = Blueprint("me", __name__, url_prefix="/me")
 
@@ -60,3 +62,10 @@ def decline(invitation_id: UUID) -> ResponseReturnValue:
         return once_if_keyed(
             invitation_id, None, lambda id_: answering.decline(caller_id(), id_), answering.Resolved
         ).as_json()
+
+
+@bp.delete("/memberships/<id:company_id>")
+def leave(company_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        leave_company(Actor(caller_id(), company_id))
+    return "", 204

@@ -1,7 +1,7 @@
 """Who may do what in a company, and the company lock that keeps the answer true until commit."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
@@ -34,23 +34,33 @@ class Access:
     user_id: UUID
     company: Company
     roles: tuple[Role, ...]
+    permissions: frozenset[str]  # as they were when read, even if a role is edited afterwards
+
+    @classmethod
+    def through(cls, roles: Iterable[Role], user_id: UUID, company: Company) -> "Access":
+        held = tuple(roles)
+        return cls(user_id, company, held, frozenset(p for role in held for p in role.permissions))
 
     @property
-    def permissions(self) -> frozenset[str]:
-        return permissions_of(self.roles)
+    def role_ids(self) -> set[UUID]:
+        return {role.id for role in self.roles}
 
     @property
     def is_owner(self) -> bool:
-        return any(role.id == OWNER_ROLE_ID for role in self.roles)
+        return OWNER_ROLE_ID in self.role_ids
 
-    def can(self, permission: Permission) -> bool:
-        return permission in self.permissions
+    def can(self, *permissions: Permission) -> bool:
+        return self.permissions.issuperset(permissions)
 
     def covers(self, role: Role) -> bool:
-        """Nobody grants or takes away more than they hold, and only an owner deals with owners."""
+        """Nobody grants a permission they lack, and only an owner makes an owner."""
         if role.id == OWNER_ROLE_ID:
             return self.is_owner
         return self.permissions.issuperset(role.permissions)
+
+    def outranks(self, other: "Access") -> bool:
+        """Nobody demotes or removes someone who holds more than they do."""
+        return self.is_owner or (not other.is_owner and self.permissions >= other.permissions)
 
     def require_cover(self, *roles: Role) -> None:
         if not all(map(self.covers, roles)):
@@ -68,6 +78,13 @@ def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> A
     return access
 
 
+def authorize_role_change(actor: Actor) -> Access:
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
+    if not access.can(Permission.MANAGE_ROLES):
+        raise Forbidden
+    return access
+
+
 def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> Company:
     query = select(Company).where(Company.id == company_id)
     if lock is not Lock.NONE:
@@ -79,19 +96,21 @@ def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> Company:
 
 
 def access_of(user_id: UUID, company: Company) -> Access:
-    roles = db.session.scalars(
-        select(Role)
-        .join(RoleAssignment)
+    return access_of_each([user_id], company)[user_id]
+
+
+def access_of_each(user_ids: Collection[UUID], company: Company) -> dict[UUID, Access]:
+    roles: dict[UUID, list[Role]] = {user_id: [] for user_id in user_ids}
+    for user_id, role in db.session.execute(
+        select(RoleAssignment.user_id, Role)
+        .join(Role)
         .where(
             RoleAssignment.company_id == company.id,
-            RoleAssignment.user_id == user_id,
+            RoleAssignment.user_id.in_(user_ids),
             RoleAssignment.ended_at.is_(None),
         )
         .order_by(Role.created_at, Role.id)
         .execution_options(populate_existing=True)
-    )
-    return Access(user_id, company, tuple(roles))
-
-
-def permissions_of(roles: Iterable[Role]) -> frozenset[str]:
-    return frozenset(permission for role in roles for permission in role.permissions)
+    ):
+        roles[user_id].append(role)
+    return {user_id: Access.through(held, user_id, company) for user_id, held in roles.items()}

@@ -1,4 +1,4 @@
-from portal.core.errors import Refusal
+from portal.core.errors import Forbidden, Refusal
 from portal.core.i18n import N_
 
 
@@ -36,3 +36,19 @@ class RoleOfAnotherCompany(Refusal):
     code = "IDENTITY_ASSIGNMENT_COMPANY_MISMATCH"
     status = 409
     message = N_("The role belongs to another company")
+
+
+class SystemRole(Forbidden):
+    message = N_("A system role cannot be changed")
+
+
+class MemberNotFound(Refusal):
+    code = "IDENTITY_MEMBER_NOT_FOUND"
+    status = 404
+    message = N_("This person is not in the team")
+
+
+class LastOwner(Refusal):
+    code = "IDENTITY_LAST_OWNER"
+    status = 409
+    message = N_("A company must keep an owner. Make someone else an owner first")

@@ -1,9 +1,24 @@
-"""What the log is told about memberships and access."""
+"""What the log is told about companies, roles, memberships and access."""
 
+import enum
 from uuid import UUID
 
 from portal.companies.models import MembershipStatus
 from portal.core.events import Payload
+
+
+class Cause(enum.StrEnum):
+    """Why an event happened, where its payload does not say."""
+
+    JOINED = "joined"
+    LEFT = "left"
+    REMOVED = "removed"
+    ROLES_SET = "roles_set"
+    ROLE_CREATED = "role_created"
+    ROLE_EDITED = "role_edited"
+    ROLE_ARCHIVED = "role_archived"
+    STATUS_SET = "status_set"
+    NUMBER_FIXED = "number_fixed"
 
 
 class MembershipChanged(Payload):
@@ -23,3 +38,18 @@ class UserAccessChanged(Payload):
     role_ids: list[UUID]
     permissions: list[str]
     version: int
+
+
+class RoleChanged(Payload):
+    event_type = "portal.role-changed"
+
+    name: str
+    permissions: list[str]
+
+
+class CompanyChanged(Payload):
+    event_type = "portal.company-changed"
+
+    name: str
+    status: str
+    time_zone: str

@@ -1,18 +1,42 @@
-"""The operator creates, suspends and reactivates companies."""
+"""The operator creates and suspends a company; its owner names it and sets its time zone."""
 
-from typing import NamedTuple
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, NamedTuple
 from uuid import UUID
 
+from pydantic import AfterValidator
+
 from portal.accounts.users import User, find_or_create_user, lock_user
-from portal.companies.access import Lock, get_company
+from portal.companies.access import Actor, Lock, authorize, get_company
+from portal.companies.events import Cause, CompanyChanged
 from portal.companies.memberships import admit
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType, Permission
-from portal.companies.roles import RoleRequest, define_role
+from portal.companies.roles import define_manager_role
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, OptionalName, Phone, Request
+from portal.core.errors import Forbidden
+from portal.core.events import Change, record
+from portal.core.i18n import gettext
 
-_MANAGER_ROLE = {"name": "Менеджер", "permissions": [Permission.MANAGE_USERS]}
+
+@cache
+def time_zones() -> list[str]:
+    """IANA's table of zones, without the old names that it keeps for compatibility."""
+    table = (files("tzdata.zoneinfo") / "zone.tab").read_text("utf-8").splitlines()
+    return [line.split("\t")[2] for line in table if not line.startswith("#")]
+
+
+def _known_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError(gettext("Choose a time zone from the list"))
+    return name
+
+
+class ProfileRequest(Request):
+    name: Name
+    time_zone: Annotated[str, AfterValidator(_known_zone)]
 
 
 class CompanyRequest(Request):
@@ -31,11 +55,31 @@ def create_company(request: CompanyRequest) -> Founded:
     company = Company(name=request.name, type=request.type, created_at=clock.now())
     db.session.add(company)
     db.session.flush()
-    define_role(company.id, RoleRequest.read(_MANAGER_ROLE))
+    define_manager_role(company.id)
     owner = lock_user(find_or_create_user(request.owner_phone, request.owner_name).id)
     admit(company, owner, OWNER_ROLE_ID, invitation_id=None, actor_id=None)
     return Founded(company, owner)
 
 
 def set_company_status(company_id: UUID, status: CompanyStatus) -> None:
-    get_company(company_id, Lock.EXCLUSIVE).status = status
+    company = get_company(company_id, Lock.EXCLUSIVE)
+    if company.status is not status:
+        company.status = status
+        _record(company, None, Cause.STATUS_SET)
+
+
+def edit_company(actor: Actor, fields: object) -> None:
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
+    if not access.is_owner:
+        raise Forbidden
+    company, request = access.company, ProfileRequest.read(fields)
+    if (company.name, company.time_zone) != (request.name, request.time_zone):
+        company.name, company.time_zone = request.name, request.time_zone
+        _record(company, actor.user_id)
+
+
+def _record(company: Company, actor_id: UUID | None, cause: Cause | None = None) -> None:
+    payload = CompanyChanged(
+        company_id=company.id, name=company.name, status=company.status, time_zone=company.time_zone
+    )
+    record(Change(company.id, payload, actor_id, cause))

@@ -1,4 +1,4 @@
-"""Opens memberships and assigns roles, with their events.
+"""Opens and ends memberships and role assignments, with their events.
 
 These are steps of larger actions. The caller has checked permission and locked the company.
 """
@@ -10,8 +10,9 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from portal.accounts.users import User, lock_user
-from portal.companies.access import access_of
-from portal.companies.events import MembershipChanged, UserAccessChanged
+from portal.companies.access import Access, access_of
+from portal.companies.errors import MemberNotFound
+from portal.companies.events import Cause, MembershipChanged, UserAccessChanged
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
 from portal.core import clock
 from portal.core.database import db
@@ -34,10 +35,25 @@ def admit(
     if membership.status is not MembershipStatus.ACTIVE:
         membership.status = MembershipStatus.ACTIVE
         membership.joined_at, membership.ended_at = clock.now(), None
+        membership.last_phone = membership.last_name = membership.last_search_key = None
     membership.invitation_id = invitation_id
-    _record_membership(membership, actor_id)
+    _record_membership(membership, actor_id, Cause.JOINED)
     assign_roles(company.id, user.id, [role_id])
-    record_access(company, user.id, actor_id, cause="joined")
+    record_access(access_of(user.id, company), actor_id, Cause.JOINED)
+    return membership
+
+
+def end_membership(membership: Membership, user: User, actor_id: UUID, cause: Cause) -> None:
+    membership.status, membership.ended_at = MembershipStatus.ENDED, clock.now()
+    membership.last_phone, membership.last_name = user.phone_number, user.name
+    membership.last_search_key = user.search_key
+    _record_membership(membership, actor_id, cause)
+
+
+def active_membership(company_id: UUID, user_id: UUID) -> Membership:
+    membership = find_membership(company_id, user_id)
+    if membership is None or membership.status is not MembershipStatus.ACTIVE:
+        raise MemberNotFound
     return membership
 
 
@@ -58,7 +74,7 @@ def assign_roles(company_id: UUID, user_id: UUID, role_ids: Collection[UUID]) ->
         )
 
 
-def end_assignments(company_id: UUID, user_ids: Collection[UUID], role_ids: list[UUID]) -> None:
+def end_assignments(company_id: UUID, user_ids: Collection[UUID], role_ids: set[UUID]) -> None:
     db.session.execute(
         update(RoleAssignment)
         .where(
@@ -81,12 +97,12 @@ def holders_of(company_id: UUID, role_id: UUID) -> list[UUID]:
     return list(db.session.scalars(query.order_by(RoleAssignment.user_id)))
 
 
-def record_access(company: Company, user_id: UUID, actor_id: UUID | None, *, cause: str) -> None:
+def record_access(access: Access, actor_id: UUID | None, cause: Cause) -> None:
     """Publish what the person holds in the company now."""
-    access = access_of(user_id, company)
+    user_id = access.user_id
     payload = UserAccessChanged(
         user_id=user_id,
-        company_id=company.id,
+        company_id=access.company.id,
         role_ids=[role.id for role in access.roles],
         permissions=sorted(access.permissions),
         version=lock_user(user_id).next_access_version(),
@@ -94,7 +110,7 @@ def record_access(company: Company, user_id: UUID, actor_id: UUID | None, *, cau
     record(Change(user_id, payload, actor_id, cause))
 
 
-def _record_membership(membership: Membership, actor_id: UUID | None) -> None:
+def _record_membership(membership: Membership, actor_id: UUID | None, cause: Cause) -> None:
     membership.version += 1
     payload = MembershipChanged.model_validate(membership, from_attributes=True)
-    record(Change(membership.id, payload, actor_id))
+    record(Change(membership.id, payload, actor_id, cause))

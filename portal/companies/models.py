@@ -4,7 +4,7 @@ import enum
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import CheckConstraint, Index, Text, UniqueConstraint
+from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -132,3 +132,7 @@ class Membership(Model):
     joined_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
     version: Mapped[int]
+    # What the company knew on the last day. It does not learn of later changes to the account.
+    last_phone: Mapped[str | None] = mapped_column(String(32))
+    last_name: Mapped[str | None]
+    last_search_key: Mapped[str | None]

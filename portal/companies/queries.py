@@ -1,4 +1,4 @@
-"""Reads about companies and their members."""
+"""Reads about companies, and who belongs to which."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from sqlalchemy import select
 from portal.accounts.users import User
 from portal.companies.access import Access
 from portal.companies.models import Company, Membership, MembershipStatus, Role, RoleAssignment
-from portal.core.database import db
+from portal.core.database import db, is_one_of
 
 
 def all_companies() -> list[Company]:
@@ -32,7 +32,7 @@ def companies_of(user_id: UUID) -> list[Access]:
         .where(Membership.user_id == user_id, Membership.status == MembershipStatus.ACTIVE)
         .order_by(Membership.joined_at)
     )
-    return [Access(user_id, company, tuple(roles[company.id])) for company in companies]
+    return [Access.through(roles[company.id], user_id, company) for company in companies]
 
 
 def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
@@ -42,7 +42,7 @@ def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
         .where(
             Membership.company_id == access.company.id,
             Membership.status == MembershipStatus.ACTIVE,
-            User.phone_number.in_(among),
+            is_one_of(User.phone_number, among),
         )
     )
     return set(db.session.scalars(query))

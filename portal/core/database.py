@@ -2,21 +2,36 @@
 
 import enum
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from flask_sqlalchemy import SQLAlchemy
 from psycopg.errors import DeadlockDetected, LockNotAvailable
-from sqlalchemy import BigInteger, DateTime, Enum, ForeignKey, MetaData, Text, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Enum,
+    ForeignKey,
+    MetaData,
+    Text,
+    any_,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy.exc import OperationalError
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.exc import StaleDataError
 
 from portal.core.errors import ConcurrencyConflict
 
 POOL_SIZE = 8
+
+T = TypeVar("T")
 
 _SESSION_SETTINGS = {
     "timezone": "UTC",
@@ -95,6 +110,11 @@ def transaction() -> Iterator[None]:
 def after_commit(callback: Callable[[], None]) -> None:
     """For logs and metrics, which must not report a change that was rolled back."""
     db.session.info["after_commit"].append(callback)
+
+
+def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnElement[bool]:
+    """Like `in_`, but one array parameter: the statement is the same for any number of values."""
+    return column == any_(literal(list(values), ARRAY(column.type)))
 
 
 def take_turns(name: str) -> None:

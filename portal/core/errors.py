@@ -43,6 +43,9 @@ class InvalidInput(Refusal):
     def at(cls, field: str, message: str) -> "InvalidInput":
         return cls([Fault(field, message)])
 
+    def in_one_line(self) -> str:
+        return "; ".join(f"{fault.field}: {fault.message}" for fault in self.faults)
+
     def extras(self) -> dict[str, object]:
         return {"errors": [{"field": f.field, "message": f.message} for f in self.faults]}
 

@@ -17,6 +17,8 @@ from portal.core.i18n import gettext
 
 T = TypeVar("T")
 
+MAX_PAGE_SIZE = 200
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -41,7 +43,7 @@ def _decode(text: object) -> Cursor:
 
 
 class PageRequest(Request):
-    limit: int = Field(50, ge=1, le=200)
+    limit: int = Field(50, ge=1, le=MAX_PAGE_SIZE)
     cursor: Annotated[Cursor | None, PlainValidator(_decode, json_schema_input_type=str)] = None
 
 

@@ -38,3 +38,9 @@ class InvitationExpired(Refusal):
     code = "IDENTITY_INVITATION_EXPIRED"
     status = 410
     message = N_("The invitation has expired")
+
+
+class AlreadyMember(Refusal):
+    code = "IDENTITY_ALREADY_MEMBER"
+    status = 409
+    message = N_("Already in the team")

@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.models import AGENT_ROLE_ID, Permission
 from portal.companies.roles import grantable_by_invitation
-from portal.core.database import after_commit, db, take_turns
+from portal.core.database import after_commit, db, is_one_of, take_turns
 from portal.core.documents import Document, ExternalId, OptionalName, Phone, Request
 from portal.core.errors import Refusal
 from portal.core.idempotency import Attempt, run_once
@@ -40,12 +40,19 @@ def _whole(value: object) -> object:
 Days = Annotated[int, Field(ge=1, le=MAX_DAYS, strict=True), BeforeValidator(_whole)]
 
 
-class InviteRequest(Request):
-    phone_number: Phone
+class Terms(Request):
     target_role_id: UUID = AGENT_ROLE_ID
     expires_in_days: Days = DEFAULT_DAYS
+
+
+class Invitee(Request):
+    phone_number: Phone
     invitee_name: OptionalName = None
     external_id: ExternalId | None = None
+
+
+class InviteRequest(Terms, Invitee):
+    pass
 
 
 class Invited(Document):
@@ -86,8 +93,8 @@ def invite_each(access: Access, requests: Sequence[InviteRequest]) -> list[Invit
     drafts = [refusals[request.target_role_id] or _draft(access, request) for request in requests]
     occupants = _seat(access.company.id, [d for d in drafts if isinstance(d, Invitation)])
     results = [
-        DuplicateInvitation(occupants[seat_of(draft)])
-        if isinstance(draft, Invitation) and occupants[seat_of(draft)] != draft.id
+        DuplicateInvitation(occupants[_seat_of(draft)])
+        if isinstance(draft, Invitation) and occupants[_seat_of(draft)] != draft.id
         else draft
         for draft in drafts
     ]
@@ -142,14 +149,14 @@ def _seat(company_id: UUID, drafts: list[Invitation]) -> dict[Seat, UUID]:
     The unique index decides, so races need no check beforehand. A draft that loses to an overdue
     invitation, or to one that was answered a moment later, tries again.
     """
-    waiting = {seat_of(draft): draft for draft in reversed(drafts)}
+    waiting = {_seat_of(draft): draft for draft in reversed(drafts)}
     occupants: dict[Seat, UUID] = {}
     while waiting:
         inserted = _insert([waiting[seat] for seat in sorted(waiting)])
         occupants |= {seat: draft.id for seat, draft in waiting.items() if draft.id in inserted}
-        rivals = pending_in(company_id, waiting.keys() - occupants.keys())
-        occupants |= {seat_of(rival): rival.id for rival in rivals if rival.is_live}
-        if overdue := [rival.id for rival in rivals if seat_of(rival) not in occupants]:
+        rivals = _pending_in(company_id, waiting.keys() - occupants.keys())
+        occupants |= {_seat_of(rival): rival.id for rival in rivals if rival.is_live}
+        if overdue := [rival.id for rival in rivals if _seat_of(rival) not in occupants]:
             expire(Invitation.id.in_(overdue))
         waiting = {seat: draft for seat, draft in waiting.items() if seat not in occupants}
     return occupants
@@ -170,16 +177,16 @@ def _insert(drafts: list[Invitation]) -> set[UUID]:
     return set(db.session.scalars(statement, rows))
 
 
-def pending_in(company_id: UUID, seats: set[Seat]) -> list[Invitation]:
+def _pending_in(company_id: UUID, seats: set[Seat]) -> list[Invitation]:
     if not seats:
         return []
     query = select(Invitation).where(
         Invitation.company_id == company_id,
-        Invitation.phone_number.in_({phone for phone, _ in seats}),
+        is_one_of(Invitation.phone_number, {phone for phone, _ in seats}),
         IS_PENDING,
     )
-    return [rival for rival in db.session.scalars(query) if seat_of(rival) in seats]
+    return [rival for rival in db.session.scalars(query) if _seat_of(rival) in seats]
 
 
-def seat_of(invitation: Invitation) -> Seat:
+def _seat_of(invitation: Invitation) -> Seat:
     return invitation.phone_number, invitation.target_role_id

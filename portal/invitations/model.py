@@ -142,6 +142,10 @@ class Invitation(Model):
         return self.current_status is Status.PENDING
 
     @property
+    def lifetime(self) -> timedelta:
+        return self.expires_at - self.created_at
+
+    @property
     def ended_at(self) -> datetime:
         """Or, while it is live, when it will end unanswered."""
         return self.accepted_at or self.declined_at or self.revoked_at or self.expires_at

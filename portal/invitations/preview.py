@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from sqlalchemy import Row, select
+
 from portal.companies.access import Access, Actor, authorize
 from portal.companies.models import Permission, Role
 from portal.companies.queries import phones_of_members
 from portal.companies.roles import grantable_by_invitation
+from portal.core.database import db, is_one_of
 from portal.invitations.errors import DuplicateInvitation
-from portal.invitations.inviting import InviteRequest, pending_in, seat_of
+from portal.invitations.inviting import InviteRequest
+from portal.invitations.model import Invitation, Status, has_status
 
 
 class Verdict(enum.StrEnum):
@@ -19,12 +23,6 @@ class Verdict(enum.StrEnum):
     ALREADY_INVITED = "AlreadyInvited"
     ALREADY_MEMBER = "AlreadyMember"
     INVALID = "Invalid"
-
-
-@dataclass(frozen=True)
-class Forecast:
-    verdict: Verdict
-    existing_id: UUID | None = None  # the invitation that is in the way
 
 
 @dataclass(frozen=True)
@@ -40,24 +38,34 @@ def preview_invite(actor: Actor, fields: object) -> InvitePreview:
     request = InviteRequest.read(fields)
     access.company.require_open_to_agents()
     role = grantable_by_invitation(access, request.target_role_id)
-    (outlook,) = forecast(access, [request.phone_number], role)
-    if outlook.existing_id:
-        raise DuplicateInvitation(outlook.existing_id)
-    return InvitePreview(request, role, outlook.verdict is Verdict.ALREADY_MEMBER)
+    phone = request.phone_number
+    for rival in live_to(access.company.id, [phone]):
+        if rival.target_role_id == role.id:
+            raise DuplicateInvitation(rival.id)
+    return InvitePreview(request, role, is_member=bool(phones_of_members(access, [phone])))
 
 
-def forecast(access: Access, phones: Sequence[str], role: Role) -> list[Forecast]:
-    rivals = pending_in(access.company.id, {(phone, role.id) for phone in phones})
-    invited = {seat_of(rival): rival.id for rival in rivals if rival.is_live}
-    members = phones_of_members(access, phones)
-    seen: set[str] = set()
-    forecasts = []
+def forecast(access: Access, phones: Sequence[str | None]) -> list[Verdict]:
+    """For a list, where None stands for a row that could not be read.
+
+    A waiting invitation in any role counts, so that a list sent twice reaches nobody twice.
+    """
+    readable = list({phone for phone in phones if phone})
+    known = dict.fromkeys(phones_of_members(access, readable), Verdict.ALREADY_MEMBER)
+    for rival in live_to(access.company.id, readable):
+        known[rival.phone_number] = Verdict.ALREADY_INVITED
+    verdicts = []
     for phone in phones:
-        if phone in seen:
-            forecasts.append(Forecast(Verdict.REPEATED))
-        elif existing_id := invited.get((phone, role.id)):
-            forecasts.append(Forecast(Verdict.ALREADY_INVITED, existing_id))
-        else:
-            forecasts.append(Forecast(Verdict.ALREADY_MEMBER if phone in members else Verdict.NEW))
-        seen.add(phone)
-    return forecasts
+        verdicts.append(known.get(phone, Verdict.NEW) if phone else Verdict.INVALID)
+        if phone:
+            known[phone] = Verdict.REPEATED
+    return verdicts
+
+
+def live_to(company_id: UUID, phones: Sequence[str]) -> Sequence[Row[UUID, str, UUID]]:
+    query = select(Invitation.id, Invitation.phone_number, Invitation.target_role_id).where(
+        Invitation.company_id == company_id,
+        is_one_of(Invitation.phone_number, phones),
+        has_status(Status.PENDING),
+    )
+    return db.session.execute(query).all()

@@ -1,5 +1,6 @@
 """Reads about invitations: a company's, a phone's, and the one behind a link."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -70,6 +71,18 @@ def get_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
     if view is None or view.company.id != actor.company_id:
         raise InvitationNotFound
     return view
+
+
+def find_invitations(company_id: UUID, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+    rows = db.session.execute(_views(Invitation.company_id == company_id, Invitation.id.in_(ids)))
+    return {row[0].id: InvitationView(*row) for row in rows}
+
+
+def live_invitations(
+    company_id: UUID, which: ColumnElement[bool], limit: int
+) -> Page[InvitationView]:
+    conditions = (Invitation.company_id == company_id, has_status(Status.PENDING), which)
+    return _page(PageRequest(limit=limit), *conditions)
 
 
 def find_invitation(invitation_id: UUID) -> InvitationView | None:

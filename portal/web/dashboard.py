@@ -12,7 +12,7 @@ from portal.core.errors import Forbidden
 from portal.web.visitor import current_user
 
 
-def company_blueprint(name: str, url_prefix: str, needs: Permission) -> Blueprint:
+def company_blueprint(name: str, url_prefix: str, *needs: Permission) -> Blueprint:
     """Its views find the company in `current_actor()`, and their links inherit it."""
     bp = Blueprint(name, __name__, url_prefix=f"/c/<id:company_id>{url_prefix}")
 
@@ -30,7 +30,7 @@ def company_blueprint(name: str, url_prefix: str, needs: Permission) -> Blueprin
         with transaction():
             g.companies = companies_of(current_user().id)
         for access in g.companies:
-            if access.company.id == g.company_id and access.can(needs):
+            if access.company.id == g.company_id and access.can(*needs):
                 g.access = access
                 return
         raise Forbidden

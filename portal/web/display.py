@@ -2,17 +2,17 @@
 
 import hashlib
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from babel import Locale
-from babel.dates import format_datetime
+from babel.dates import format_datetime, format_timedelta
 from flask import Flask, request, url_for
 from werkzeug.local import LocalProxy
 
-from portal.companies.models import AGENT_ROLE_ID, Company, Permission
+from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Company, Permission
 from portal.core import clock, resources
 from portal.core.i18n import LANGUAGES, current_language, gettext, ngettext
 from portal.core.phones import example_phone, format_phone, mask_phone, region_of
@@ -20,9 +20,23 @@ from portal.invitations.inviting import DEFAULT_DAYS, MAX_DAYS
 from portal.invitations.links import short_id
 from portal.invitations.model import Status
 from portal.invitations.queries import InvitationView
+from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import current_settings
+from portal.web import wording
 from portal.web.forms import way_back
 from portal.web.visitor import visitor
+
+_BROWSERS = {
+    "YaBrowser": "Yandex",
+    "Edg": "Edge",
+    "OPR": "Opera",
+    "SamsungBrowser": "Samsung Internet",
+    "Firefox": "Firefox",
+    "Chrome": "Chrome",
+    "CriOS": "Chrome",
+    "Safari": "Safari",
+}
+_SYSTEMS = {name: name for name in ("Android", "iPhone", "iPad", "Windows", "Mac", "Linux")}
 
 
 def install_display(app: Flask, *, demo: bool) -> None:
@@ -39,6 +53,13 @@ def install_display(app: Flask, *, demo: bool) -> None:
         day=day,
         moment=moment,
         time_left=time_left,
+        duration=duration,
+        device=device,
+        status_name=wording.status_name,
+        permission_name=wording.permission_name,
+        permission_meaning=wording.permission_meaning,
+        what_happened=wording.what_happened,
+        why_it_happened=wording.why_it_happened,
     )
     app.jinja_env.globals.update(
         AGENT_ROLE_ID=AGENT_ROLE_ID,
@@ -52,7 +73,10 @@ def install_display(app: Flask, *, demo: bool) -> None:
         example_phone=example_phone,
         is_demo=demo,
         settings=LocalProxy(current_settings),
+        name_or_phone=name_or_phone,
         this_page=this_page,
+        MAX_FILE_BYTES=MAX_FILE_BYTES,
+        OWNER_ROLE_ID=OWNER_ROLE_ID,
         visitor=visitor,
         way_back=way_back,
     )
@@ -75,6 +99,10 @@ def person(view: InvitationView) -> str:
     return f"{view.name}, {number}" if view.name else number
 
 
+def name_or_phone(name: str | None, number: str) -> str:
+    return name or phone(number)
+
+
 def quoted(name: str) -> str:
     """Russian sentences put a company's name in quotes, unless it brings its own."""
     return name if current_language() != "ru" or re.search('["«“]', name) else f"«{name}»"
@@ -85,9 +113,10 @@ def initials(name: str | None) -> str:
     return "".join(word[0] for word in words[:2]).upper() or "·"
 
 
-def day(time: datetime, company: Company) -> str:
+def day(time: datetime, company: Company | None) -> str:
+    zone = ZoneInfo(company.time_zone) if company else UTC
     pattern = "d MMMM" if time.year == clock.now().year else "d MMMM y"
-    return format_datetime(time, pattern, ZoneInfo(company.time_zone), current_language())
+    return format_datetime(time, pattern, zone, current_language())
 
 
 def moment(time: datetime, company: Company) -> str:
@@ -101,6 +130,19 @@ def time_left(deadline: datetime) -> str:
     if left >= timedelta(hours=1):
         return ngettext("%(num)d hour left", "%(num)d hours left", round(left / timedelta(hours=1)))
     return gettext("less than an hour left")
+
+
+def duration(span: timedelta) -> str:
+    return format_timedelta(span, "minute", threshold=2, format="short", locale=current_language())
+
+
+def device(user_agent: str) -> str:
+    """Browsers also claim to be their ancestors, so the most specific name comes first."""
+    found = (
+        next((name for mark, name in names.items() if mark in user_agent), None)
+        for names in (_BROWSERS, _SYSTEMS)
+    )
+    return ", ".join(filter(None, found)) or gettext("Unknown browser")
 
 
 def this_page() -> str:

@@ -18,7 +18,10 @@ _NOT_FOUND = (N_("There is no such page"), N_("Check the address, or start from 
 _HTTP_FAILURES = {
     404: _NOT_FOUND,
     405: _NOT_FOUND,
-    413: (N_("The request is too large"), N_("Go back and send less at a time.")),
+    413: (
+        N_("The request is too large"),
+        N_("A file can be up to 5 MB. Go back and split the list."),
+    ),
     500: (N_("Something went wrong on our side"), N_("Wait a minute and try again.")),
 }
 

@@ -4,7 +4,7 @@ import re
 
 from flask import request
 
-from portal.core.errors import InvalidInput
+from portal.core.errors import InvalidInput, Refusal
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
@@ -13,14 +13,22 @@ def form_fields(*names: str) -> dict[str, object]:
     return {name: request.form.get(name, "") for name in names}
 
 
-def form_number(name: str) -> object:
-    """A number if it is one, or else the text for the action to refuse."""
-    number = request.form.get(name, type=int)
-    return request.form.get(name) or None if number is None else number
+def query_fields(*names: str) -> dict[str, str | None]:
+    return {name: request.args.get(name) or None for name in names}
 
 
-def errors_by_field(invalid: InvalidInput) -> dict[str, str]:
-    return {fault.field: fault.message for fault in invalid.faults}
+def form_terms() -> dict[str, object]:
+    """The role and the lifetime. Days that are not a number stay text, for the action to refuse."""
+    days = request.form.get("expiresInDays", type=int)
+    return {
+        "targetRoleId": request.form.get("targetRoleId"),
+        "expiresInDays": request.form.get("expiresInDays") or None if days is None else days,
+    }
+
+
+def errors_by_field(refusal: Refusal | None) -> dict[str, str]:
+    faults = refusal.faults if isinstance(refusal, InvalidInput) else []
+    return {fault.field: fault.message for fault in faults}
 
 
 def way_back(default: str) -> str:

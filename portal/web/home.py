@@ -1,6 +1,6 @@
 """Where a signed-in person lands: their waiting invitations and their companies."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.companies.models import Permission
@@ -8,6 +8,7 @@ from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.paging import PageRequest
 from portal.invitations.queries import waiting_for
+from portal.web.forms import query_fields
 from portal.web.visitor import current_user, visitor
 
 bp = Blueprint("home", __name__)
@@ -22,14 +23,14 @@ def start() -> ResponseReturnValue:
         companies = companies_of(user.id)
         is_invited = bool(waiting_for(user.phone_number, PageRequest(limit=1)).items)
     if len(companies) == 1 and companies[0].can(Permission.MANAGE_USERS) and not is_invited:
-        return redirect(url_for("invitations.index", company_id=companies[0].company.id))
+        return redirect(url_for("overview.index", company_id=companies[0].company.id))
     return redirect(url_for(".mine"))
 
 
 @bp.get("/me")
 def mine() -> ResponseReturnValue:
     user = current_user()
-    page = PageRequest.read({"cursor": request.args.get("cursor")})
+    page = PageRequest.read(query_fields("cursor"))
     with transaction():
         companies = companies_of(user.id)
         waiting = waiting_for(user.phone_number, page)

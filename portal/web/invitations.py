@@ -1,26 +1,33 @@
-"""The manager's list of invitations."""
+"""Chasing answers: the list, one invitation's page, and acting on one or several."""
 
 import hashlib
+from urllib.parse import urlencode
 from uuid import UUID
 
+import segno
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from markupsafe import Markup
 
 from portal.companies.models import Permission
 from portal.core.database import transaction
+from portal.core.errors import Refusal
 from portal.core.i18n import gettext
-from portal.invitations import queries, revoking
+from portal.invitations import batches, queries, revoking
 from portal.invitations.errors import NotPending
-from portal.web.dashboard import company_blueprint, current_actor
+from portal.invitations.links import link_to
+from portal.notifications.texts import invitation_text
+from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.display import person
-from portal.web.forms import way_back
+from portal.web.forms import query_fields, way_back
+from portal.workflows.activity import invitation_history
 
 bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 
 
 @bp.get("")
 def index() -> ResponseReturnValue:
-    filters = {name: request.args.get(name) or None for name in ("status", "q", "cursor")}
+    filters = query_fields("status", "q", "cursor")
     with transaction():
         page = queries.list_invitations(current_actor(), filters)
         counts = queries.count_by_status(current_actor(), filters["q"] or "")
@@ -30,6 +37,25 @@ def index() -> ResponseReturnValue:
         return "", 204
     return render_template(
         "invitations/index.html", page=page, counts=counts, filters=filters, digest=digest
+    )
+
+
+@bp.get("/<id:invitation_id>")
+def show(invitation_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        view = queries.get_invitation(current_actor(), invitation_id)
+        history = invitation_history(current_access(), invitation_id)
+    link = link_to(invitation_id)
+    text = invitation_text(view.company.name, link)
+    to_the_invitee = view.invitation.phone_number.removeprefix("+")
+    return render_template(
+        "invitations/show.html",
+        view=view,
+        history=history,
+        link=link,
+        qr=Markup(segno.make(link).svg_inline(omitsize=True, light="#fff", lineclass=None)),
+        telegram="https://t.me/share/url?" + urlencode({"url": link, "text": view.company.name}),
+        whatsapp=f"https://wa.me/{to_the_invitee}?" + urlencode({"text": text}),
     )
 
 
@@ -43,4 +69,44 @@ def revoke(invitation_id: UUID) -> ResponseReturnValue:
         flash(refusal.title, "info")
     else:
         flash(gettext("Invitation revoked: %(person)s", person=person(view)), "success")
+    return _back()
+
+
+@bp.post("/revoke")
+def revoke_selected() -> ResponseReturnValue:
+    if selected := _selected():
+        with transaction():
+            revoked = batches.revoke_several(current_actor(), selected)
+        done = gettext("Invitations revoked: %(count)d.", count=revoked)
+        _report(revoked, done, [NotPending()] * (len(selected) - revoked))
+    return _back()
+
+
+@bp.post("/invite-again")
+def invite_again() -> ResponseReturnValue:
+    if selected := _selected():
+        with transaction():
+            results = batches.invite_again(current_actor(), selected)
+        refusals = [result for result in results if isinstance(result, Refusal)]
+        invited = len(results) - len(refusals)
+        _report(invited, gettext("Invitations sent: %(count)d.", count=invited), refusals)
+    return _back()
+
+
+def _selected() -> set[UUID]:
+    selected = set(request.form.getlist("selected", type=UUID))
+    if not selected:
+        flash(gettext("First tick the invitations that you mean."), "info")
+    return selected
+
+
+def _report(succeeded: int, done: str, refusals: list[Refusal]) -> None:
+    if refusals:
+        reasons = ". ".join(dict.fromkeys(refusal.title for refusal in refusals))
+        skipped = gettext("Skipped: %(count)d. %(reasons)s.", count=len(refusals), reasons=reasons)
+        done = f"{done} {skipped}"
+    flash(done, "success" if succeeded else "info")
+
+
+def _back() -> ResponseReturnValue:
     return redirect(way_back(url_for(".index")), 303)

@@ -5,11 +5,28 @@ from flask_wtf import CSRFProtect
 
 from portal.accounts.sessions import SESSION_LIFETIME
 from portal.settings import Settings, current_settings
-from portal.web import demo_inbox, health, home, invitations, invite, join, signin
+from portal.web import (
+    account,
+    change_phone,
+    company,
+    demo_inbox,
+    export,
+    health,
+    home,
+    invitations,
+    invite,
+    join,
+    overview,
+    roles,
+    roster,
+    signin,
+    team,
+)
 from portal.web.display import install_display
 from portal.web.visitor import cookie_name, identify_visitor
 
-_BLUEPRINTS = [signin.bp, join.bp, home.bp, invitations.bp, invite.bp]
+_OWN_PAGES = (signin, join, home, account, change_phone)
+_COMPANY_PAGES = (overview, invitations, invite, roster, export, team, roles, company)
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
@@ -35,7 +52,9 @@ def install_pages(app: Flask, *, demo: bool) -> None:
     )
     csrf = CSRFProtect(app)
 
-    pages = [*_BLUEPRINTS, *([demo_inbox.bp] if demo else [])]
+    pages = [
+        module.bp for module in (*_OWN_PAGES, *_COMPANY_PAGES, *([demo_inbox] if demo else []))
+    ]
     for blueprint in pages:
         app.register_blueprint(blueprint)
     page_names = {blueprint.name for blueprint in pages}

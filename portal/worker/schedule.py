@@ -17,6 +17,7 @@ from portal.invitations.expiry import expire_next_batch
 from portal.notifications.queueing import queue_from_log
 from portal.notifications.sending import send_next
 from portal.settings import Settings
+from portal.workflows.imports.sending import send_next_chunk
 
 _POLL_SECONDS = 0.15
 
@@ -32,7 +33,9 @@ class Job(NamedTuple):
 @contextmanager
 def jobs_for(settings: Settings) -> Iterator[list[Job]]:
     with ExitStack() as cleanup:
-        jobs = [Job("expire-invitations", settings.expiry_interval_seconds, _expire)]
+        expire = transaction()(expire_next_batch)
+        jobs = [Job("expire-invitations", settings.expiry_interval_seconds, expire)]
+        jobs.append(Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)))
         if settings.notifications == "log":
             jobs.append(Job("queue-sms", _POLL_SECONDS, queue_from_log))
         jobs.append(Job("send-sms", _POLL_SECONDS, send_next))
@@ -77,8 +80,3 @@ def running_worker(app: Flask) -> Iterator[None]:
         finally:
             stopping.set()
             scheduler.shutdown()
-
-
-def _expire() -> bool:
-    with transaction():
-        return expire_next_batch()

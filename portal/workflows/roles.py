@@ -2,26 +2,51 @@
 
 from uuid import UUID
 
-from portal.companies.access import Lock, get_company
-from portal.companies.errors import RoleNotAssignable
-from portal.companies.memberships import end_assignments, holders_of, record_access
-from portal.companies.models import RoleKind, RoleStatus
-from portal.companies.roles import get_role
+from portal.companies.access import Access, Actor, Lock, authorize_role_change, get_company
+from portal.companies.errors import SystemRole
+from portal.companies.events import Cause
+from portal.companies.memberships import end_assignments, holders_of
+from portal.companies.models import Company, Role, RoleKind, RoleStatus
+from portal.companies.roles import RoleRequest, get_role, own_role, record_role, redefine_role
 from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke_all
+from portal.workflows.access_changes import changing_access
+
+
+def edit_role(actor: Actor, role_id: UUID, fields: object) -> Role:
+    access = authorize_role_change(actor)
+    request = RoleRequest.read(fields)
+    role = own_role(access, role_id)
+    as_it_was = (role.name, role.permissions)
+    holders = holders_of(access.company.id, role.id)
+    with changing_access(access.company, holders, access, Cause.ROLE_EDITED):
+        redefine_role(role, request)
+        access.require_cover(role)
+        if (role.name, role.permissions) != as_it_was:
+            record_role(role, actor.user_id, Cause.ROLE_EDITED)
+    return role
+
+
+def archive_role(actor: Actor, role_id: UUID) -> None:
+    access = authorize_role_change(actor)
+    _archive(access.company, own_role(access, role_id), access)
 
 
 def archive_role_as_operator(role_id: UUID) -> None:
     role = get_role(role_id)
     if role.kind is RoleKind.SYSTEM:
-        raise RoleNotAssignable
-    if role.company_id is None:
-        role.status = RoleStatus.ARCHIVED
-        return
-    company = get_company(role.company_id, Lock.EXCLUSIVE)
-    role.status = RoleStatus.ARCHIVED
+        raise SystemRole
+    if role.company_id:
+        _archive(get_company(role.company_id, Lock.EXCLUSIVE), get_role(role_id), None)
+    else:
+        role.status = RoleStatus.ARCHIVED  # a platform role has no holders and no invitations
+
+
+def _archive(company: Company, role: Role, by: Access | None) -> None:
+    actor_id = by.user_id if by else None
     holders = holders_of(company.id, role.id)
-    end_assignments(company.id, holders, [role.id])
-    for user_id in holders:
-        record_access(company, user_id, None, cause="role_archived")
-    revoke_all(company.id, Invitation.target_role_id == role.id, None, "role_archived")
+    with changing_access(company, holders, by, Cause.ROLE_ARCHIVED):
+        role.status = RoleStatus.ARCHIVED
+        record_role(role, actor_id, Cause.ROLE_ARCHIVED)
+        end_assignments(company.id, holders, {role.id})
+    revoke_all(company.id, Invitation.target_role_id == role.id, actor_id, Cause.ROLE_ARCHIVED)

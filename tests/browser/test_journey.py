@@ -22,6 +22,7 @@ def test_from_the_managers_invite_to_the_agents_accept(serve, open_tab, agency, 
     press(manager, "Продолжить")
     expect(manager.get_by_text("+7 912 345-67-89")).to_be_visible()
     press(manager, "Отправить приглашение")
+    see_heading(manager, "Приглашения")
     row = manager.get_by_role("row", name="+7 912 345-67-89")
     expect(row).to_contain_text("Приглашён")
 

@@ -5,6 +5,17 @@ from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.invitations.links import link_to
 from tests.browser.steps import enter_code, follow, press
 
+ROSTER = """\
+Вера Павлова 8 (916) 000-02-01
+Глеб Тихонов 8 (916) 000-02
+Анна Иванова +7 900 000-01-14
+Дильноза Юсупова +998 90 000-02-04
+Елена Морозова 8 900 000-01-02
+Вера Павлова 89160000201
+Жанна Ким 8 (495) 000-02-07
+Захар Ильин 8 (926) 000-02-08
+"""
+
 
 def every_page(site, open_tab):
     with site.app.app_context():
@@ -12,8 +23,9 @@ def every_page(site, open_tab):
     manager, agent = open_tab(), open_tab()
     for name in _signing_in(site, manager):
         yield name, manager
-    for name in _managing(site, manager):
-        yield name, manager
+    for part in (_inviting, _importing, _running_the_team, _own_account):
+        for name in part(site, manager):
+            yield name, manager
     for name in _joining(site, agent):
         yield name, agent
 
@@ -39,7 +51,9 @@ def _signing_in(site, tab):
     enter_code(tab, site, OWNER_PHONE)
 
 
-def _managing(site, tab):
+def _inviting(site, tab):
+    follow(tab, "Обзор")
+    yield "overview"
     follow(tab, "Приглашения")
     yield "invitations"
     follow(tab, "Пригласить")
@@ -50,6 +64,14 @@ def _managing(site, tab):
     yield "invite-check"
     press(tab, "Отправить приглашение")
     yield "invite-sent"
+    tab.get_by_label("Выбрать: Анна Иванова").check()
+    yield "invitations-selected"
+    follow(tab, "Анна Иванова")
+    yield "invitation"
+    follow(tab, "Исправить номер")
+    yield "invitation-fix"
+    tab.goto(tab.url.partition("/invite")[0] + "/invitations?q=nobody")
+    yield "invitations-none-found"
     tab.goto(_link(site, "Pending"))
     yield "join-other-number"
     tab.goto("/demo/inbox")
@@ -57,9 +79,71 @@ def _managing(site, tab):
     tab.goto("/nowhere")
     yield "not-found"
 
+
+def _importing(site, tab):
+    tab.goto("/")
+    follow(tab, "Загрузить список")
+    yield "import"
+    tab.get_by_label("Или вставьте список").fill("Вера;89160000201;89160000301")
+    press(tab, "Продолжить")
+    yield "import-which-column"
+    follow(tab, "Другой список")
+    tab.get_by_label("Или вставьте список").fill(ROSTER)
+    press(tab, "Продолжить")
+    yield "import-preview"
+    site.rows("UPDATE identity.import_drafts SET sent = 3000, to_send = 7500")
+    tab.route("**/import/*", _without_refresh)
+    tab.reload()
+    yield "import-sending"
+    tab.unroute_all()
+    site.rows("UPDATE identity.import_drafts SET sent = 0, to_send = 0")
+    tab.reload()
+    press(tab, "Отправить 3 приглашения")
+    yield "import-done"
+
+
+def _without_refresh(route):
+    """Holds the progress page still while it is looked at."""
+    response = route.fetch()
+    route.fulfill(response=response, headers=response.headers | {"refresh": ""})
+
+
+def _running_the_team(site, tab):
+    follow(tab, "Команда")
+    yield "team"
+    follow(tab, "Дмитрий Соколов")
+    yield "member"
+    follow(tab, "Исключить из команды")
+    yield "member-remove"
+    press(tab, "Исключить из команды")
+    tab.get_by_role("link", name="Бывшие").click()
+    yield "team-former"
+    follow(tab, "Роли")
+    yield "roles"
+    follow(tab, "Менеджер")
+    tab.get_by_text("Убрать роль в архив…").click()
+    yield "role"
+    follow(tab, "Журнал")
+    yield "activity"
+    follow(tab, "Настройки")
+    yield "settings"
+
     newcomer = site.company("Новое агентство", owner=site.user(OWNER_PHONE))
-    tab.goto(f"{newcomer.url}/invitations")
-    yield "invitations-empty"
+    tab.goto(newcomer.url)
+    tab.locator(".switcher summary").click()
+    yield "overview-empty"
+
+
+def _own_account(site, tab):
+    follow(tab, "Учётная запись")
+    yield "account"
+    follow(tab, "Покинуть: Новое агентство")
+    yield "account-leave"
+    tab.goto("/account/phone")
+    yield "account-phone"
+    tab.get_by_label("Новый мобильный телефон").fill("+79160005555")
+    press(tab, "Получить код")
+    yield "account-phone-code"
 
 
 def _joining(site, tab):
@@ -70,7 +154,7 @@ def _joining(site, tab):
     yield "join-damaged"
 
     phone = "+77011234567"
-    tab.goto(_link(site, "Pending"))
+    tab.goto(_link(site, "Pending", phone))
     yield "join"
     press(tab, "Получить код")
     yield "join-code"
@@ -89,11 +173,12 @@ def _joining(site, tab):
     yield "join-declined"
 
 
-def _link(site, status):
+def _link(site, status, phone="%"):
     (newest, *_) = site.rows(
         "SELECT id FROM identity.company_invitations WHERE status = :status "
-        "ORDER BY created_at DESC",
+        "AND phone_number LIKE :phone ORDER BY created_at DESC",
         status=status,
+        phone=phone,
     )
     with site.app.app_context():
         return link_to(newest.id)

@@ -1,0 +1,69 @@
+"""A company's members and roles."""
+
+from uuid import UUID
+
+from flask import Blueprint
+from flask.typing import ResponseReturnValue
+
+from portal.api.bearer import caller_in_company
+from portal.api.documents import MemberDocument, PageOf, RoleDocument
+from portal.api.inputs import json_body, query_fields, query_or_body
+from portal.companies import members, roles
+from portal.companies.access import authorize
+from portal.companies.models import Permission
+from portal.core.database import transaction
+from portal.workflows import team
+from portal.workflows.roles import archive_role, edit_role
+
+bp = Blueprint("team", __name__, url_prefix="/companies/my")
+
+
+@bp.get("/members")
+def list_members() -> ResponseReturnValue:
+    with transaction():
+        page = members.list_members(caller_in_company(), query_fields())
+    items = [MemberDocument.of(member) for member in page.items]
+    return PageOf[MemberDocument](items=items, next_cursor=page.next_cursor).as_json()
+
+
+@bp.put("/members/<id:user_id>/roles")
+def set_roles(user_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        member = team.set_roles(caller_in_company(), user_id, json_body())
+    return MemberDocument.of(member).as_json()
+
+
+@bp.delete("/members/<id:user_id>")
+def remove_member(user_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        team.remove_member(caller_in_company(), user_id, query_or_body())
+    return "", 204
+
+
+@bp.get("/roles")
+def list_roles() -> ResponseReturnValue:
+    with transaction():
+        access = authorize(caller_in_company(), Permission.MANAGE_USERS)
+        items = [RoleDocument.of(role) for role in roles.roles_of_company(access.company.id)]
+    return PageOf[RoleDocument](items=items, next_cursor=None).as_json()
+
+
+@bp.post("/roles")
+def create_role() -> ResponseReturnValue:
+    with transaction():
+        role = roles.create_role(caller_in_company(), json_body())
+    return RoleDocument.of(role).as_json(), 201
+
+
+@bp.put("/roles/<id:role_id>")
+def update_role(role_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        role = edit_role(caller_in_company(), role_id, json_body())
+    return RoleDocument.of(role).as_json()
+
+
+@bp.delete("/roles/<id:role_id>")
+def delete_role(role_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        archive_role(caller_in_company(), role_id)
+    return "", 204

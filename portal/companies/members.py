@@ -1,0 +1,96 @@
+"""Reads about a company's team."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Select, case, func, select
+
+from portal.accounts.users import User
+from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
+from portal.companies.errors import MemberNotFound
+from portal.companies.models import Membership, MembershipStatus, Permission, RoleAssignment
+from portal.core.database import db
+from portal.core.paging import Page, PageRequest, fetch_page
+from portal.core.search import SearchText, matches
+
+_IS_ACTIVE = Membership.status == MembershipStatus.ACTIVE
+_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
+_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
+_SEARCH_KEY = func.coalesce(Membership.last_search_key, User.search_key)
+
+
+@dataclass(frozen=True)
+class Member:
+    membership: Membership
+    name: str | None
+    phone_number: str
+    access: Access
+
+
+class MemberFilter(PageRequest):
+    q: SearchText = ""
+
+
+def list_members(
+    actor: Actor, fields: object, status: MembershipStatus = MembershipStatus.ACTIVE
+) -> Page[Member]:
+    company = authorize(actor, Permission.MANAGE_USERS).company
+    wanted = MemberFilter.read(fields)
+    query = _members(company.id, Membership.status == status, _matching(wanted.q))
+    page = fetch_page(
+        query, wanted, by=(Membership.joined_at, Membership.id), item=lambda *row: row
+    )
+    held = access_of_each([membership.user_id for membership, _, _ in page.items], company)
+    members = [Member(m, name, phone, held[m.user_id]) for m, name, phone in page.items]
+    return Page(members, page.next_cursor)
+
+
+def get_member(actor: Actor, user_id: UUID) -> Member:
+    company = authorize(actor, Permission.MANAGE_USERS).company
+    query = _members(company.id, _IS_ACTIVE, Membership.user_id == user_id)
+    if row := db.session.execute(query).one_or_none():
+        return Member(*row, access_of(user_id, company))
+    raise MemberNotFound
+
+
+def count_members(access: Access, search: str = "") -> dict[MembershipStatus, int]:
+    query = (
+        select(Membership.status, func.count())
+        .join(User)
+        .where(Membership.company_id == access.company.id, _matching(search))
+        .group_by(Membership.status)
+    )
+    return dict.fromkeys(MembershipStatus, 0) | dict(db.session.execute(query).all())
+
+
+def count_holders(access: Access) -> dict[UUID, int]:
+    """By role."""
+    query = (
+        select(RoleAssignment.role_id, func.count())
+        .where(RoleAssignment.company_id == access.company.id, RoleAssignment.ended_at.is_(None))
+        .group_by(RoleAssignment.role_id)
+    )
+    return dict(db.session.execute(query).all())
+
+
+def names_in_company(
+    access: Access, user_ids: Collection[UUID]
+) -> dict[UUID, tuple[str | None, str]]:
+    """The name and phone of present and former members. Anyone else is left out."""
+    rows = db.session.execute(_members(access.company.id, Membership.user_id.in_(user_ids)))
+    return {membership.user_id: (name, phone) for membership, name, phone in rows}
+
+
+def _matching(search: str) -> ColumnElement[bool]:
+    return matches(search, _PHONE, [_SEARCH_KEY])
+
+
+def _members(
+    company_id: UUID, *conditions: ColumnElement[bool]
+) -> Select[Membership, str | None, str]:
+    return (
+        select(Membership, _NAME, _PHONE)
+        .join(User)
+        .where(Membership.company_id == company_id, *conditions)
+    )

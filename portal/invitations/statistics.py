@@ -1,0 +1,82 @@
+"""How a company's hiring is going."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Date, cast, func, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from portal.companies.access import Access
+from portal.core import clock
+from portal.core.database import db
+from portal.invitations.model import Invitation, Status
+from portal.invitations.queries import InvitationView, find_invitations
+
+_ANSWERED_AT = func.coalesce(Invitation.accepted_at, Invitation.declined_at)
+
+
+@dataclass(frozen=True)
+class Funnel:
+    by_status: dict[Status, int]
+    median_time_to_answer: timedelta | None
+
+    @property
+    def invited(self) -> int:
+        return sum(self.by_status.values())
+
+    @property
+    def acceptance_rate(self) -> float | None:
+        """Of those who had their say or let it lapse: waiting and revoked ones prove nothing."""
+        ran_their_course = (Status.ACCEPTED, Status.DECLINED, Status.EXPIRED)
+        total = sum(self.by_status[status] for status in ran_their_course)
+        return self.by_status[Status.ACCEPTED] / total if total else None
+
+
+class Week(NamedTuple):
+    monday: date
+    invited: int
+    accepted: int
+
+
+class Answers(NamedTuple):
+    latest: list[InvitationView]
+    total: int
+
+
+def median_time_to_answer(access: Access) -> timedelta | None:
+    median = func.percentile_cont(0.5).within_group(_ANSWERED_AT - Invitation.created_at)
+    waited: timedelta | None = db.session.scalar(
+        select(median).where(Invitation.company_id == access.company.id, _ANSWERED_AT.is_not(None))
+    )
+    return waited
+
+
+def recent_weeks(access: Access, how_many: int) -> list[Week]:
+    """Weeks start on Monday, in the company's time zone."""
+    zone = ZoneInfo(access.company.time_zone)
+    today = clock.now().astimezone(zone).date()
+    mondays = [today - timedelta(days=today.weekday(), weeks=n) for n in reversed(range(how_many))]
+    start = datetime.combine(mondays[0], time(), zone)
+
+    def per_week(column: InstrumentedAttribute[datetime | None]) -> dict[date, int]:
+        week = cast(func.date_trunc("week", func.timezone(zone.key, column)), Date).label("week")
+        query = select(week, func.count()).where(
+            Invitation.company_id == access.company.id, column >= start
+        )
+        return dict(db.session.execute(query.group_by("week")).all())
+
+    invited, accepted = per_week(Invitation.created_at), per_week(Invitation.accepted_at)
+    return [Week(monday, invited.get(monday, 0), accepted.get(monday, 0)) for monday in mondays]
+
+
+def answers_since(access: Access, since: datetime, limit: int) -> Answers:
+    rows = db.session.execute(
+        select(Invitation.id, func.count().over())
+        .where(Invitation.company_id == access.company.id, since < _ANSWERED_AT)
+        .order_by(_ANSWERED_AT.desc())
+        .limit(limit)
+    ).all()
+    views = find_invitations(access.company.id, [id_ for id_, _ in rows])
+    return Answers([views[id_] for id_, _ in rows], rows[0][1] if rows else 0)

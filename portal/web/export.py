@@ -1,0 +1,74 @@
+"""The current list of invitations as a file."""
+
+from collections.abc import Iterator
+from zoneinfo import ZoneInfo
+
+from flask import Response, stream_with_context
+
+from portal.companies.models import Permission
+from portal.core import clock
+from portal.core.database import transaction
+from portal.core.i18n import gettext
+from portal.core.paging import MAX_PAGE_SIZE
+from portal.invitations.links import link_to
+from portal.invitations.queries import InvitationFilter, InvitationView, list_invitations
+from portal.rosters.writing import Cell, PhoneCell, as_csv, as_xlsx
+from portal.web.dashboard import company_blueprint, current_access, current_actor
+from portal.web.forms import query_fields
+from portal.web.wording import status_name
+
+bp = company_blueprint("export", "", Permission.MANAGE_USERS)
+
+_FORMATS = {
+    "csv": (as_csv, "text/csv"),
+    "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+}
+
+
+@bp.get("/invitations.<any(csv, xlsx):extension>")
+def download(extension: str) -> Response:
+    filters = query_fields("status", "q")
+    InvitationFilter.read(filters)  # once the file has begun, it is too late to refuse
+    write, mimetype = _FORMATS[extension]
+    header = [
+        gettext("Name"),
+        gettext("Phone"),
+        gettext("Status"),
+        gettext("Role"),
+        gettext("Invited by"),
+        gettext("Sent"),
+        gettext("Answer by"),
+        gettext("Link"),
+    ]
+    filename = f"invitations-{clock.now():%Y-%m-%d}.{extension}"
+    return Response(
+        stream_with_context(write(header, _rows(filters))),
+        mimetype=mimetype,
+        headers={"Content-Disposition": f"attachment; filename={filename}"},
+    )
+
+
+def _rows(filters: dict[str, str | None]) -> Iterator[list[Cell]]:
+    """A page to a transaction, so that a slow download holds no connection."""
+    zone, cursor = ZoneInfo(current_access().company.time_zone), None
+    while True:
+        with transaction():
+            fields = {**filters, "cursor": cursor, "limit": MAX_PAGE_SIZE}
+            page = list_invitations(current_actor(), fields)
+        yield from (_cells(view, zone) for view in page.items)
+        if not (cursor := page.next_cursor):
+            return
+
+
+def _cells(view: InvitationView, zone: ZoneInfo) -> list[Cell]:
+    invitation = view.invitation
+    return [
+        view.name,
+        PhoneCell(invitation.phone_number),
+        status_name(invitation.current_status),
+        view.role.title,
+        view.inviter_name,
+        invitation.created_at.astimezone(zone),
+        invitation.expires_at.astimezone(zone),
+        link_to(invitation.id) if invitation.is_live else None,
+    ]

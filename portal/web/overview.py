@@ -1,0 +1,40 @@
+"""A company at a glance: what is new, how hiring goes, and who did what."""
+
+from flask import render_template
+from flask.typing import ResponseReturnValue
+
+from portal.companies.models import Permission
+from portal.companies.visits import note_visit
+from portal.core.database import transaction
+from portal.invitations import statistics
+from portal.invitations.queries import count_by_status
+from portal.web.dashboard import company_blueprint, current_access, current_actor
+from portal.web.forms import query_fields
+from portal.workflows.activity import company_activity
+
+bp = company_blueprint("overview", "", Permission.MANAGE_USERS)
+
+_WEEKS = 8
+_ANSWERS = 8
+
+
+@bp.get("")
+def index() -> ResponseReturnValue:
+    access = current_access()
+    with transaction():
+        funnel = statistics.Funnel(
+            count_by_status(current_actor()), statistics.median_time_to_answer(access)
+        )
+        weeks = statistics.recent_weeks(access, _WEEKS)
+        since = note_visit(access)
+        answers = statistics.answers_since(access, since, _ANSWERS)
+    return render_template(
+        "overview/index.html", funnel=funnel, weeks=weeks, answers=answers, since=since
+    )
+
+
+@bp.get("/activity")
+def activity() -> ResponseReturnValue:
+    with transaction():
+        page = company_activity(current_actor(), query_fields("cursor"))
+    return render_template("overview/activity.html", page=page)

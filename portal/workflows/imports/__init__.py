@@ -1,0 +1,1 @@
+"""Inviting a list: upload, check, fix, confirm."""

@@ -1,0 +1,74 @@
+"""Turns a confirmed list into invitations, a chunk to a transaction.
+
+The confirming request sends the first chunk, which for most lists is the only one. The worker
+sends the rest, so a long list survives a closed tab or a restart.
+"""
+
+from uuid import UUID
+
+from sqlalchemy import select
+
+from portal.companies.access import Actor, Lock, authorize, get_company
+from portal.companies.models import Permission
+from portal.companies.roles import grantable_by_invitation
+from portal.core import clock
+from portal.core.database import db
+from portal.core.errors import Refusal
+from portal.invitations.inviting import InviteRequest, invite_each, take_turns_with_batches
+from portal.invitations.model import Invitation
+from portal.invitations.preview import Verdict
+from portal.workflows.imports.checking import Row, judge
+from portal.workflows.imports.drafts import Draft, get_draft
+
+CHUNK_SIZE = 1000
+
+
+def confirm_draft(actor: Actor, draft_id: UUID, revision: int | None) -> bool:
+    """Does nothing, and says so, if the draft is not the one that the manager was looking at."""
+    draft = get_draft(actor, draft_id, lock=True)
+    if draft.revision != revision or draft.is_sending:
+        return False
+    judged = judge(authorize(actor, Permission.MANAGE_USERS), draft.rows)
+    draft.confirmed_rows = [row for row, verdict in judged if verdict is Verdict.NEW]
+    draft.to_send, draft.sent, draft.invited = len(draft.confirmed_rows), 0, 0
+    draft.stopped_because = None
+    draft.touch()
+    _send_chunk(draft)
+    return True
+
+
+def send_next_chunk() -> bool:
+    """Says whether any list was waiting. Lists take turns."""
+    waiting = select(Draft.id, Draft.company_id).where(Draft.sent < Draft.to_send)
+    found = db.session.execute(waiting.order_by(Draft.updated_at).limit(1)).one_or_none()
+    if found is None:
+        return False
+    get_company(found.company_id, Lock.SHARED)
+    draft = db.session.get_one(Draft, found.id, with_for_update=True)
+    if draft.is_sending:
+        try:
+            with db.session.begin_nested():
+                _send_chunk(draft)
+        except Refusal as refusal:  # suspended, or the manager has lost the right since
+            draft.to_send, draft.stopped_because = draft.sent, refusal.code
+    return True
+
+
+def _send_chunk(draft: Draft) -> None:
+    access = authorize(Actor(draft.user_id, draft.company_id), Permission.MANAGE_USERS)
+    grantable_by_invitation(access, draft.target_role_id)
+    take_turns_with_batches(draft.company_id)
+    chunk = [Row(*row) for row in draft.confirmed_rows[draft.sent :][:CHUNK_SIZE]]
+    requests = [
+        InviteRequest.model_construct(  # read already, when the row was checked
+            phone_number=row.phone,
+            invitee_name=row.name or None,
+            target_role_id=draft.target_role_id,
+            expires_in_days=draft.expires_in_days,
+        )
+        for row, verdict in judge(access, chunk)  # again: another list may have got there since
+        if row.phone and verdict is Verdict.NEW
+    ]
+    draft.invited += sum(isinstance(result, Invitation) for result in invite_each(access, requests))
+    draft.sent += len(chunk)
+    draft.updated_at = clock.now()

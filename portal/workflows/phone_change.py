@@ -1,0 +1,44 @@
+"""Moving one's own account to another phone, by proving first the old one and then the new."""
+
+from portal.accounts.codes import Challenge, Purpose, issue_code, redeem_code, was_just_proven
+from portal.accounts.sessions import change_phone
+from portal.accounts.users import User
+from portal.core.errors import Refusal
+from portal.core.i18n import N_
+from portal.notifications.queueing import queue_code
+
+
+class OldPhoneNotProven(Refusal):
+    code = "IDENTITY_PHONE_NOT_PROVEN"
+    status = 409
+    message = N_("Too much time has passed. Start changing the number again")
+
+
+def send_code_to_old_phone(user: User, address: str) -> None:
+    queue_code(user.phone_number, issue_code(_old(user, address)))
+
+
+def prove_old_phone(user: User, address: str, typed: str, form: str | None) -> bool:
+    return redeem_code(_old(user, address), typed, form=form)
+
+
+def send_code_to_new_phone(user: User, address: str, phone: str) -> None:
+    queue_code(phone, issue_code(_new(user, address, phone)))
+
+
+def move_to_new_phone(user: User, address: str, phone: str, typed: str) -> bool:
+    """False for a wrong code; commit even then. Only a proven number is told that it is taken."""
+    if not redeem_code(_new(user, address, phone), typed):
+        return False
+    change_phone(user.id, phone)
+    return True
+
+
+def _old(user: User, address: str) -> Challenge:
+    return Challenge(user.phone_number, Purpose.CHANGE_PHONE, f"{user.id} old", address)
+
+
+def _new(user: User, address: str, phone: str) -> Challenge:
+    if not was_just_proven(_old(user, address)):
+        raise OldPhoneNotProven
+    return Challenge(phone, Purpose.CHANGE_PHONE, f"{user.id} new", address)

@@ -1,0 +1,117 @@
+"""Changing a member's roles, and ending a membership."""
+
+from dataclasses import replace
+from typing import NamedTuple
+from uuid import UUID
+
+from pydantic import Field
+from sqlalchemy import ColumnElement
+
+from portal.accounts.users import get_user
+from portal.companies.access import (
+    Access,
+    Actor,
+    Lock,
+    access_of,
+    authorize,
+    authorize_role_change,
+    get_company,
+)
+from portal.companies.errors import CompanyNotFound, MemberNotFound
+from portal.companies.events import Cause
+from portal.companies.members import Member, get_member
+from portal.companies.memberships import (
+    active_membership,
+    assign_roles,
+    end_assignments,
+    end_membership,
+    record_access,
+)
+from portal.companies.models import Permission
+from portal.companies.roles import assignable_role
+from portal.core.documents import Request
+from portal.core.errors import Forbidden
+from portal.core.paging import Page
+from portal.invitations.model import Invitation
+from portal.invitations.queries import InvitationView, live_invitations
+from portal.invitations.revoking import revoke_all
+from portal.workflows.access_changes import changing_access, granting_any
+
+_LISTED_IN_A_PREVIEW = 20
+
+
+class RolesRequest(Request):
+    role_ids: list[UUID] = Field(max_length=100)
+
+
+class RemovalRequest(Request):
+    keep_sent_invitations: bool = False
+
+
+class RemovalPreview(NamedTuple):
+    member: Member
+    always_revoked: Page[InvitationView]
+    revoked_unless_kept: Page[InvitationView]
+
+
+def set_roles(actor: Actor, user_id: UUID, fields: object) -> Member:
+    access = authorize_role_change(actor)
+    company, wanted = access.company, set(RolesRequest.read(fields).role_ids)
+    member = get_member(actor, user_id)
+    held = member.access
+    access.require_cover(*(assignable_role(company.id, id_) for id_ in wanted - held.role_ids))
+    if held.role_ids - wanted and not access.outranks(held):
+        raise Forbidden
+    with changing_access(company, [user_id], access, Cause.ROLES_SET):
+        end_assignments(company.id, [user_id], held.role_ids - wanted)
+        assign_roles(company.id, user_id, wanted - held.role_ids)
+    return replace(member, access=access_of(user_id, company))
+
+
+def preview_removal(actor: Actor, user_id: UUID) -> RemovalPreview:
+    member = get_member(actor, user_id)
+    if not authorize(actor, Permission.MANAGE_USERS).outranks(member.access):
+        raise Forbidden
+    sent = Invitation.invited_by_user_id == user_id
+    always = _sent_to(user_id) | (sent & granting_any(actor.company_id, member.access.permissions))
+    return RemovalPreview(
+        member,
+        live_invitations(actor.company_id, always, _LISTED_IN_A_PREVIEW),
+        live_invitations(actor.company_id, sent & ~always, _LISTED_IN_A_PREVIEW),
+    )
+
+
+def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
+    keep_sent = RemovalRequest.read(fields).keep_sent_invitations
+    cause = Cause.LEFT if user_id == actor.user_id else Cause.REMOVED
+    _end(access_of(user_id, access.company), access, cause, keep_sent=keep_sent)
+
+
+def leave_company(actor: Actor) -> None:
+    try:
+        own = access_of(actor.user_id, get_company(actor.company_id, Lock.EXCLUSIVE))
+    except CompanyNotFound:
+        raise MemberNotFound from None
+    _end(own, own, Cause.LEFT, keep_sent=False)
+
+
+def _end(held: Access, by: Access, cause: Cause, *, keep_sent: bool) -> None:
+    company, user_id = held.company, held.user_id
+    membership = active_membership(company.id, user_id)
+    if not by.outranks(held):
+        raise Forbidden
+    with changing_access(company, [user_id], by, cause):
+        end_membership(membership, get_user(user_id), by.user_id, cause)
+        end_assignments(company.id, [user_id], held.role_ids)
+    if not held.roles:  # nothing changed for the wrapper to publish, but every ending says this
+        record_access(held, by.user_id, cause)
+
+    doomed = _sent_to(user_id)
+    if not keep_sent:
+        doomed |= Invitation.invited_by_user_id == user_id
+    revoke_all(company.id, doomed, by.user_id, cause)
+
+
+def _sent_to(user_id: UUID) -> ColumnElement[bool]:
+    return Invitation.phone_number == get_user(user_id).phone_number
