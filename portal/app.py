@@ -95,7 +95,15 @@ def _language() -> str:
     if not has_request_context():
         return "en"  # commands and logs
     chosen = None if is_api_request() else chosen_language()
-    return chosen or request.accept_languages.best_match(LANGUAGES) or DEFAULT_LANGUAGE
+    return chosen or _preferred_language()
+
+
+def _preferred_language() -> str:
+    """Werkzeug's `best_match` would answer "ru-RU,en;q=0.8" in English, for the exact tag."""
+    for tag, quality in request.accept_languages:  # best first
+        if quality and (language := tag.lower().partition("-")[0]) in LANGUAGES:
+            return language
+    return DEFAULT_LANGUAGE
 
 
 def _begin_request() -> None:

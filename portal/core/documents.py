@@ -111,5 +111,7 @@ def _fault(error: ErrorDetails) -> Fault:
     context = error.get("ctx", {})
     if error["type"] == "value_error":
         return Fault(field, str(context["error"]))
+    if "expected" in context:  # pydantic joins the last choice in English
+        context["expected"] = context["expected"].replace("' or '", "', '")
     message = _MESSAGES.get(error["type"], N_("Not a valid value"))
     return Fault(field, gettext(message, **context))
