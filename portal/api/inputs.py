@@ -1,11 +1,12 @@
 """Takes the body, the query and the idempotency key from the request."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import TypeVar
 from uuid import UUID
 
 import pydantic_core
-from flask import request
+from flask import abort, request
 
 from portal.api.bearer import caller_id
 from portal.core.documents import Document
@@ -16,10 +17,13 @@ D = TypeVar("D", bound=Document)
 
 def json_body() -> object:
     """None if it is not JSON. The action reports that in its turn, after checking permission."""
+    body = request.get_data()
+    if request.content_length is None and len(body) == request.max_content_length:
+        abort(413)  # Werkzeug cuts a chunked body at the limit and says nothing
     if not request.is_json:
         return None
     try:
-        return pydantic_core.from_json(request.get_data(), allow_inf_nan=False)
+        return pydantic_core.from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
     except ValueError:
         return None
 
