@@ -6,9 +6,10 @@ from flask import g, request
 
 from portal.accounts.tokens import Bearer, read_token
 from portal.companies.access import Actor
-from portal.core.errors import Forbidden, Unauthorized
+from portal.core.errors import Unauthorized
 
 _OPEN_BLUEPRINTS = {"api.auth"}
+_NO_COMPANY = UUID(int=0)
 
 
 def authenticate() -> None:
@@ -27,7 +28,6 @@ def caller_id() -> UUID:
 
 
 def caller_in_company() -> Actor:
+    """A token without a company is refused, counted and logged by the action, like any outsider."""
     bearer: Bearer = g.bearer
-    if bearer.company_id is None:
-        raise Forbidden
-    return Actor(bearer.user_id, bearer.company_id)
+    return Actor(bearer.user_id, bearer.company_id or _NO_COMPANY)
