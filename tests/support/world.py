@@ -4,19 +4,25 @@ import itertools
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID, uuid4
 
 from sqlalchemy import text
 
+from portal.accounts.sessions import change_phone
 from portal.accounts.tokens import issue_token
 from portal.accounts.users import find_or_create_user, get_user
 from portal.companies.access import Actor
 from portal.companies.lifecycle import CompanyRequest, create_company, set_company_status
 from portal.companies.models import AGENT_ROLE_ID, CompanyStatus, RoleKind
 from portal.companies.roles import RoleRequest, define_role, roles_of_company
+from portal.core import clock
 from portal.core.database import db, transaction
-from portal.invitations.answering import accept
+from portal.invitations.answering import accept, decline
+from portal.invitations.expiry import expire
 from portal.invitations.inviting import invite
+from portal.invitations.model import Invitation
+from portal.invitations.revoking import revoke
 from portal.notifications.providers.file import FileProvider
 from portal.worker.schedule import jobs_for
 from tests.support.api import ApiClient
@@ -98,6 +104,31 @@ class World:
             accept(person.id, invitation_id)
         return person
 
+    def ended_invitation(self, company, person, status):
+        """A month-old invitation to the person. "Overdue" is one that the job has not reached."""
+        with clock.set_back(timedelta(days=31)):
+            invitation_id = self.invite(company, person.phone)
+            with self.transaction():
+                if status == "Accepted":
+                    accept(person.id, invitation_id)
+                elif status == "Declined":
+                    decline(person.id, invitation_id)
+                elif status == "Revoked":
+                    revoke(Actor(company.owner.id, company.id), invitation_id)
+        if status == "Expired":
+            with self.transaction():
+                expire(Invitation.id == invitation_id)
+        return invitation_id
+
+    def change_phone(self, person, phone):
+        with self.transaction():
+            change_phone(person.id, phone)
+
+    def archive_role_only(self, role_id):
+        """Without revoking its invitations, as the real action would."""
+        sql = "UPDATE identity.role_definitions SET status = 'Archived' WHERE id = :id"
+        self.rows(sql, id=role_id)
+
     # Acting
 
     def token(self, person, company=None):
@@ -106,6 +137,9 @@ class World:
 
     def api(self, person=None, company=None):
         return ApiClient(self.app, person and self.token(person, company))
+
+    def owner_api(self, company):
+        return self.api(company.owner, company)
 
     def browser(self, person=None):
         """A client for the pages, signed in through them if a person is given."""
