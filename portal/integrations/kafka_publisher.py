@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import structlog
 from kafka import KafkaProducer
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from portal.core.event_readers import read_next_batch
 from portal.core.events import Event
@@ -33,7 +33,6 @@ class KafkaPublisher:
             published = read_next_batch("kafka", self._publish)
         except KafkaError as error:
             log.warning("kafka.unavailable", error=repr(error))
-            self.close()  # whatever it still buffers will be sent again, in order
             self._failed_at = time.monotonic()
             return False
         if published and self._failed_at:
@@ -42,13 +41,34 @@ class KafkaPublisher:
         return published
 
     def close(self) -> None:
-        if self._producer:
-            self._producer.close(timeout=0)
-            self._producer = None
+        """Drops whatever is unacknowledged: the log still has it."""
+        producer, self._producer = self._producer, None
+        if producer is None:
+            return
+        try:
+            producer.close(timeout=0)
+        except KafkaTimeoutError:
+            # close() flushes first and gives up if that fails, leaving its thread to retry:
+            # old records would then land after newer ones. There is no public way to stop it.
+            producer._sender.force_close()
+            producer._sender.join(_TIMEOUT_SECONDS)
 
     def _publish(self, events: Sequence[Event]) -> None:
+        try:
+            self._send([event for event in events if event.is_public])
+        except Exception:
+            self.close()  # before the reader passes to a worker that will send these again
+            raise
+
+    def _send(self, events: Sequence[Event]) -> None:
         producer = self._connect()
-        for wave in _waves([event for event in events if event.is_public]):
+        # First, or each attempt would repeat the other topics' records while one is missing.
+        for topic in {event.type for event in events}:
+            try:
+                producer.partitions_for(topic)
+            except KafkaTimeoutError as error:
+                raise KafkaTimeoutError(f"cannot find the topic {topic}") from error
+        for wave in _waves(events):
             sends = [
                 producer.send(
                     event.type,
@@ -74,6 +94,7 @@ class KafkaPublisher:
                 batch_size=256 * 1024,
                 bootstrap_timeout_ms=_TIMEOUT_SECONDS * 1000,
                 max_block_ms=_TIMEOUT_SECONDS * 1000,
+                request_timeout_ms=_TIMEOUT_SECONDS * 1000,  # 30 s would outlast the lease
             )
         return self._producer
 
