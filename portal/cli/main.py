@@ -1,10 +1,11 @@
 """The command group, and how any command fails: one line on standard error."""
 
+import signal
 import sys
 from typing import NoReturn
 
 import click
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from portal.cli import companies, database, running, users
 from portal.core.embedded import EmbeddedError
@@ -31,6 +32,8 @@ def portal() -> None:
 
 
 def main() -> None:
+    # Unwind as on Ctrl-C, or an embedded server that we started would be left running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(portal(prog_name="portal", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -42,6 +45,9 @@ def main() -> None:
         _fail("interrupted")
     except OperationalError as error:
         _fail(f"the database is out of reach: {mask_phones(str(error.orig))}")
+    except DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]  # the rest quotes the statement or the row
+        _fail(f"the database refused: {mask_phones(cause)}")
     except (SettingsError, EmbeddedError, OSError) as error:
         _fail(str(error))
 

@@ -48,13 +48,11 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
     """Migrate, then run the web server and the background worker."""
     given = load_settings()
     configure_logs(given.log_level)
-    address = _free_address(host, port)
-    if not ipaddress.ip_address(address).is_loopback:
-        given.require_base_url("a bind beyond loopback")
+    address = _free_address(host, port, given)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     with application(given.model_copy(update={"base_url": given.base_url or url})) as settings:
         schema.migrate()
-        if not given.base_url:
+        if not (given.base_url and given.database_url):  # with both, we may have no data folder
             note_served_url(settings)
         children = [
             _web_server("web_app", address, port, workers),
@@ -69,12 +67,13 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
 def demo(port: int) -> None:
     """Serve a sample agency with an on-screen SMS inbox. No real SMS leaves."""
     for name in list(os.environ):
-        if name.startswith(ENV_PREFIX) and name.removeprefix(ENV_PREFIX) not in _DEMO_KEEPS:
+        setting = name.upper()  # settings are read in any case
+        if setting.startswith(ENV_PREFIX) and setting.removeprefix(ENV_PREFIX) not in _DEMO_KEEPS:
             del os.environ[name]
     os.environ[f"{ENV_PREFIX}LOG_LEVEL"] = "warning"  # keeps the address on the screen
     configure_logs("warning")
     given, url = load_settings(), f"http://{DEFAULT_HOST}:{port}"
-    address = _free_address(DEFAULT_HOST, port)
+    address = _free_address(DEFAULT_HOST, port, given)
     own = given.model_copy(update={"data_dir": given.data_dir / "demo", "base_url": url})
 
     def ready() -> None:
@@ -87,6 +86,7 @@ def demo(port: int) -> None:
 
     with application(own) as settings:
         schema.migrate()
+        note_served_url(settings)
         seed_sample_agency()
         children = [_web_server("demo_app", address, port, workers=1), _WORKER]
         _supervise(children, settings, (address, port), ready, embedded=True)
@@ -112,10 +112,12 @@ def worker() -> None:
             stopped.wait()
 
 
-def _free_address(host: str, port: int) -> str:
+def _free_address(host: str, port: int, settings: Settings) -> str:
     """The supervisor would restart a server that cannot bind for ever, so find out first."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not ipaddress.ip_address(address[0]).is_loopback:
+            settings.require_base_url("a bind beyond loopback")
         socket.create_server(address, family=family).close()
     except OSError as error:
         raise click.ClickException(f"cannot listen on {host}:{port}: {error.strerror}") from None

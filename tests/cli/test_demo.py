@@ -1,0 +1,69 @@
+import re
+import select
+import socket
+
+import pytest
+
+from tests.support.installations import Installation, answer
+from tests.support.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def trap():
+    """Stands where the settings say that the database and Kafka are."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener
+
+
+@pytest.fixture(scope="module")
+def installation(tmp_path_factory, trap):
+    address = f"127.0.0.1:{trap.getsockname()[1]}"
+    installation = Installation(
+        tmp_path_factory.mktemp("demo"),
+        database_url=f"postgresql://{address}/real",
+        kafka_bootstrap_servers=address,
+        sms_provider="twilio",
+        notifications="off",
+        base_url="https://agents.example.com",
+    )
+    installation.env["portal_kafka_bootstrap_servers"] = address
+    return installation
+
+
+@pytest.fixture(scope="module")
+def demo(installation):
+    with installation.serve("demo") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def owner(demo):
+    """Signs in with the printed phone and the code in the inbox."""
+    phone = {"phoneNumber": re.search(r"Sign in +(.+)", demo.output)[1]}
+    demo.call("POST", "/api/v1/auth/codes", json=phone)
+    code = eventually(lambda: re.search(r"#(\d{6})\b", demo.get("/demo/inbox").text))[1]
+    return demo.call("POST", "/api/v1/auth/tokens", json=phone | {"code": code}).json()
+
+
+@pytest.fixture
+def token(installation, owner, portal):
+    own_data = installation.data_dir / "demo"
+    company_id = answer(portal("company", "list", data_dir=own_data))["companyId"]
+    arguments = ["--user", owner["userId"], "--company", company_id]
+    return answer(portal("token", *arguments, data_dir=own_data))["accessToken"]
+
+
+def test_the_sample_agency_has_invitations_in_every_state(demo, token):
+    items = demo.get("/api/v1/companies/my/agent-invitations", token).json()["items"]
+    states = {"Pending", "Accepted", "Declined", "Revoked", "Expired"}
+    assert {item["status"] for item in items} == states
+
+
+def test_it_ignores_database_sms_and_kafka_settings(installation, demo, token, trap):
+    created = demo.invite(token, "+79123456789")
+    link = demo.get(created.headers["Location"].removeprefix(demo.url), token).json()["link"]
+
+    assert link.startswith(f"{demo.url}/i/")
+    eventually(lambda: link in demo.get("/demo/inbox").text)
+    assert select.select([trap], [], [], 0)[0] == []
+    assert [path.name for path in installation.data_dir.iterdir()] == ["demo"]

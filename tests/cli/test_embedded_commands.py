@@ -1,0 +1,40 @@
+"""With no settings and no `serve`, a command runs the embedded database for its own duration."""
+
+import signal
+from contextlib import ExitStack, closing
+
+import psycopg
+
+from portal.core.embedded import EmbeddedPostgres
+from tests.support.installations import Installation, answer, complaint
+from tests.support.waiting import eventually
+
+
+def test_the_first_command_sets_everything_up_and_leaves_nothing_running(tmp_path, portal):
+    installation = Installation(tmp_path)
+
+    created = answer(
+        installation.run("company", "create", "--name", "Дом", "--owner-phone", "89123456789")
+    )
+
+    assert not installation.database_is_running()
+    listed = answer(portal("company", "list", data_dir=installation.data_dir))
+    assert listed["companyId"] == created["companyId"]
+    assert "not running" in complaint(portal("database-url", data_dir=installation.data_dir))
+
+
+def test_a_terminated_command_stops_the_database(tmp_path, portal):
+    installation = Installation(tmp_path)
+    with ExitStack() as cleanup, ExitStack() as our_hold:
+        server = our_hold.enter_context(EmbeddedPostgres(installation.data_dir))
+        portal("migrate", data_dir=installation.data_dir)
+        blocker = cleanup.enter_context(closing(psycopg.connect(server.url)))
+        blocker.execute("LOCK identity.companies")
+        command = cleanup.enter_context(installation.start("company", "list"))
+        eventually(lambda: blocker.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
+        our_hold.close()
+
+        assert command.stop(signal.SIGTERM) == 1
+
+        assert not installation.database_is_running()
+        assert command.output.strip() == "Error: interrupted"
