@@ -1,11 +1,13 @@
 """Makes a repeated request return its first result instead of doing the work again."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import JSON, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
@@ -79,7 +81,7 @@ def run_once(
     if faults:
         raise InvalidInput(faults)
 
-    fingerprint = keyed_hash("request", repr(request))
+    fingerprint = _fingerprint(request)
     claim = insert(IdempotencyRecord).on_conflict_do_nothing().returning(IdempotencyRecord.key)
     values = {"key": key, "scope": scope, "fingerprint": fingerprint, "created_at": clock.now()}
     if db.session.scalar(claim.values(values)):
@@ -93,6 +95,12 @@ def run_once(
     if first.fingerprint != fingerprint:
         raise KeyReused
     return Outcome(result_type.model_validate(first.result), replayed=True)
+
+
+def _fingerprint(request: object) -> bytes:
+    """Empty fields are left out, so one added by a later release does not change it."""
+    plain = to_jsonable_python(request, exclude_none=True, fallback=repr)
+    return keyed_hash("request", json.dumps(plain, sort_keys=True))
 
 
 def _read_key(text: str | None) -> UUID | None:

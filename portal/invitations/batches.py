@@ -51,15 +51,25 @@ class BatchResult(Document):
     items: list[ItemInvited | ItemRefused]
 
 
+class _BadItem:
+    """To idempotency it is the item as sent: the refusal's words depend on the language."""
+
+    def __init__(self, sent: object, refusal: InvalidInput) -> None:
+        self.sent, self.refusal = sent, refusal
+
+    def __repr__(self) -> str:
+        return repr(self.sent)
+
+
 def invite_batch(actor: Actor, fields: object, idempotency_key: str | None) -> BatchResult:
     """A bad item is refused by itself, and the others go ahead."""
 
-    def read_items() -> list[InviteRequest | InvalidInput]:
+    def read_items() -> list[InviteRequest | _BadItem]:
         return [_read_item(item) for item in BatchRequest.read(fields).items]
 
-    def invite_items(items: list[InviteRequest | InvalidInput]) -> BatchResult:
+    def invite_items(items: list[InviteRequest | _BadItem]) -> BatchResult:
         results = iter(invite_each(access, [i for i in items if isinstance(i, InviteRequest)]))
-        outcomes = [item if isinstance(item, Refusal) else next(results) for item in items]
+        outcomes = [item.refusal if isinstance(item, _BadItem) else next(results) for item in items]
         return BatchResult(items=[_item_result(outcome) for outcome in outcomes])
 
     with counting_refusals(actor):
@@ -102,11 +112,11 @@ def invite_instead(
     return invited
 
 
-def _read_item(item: object) -> InviteRequest | InvalidInput:
+def _read_item(item: object) -> InviteRequest | _BadItem:
     try:
         return InviteRequest.read(item)
     except InvalidInput as invalid:
-        return invalid
+        return _BadItem(item, invalid)
 
 
 def _item_result(outcome: Invitation | Refusal) -> ItemInvited | ItemRefused:

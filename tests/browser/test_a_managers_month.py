@@ -34,9 +34,9 @@ def messy_workbook(tmp_path):
 def test_import_find_revoke_and_remove(serve, open_tab, agency, messy_workbook):
     site = serve()
     deputy = site.member(agency, agency.manager_role_id, name="Дмитрий Соколов")
-    owners_tab, deputys_tab = open_tab(site), open_tab(site)
+    tab, deputys_tab = open_tab(site), open_tab(site)
     sign_in(deputys_tab, site, deputy.phone)
-    sign_in(tab := owners_tab, site, agency.owner.phone)
+    sign_in(tab, site, agency.owner.phone)
 
     follow(tab, "Загрузить список")
     tab.get_by_label("Файл").set_input_files(messy_workbook)

@@ -47,9 +47,10 @@ class Agency:
 
 
 class World:
+    _numbers = itertools.count(1)
+
     def __init__(self, app):
         self.app = app
-        self._numbers = itertools.count(1)
 
     @property
     def settings(self):
