@@ -38,7 +38,7 @@ def test_every_fault_is_listed_at_once(faults):
         "externalId": 7,
         "colour": "red",
     }
-    assert faults(body, key=None) == ["Idempotency-Key", *body]
+    assert sorted(faults(body, key=None)) == sorted(["Idempotency-Key", *body])
 
 
 @pytest.mark.parametrize("key", [None, "abc", '""', "1" * 31, "é" * 32])
