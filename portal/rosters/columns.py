@@ -13,7 +13,7 @@ from portal.rosters.header import find_header
 from portal.rosters.lines import MAX_ROWS, Line, cell_at, width_of
 from portal.rosters.name_columns import name_columns
 from portal.rosters.phone_column import phone_columns
-from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers, is_bare_number, is_name
+from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers, is_bare_number, is_mobile, is_name
 
 _MAX_SHOWN_LENGTH = 40
 _MAX_RIVALS_NAMED = 5
@@ -86,8 +86,10 @@ def candidates(lines: Sequence[Line], layout: Layout) -> list[Candidate]:
     people = []
     for line in _from_row(layout.first_row, lines):
         name, phone = _name_in(line, layout.names), cell_at(line, layout.phone)
+        if titles.is_total(name or phone) and not is_mobile(phone):
+            continue
         if not find_numbers(phone):
-            if line.cells == header.cells or _is_header_or_total(name, phone):
+            if line.cells == header.cells or _is_header(name, phone):
                 continue
             if layout.phone is not None and (stray := _stray_person(line, name)):
                 name, phone = stray
@@ -112,7 +114,11 @@ def _starts_the_people(line: Line, header: Line, phones: list[int], names: tuple
         return True
     if titles.is_caption(name or line.cells[0]):
         return False
-    return is_name(name) or bool(name and written) or any(map(str.isdecimal, "".join(written)))
+    if any(map(str.isdecimal, "".join(written))):
+        return True
+    if written:
+        return bool(name) and not titles.is_caption(written[0])
+    return is_name(name.rstrip("0123456789+-() "))
 
 
 def _stray_person(line: Line, name: str) -> list[str] | None:
@@ -125,9 +131,7 @@ def _stray_person(line: Line, name: str) -> list[str] | None:
     return None
 
 
-def _is_header_or_total(name: str, phone: str) -> bool:
-    if titles.is_total(name or phone):
-        return True
+def _is_header(name: str, phone: str) -> bool:
     if find_numbers(phone, ATTEMPT_DIGITS) or not titles.announces_phones(phone):
         return False
     return not name or bool(titles.name_parts(name)) or titles.announces_people(name)

@@ -11,6 +11,8 @@ import clevercsv
 from portal.rosters import errors
 from portal.rosters.formulas import unguard
 from portal.rosters.lines import MAX_COLUMNS, Line, tidy_lines
+from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers
+from portal.rosters.titles import announces_phones
 
 _DELIMITERS = ";,\t"
 _NO_DELIMITER = "\0"  # never left in the text
@@ -21,6 +23,8 @@ _MAX_LINES_IN_A_ROW = 50
 _LAST_SPREADSHEET_ROW = 2**20  # Excel may save empty rows down to here
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 8000
+# clevercsv takes quadratic time over a long cell.
+_LONG_TEXT = re.compile(rf'([^{_DELIMITERS}"]{{60}})[^{_DELIMITERS}"]+')
 
 _detecting = threading.Lock()  # clevercsv changes a global limit while it works
 
@@ -35,8 +39,11 @@ def read_delimited(text: str) -> list[Line]:
 
 
 def _delimiter(written: list[str]) -> str:
-    filled = islice((line for line in written if line.strip(_FILLER)), _SAMPLE_LINES)
-    sample = "\n".join(filled)[:_SAMPLE_CHARACTERS]
+    filled = (line[:_SAMPLE_CHARACTERS] for line in written if line.strip(_FILLER))
+    top = [_LONG_TEXT.sub(r"\1", line) for line in islice(filled, _SAMPLE_LINES)]
+    # In a short list the comma of a title would outvote the rows.
+    rows = [line for line in top if find_numbers(line, ATTEMPT_DIGITS) or announces_phones(line)]
+    sample = "\n".join(rows or top)[:_SAMPLE_CHARACTERS]
     with _detecting:
         dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
     return (dialect and dialect.delimiter) or _NO_DELIMITER
@@ -53,7 +60,7 @@ def _rows(written: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]
         position += lines_taken
         if any(cells[MAX_COLUMNS:]):
             raise errors.too_many_columns(number)
-        yield number, [unguard(text) for text in cells[:MAX_COLUMNS]]
+        yield number, list(map(unguard, cells[:MAX_COLUMNS]))
 
 
 def _row_at(position: int, written: list[str], delimiter: str) -> tuple[list[str], int]:

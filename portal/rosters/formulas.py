@@ -20,6 +20,6 @@ def guard_phone(phone: str) -> str:
 
 
 def unguard(text: str) -> str:
-    if phone := _GUARDED_PHONE.fullmatch(text):
+    if "=" in text and (phone := _GUARDED_PHONE.fullmatch(text)):
         return phone[1]
     return _GUARD.sub("", text) if "'" in text else text

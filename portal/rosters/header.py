@@ -9,19 +9,25 @@ from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers, is_full_name
 
 NO_HEADER = Line(0, [])
 _TOP_LINES = 30
-_EXAMPLE = re.compile(r"(?<=[^\W\d] )\([^()]*\)$")  # "Телефон (79001234567)"
+_EXAMPLE = re.compile(r"\([^()]*\)$")  # "Телефон (79001234567)"
 
 
 def find_header(lines: Sequence[Line]) -> Line:
     header, best = NO_HEADER, 0
     numbers_began = False
-    for line in lines[:_TOP_LINES]:
-        if any(find_numbers(_EXAMPLE.sub("", text), ATTEMPT_DIGITS) for text in line.cells):
-            numbers_began = numbers_began or any(map(find_numbers, line.cells))
+    for position, line in enumerate(lines[:_TOP_LINES]):
+        cells = [
+            _EXAMPLE.sub("", text) if titles.announces_phones(text) else text for text in line.cells
+        ]
+        if any(map(find_numbers, cells)):
+            numbers_began = True
             continue
         score = _score(line)
-        # Of equals the lower wins, as a title stands above the header; but not a repeat.
-        if score > max(best, 1) if numbers_began else score >= max(best, 1):
+        in_doubt = numbers_began or any(find_numbers(text, ATTEMPT_DIGITS) for text in cells)
+        if score < (2 if in_doubt else 1):
+            continue
+        # An equal just above was a title or a row of groups; further up, this line repeats it.
+        if score > best or (score == best and lines[position - 1] is header):
             header, best = line, score
     return header
 

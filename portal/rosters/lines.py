@@ -9,7 +9,7 @@ from portal.core.text import one_line
 
 MAX_ROWS = 10_000
 MAX_FILE_BYTES = 5 * 1024 * 1024
-MAX_LINES = 2 * MAX_ROWS  # reading stops here; the rest is room for titles and repeated headers
+MAX_LINES = 2 * MAX_ROWS + 100  # reading stops here; not every line is a person
 MAX_COLUMNS = 256
 MAX_CELL_LENGTH = 500  # far beyond any name or phone, so only long comments are cut
 
@@ -27,8 +27,8 @@ def tidy_lines(rows: Iterable[tuple[int, list[str]]]) -> list[Line]:
     """Without empty rows and rules like "-----". Stops one line past MAX_LINES."""
     lines = []
     for number, written in rows:
-        if any(map(_LETTER_OR_DIGIT.search, written)):
-            cells = [_tidy(text) if text else "" for text in written]
+        if _LETTER_OR_DIGIT.search("".join(written)):
+            cells = _tidy([text.strip()[:MAX_CELL_LENGTH] for text in written])
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -51,8 +51,8 @@ def sample_of(lines: Sequence[Line]) -> Sequence[Line]:
     return lines[:: len(lines) // _SAMPLE_SIZE + 1]
 
 
-def _tidy(written: str) -> str:
-    text = written.strip()[:MAX_CELL_LENGTH]
-    if text.isprintable():  # nearly always, and many times faster
-        return " ".join(unicodedata.normalize("NFC", text).split())
-    return one_line(_UNPRINTABLE.sub(" ", text))
+def _tidy(cells: list[str]) -> list[str]:
+    whole = " ".join(cells)
+    if whole.isprintable() and unicodedata.is_normalized("NFC", whole):  # usual, and much faster
+        return [" ".join(text.split()) for text in cells]
+    return [text and one_line(_UNPRINTABLE.sub(" ", text)) for text in cells]

@@ -1,14 +1,26 @@
 """Which column holds the phones to invite, going by titles and by what stands below them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 from portal.rosters.lines import Line, cell_at, sample_of, width_of
 from portal.rosters.shapes import find_numbers, is_mobile
 from portal.rosters.titles import PhoneTitle, announces_phones, phone_title
 
+_THOUSANDS_COMMA = re.compile(r",(?=\d{3}\b)")
 _CELLS_TRIED = 20  # reading a phone is the costly step
 _RIVAL_SHARE = 0.25  # a column with fewer mobiles than this share of another's is no rival to it
+
+
+class _Strength(IntEnum):
+    NONE = 0
+    NUMBERS = 1
+    TITLE = 2
+    MOBILES = 3
+    TITLED_NUMBERS = 4  # a spoilt "Телефон" beats a sound column of other people's phones
+    TITLED_MOBILES = 5
 
 
 @dataclass(frozen=True)
@@ -20,15 +32,16 @@ class _Evidence:
     mobiles: float
 
     @property
-    def strength(self) -> int:
-        # A spoilt "Телефон" beats a sound column of other people's phones.
+    def strength(self) -> _Strength:
         if self.title >= PhoneTitle.PHONE and self.announced and self.numbers:
-            return 5 if self.mobiles else 4
+            return _Strength.TITLED_MOBILES if self.mobiles else _Strength.TITLED_NUMBERS
         if self.title is PhoneTitle.OTHER_NUMBER:
-            return 0
+            return _Strength.NONE
         if self.mobiles:
-            return 3
-        return 2 if self.announced else 1 if self.numbers else 0
+            return _Strength.MOBILES
+        if self.announced:
+            return _Strength.TITLE
+        return _Strength.NUMBERS if self.numbers else _Strength.NONE
 
 
 def phone_columns(header: Line, people: Sequence[Line]) -> list[int]:
@@ -49,9 +62,8 @@ def phone_columns(header: Line, people: Sequence[Line]) -> list[int]:
 def holds_people(header: Line, people: Sequence[Line]) -> bool:
     """Looks at every row: a sheet must not be passed over because its phones are few."""
     for index in range(width_of(people)):
-        filled = [line for line in people if any(map(str.isdecimal, cell_at(line, index)))]
-        column = _weigh(index, header, filled)
-        if column.strength > 2 or (column.announced and column.numbers):
+        column = _weigh(index, header, people)
+        if column.strength >= _Strength.MOBILES or (column.announced and column.numbers):
             return True
     return False
 
@@ -59,7 +71,7 @@ def holds_people(header: Line, people: Sequence[Line]) -> bool:
 def _weigh(index: int, header: Line, people: Sequence[Line]) -> _Evidence:
     title = cell_at(header, index)
     cells = [cell_at(line, index) for line in people]
-    numbers = [text for text in cells if find_numbers(text.replace(",", ""))]
+    numbers = [text for text in cells if find_numbers(_THOUSANDS_COMMA.sub("", text))]
     tried = numbers[:: len(numbers) // _CELLS_TRIED + 1]
     mobiles = len(numbers) * sum(map(is_mobile, tried)) / len(tried) if tried else 0
     return _Evidence(index, phone_title(title), announces_phones(title), len(numbers), mobiles)

@@ -1,5 +1,7 @@
 """An uploaded file or pasted text, as numbered lines of cells."""
 
+import math
+
 import charset_normalizer
 
 from portal.rosters import errors
@@ -22,35 +24,42 @@ def read_file(data: bytes) -> list[Line]:
     if len(data) > MAX_FILE_BYTES:
         raise FileTooLarge
     if suffix := workbook_suffix(data):
-        return _checked(_sheet_of_people(read_sheets(data, suffix)))
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+        return _as_list(_sheet_of_people(read_sheets(data, suffix)))
+    # Digits, tabs and "№" look like noise to the library, so none is too much.
+    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
     if text is None:
         raise errors.not_a_list()
-    return _checked(in_columns(read_delimited(str(text))))
+    return _as_list(read_delimited(str(text)))
 
 
 def read_text(text: str) -> list[Line]:
     if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
         raise FileTooLarge
-    return _checked(in_columns(read_delimited(text)))
+    return _as_list(read_delimited(text))
 
 
 def _sheet_of_people(sheets: list[tuple[str, list[Line]]]) -> list[Line]:
-    sheets = [(name, in_columns(lines)) for name, lines in sheets]
     if len(sheets) > 1:
-        with_people = [
-            (name, lines) for name, lines in sheets if holds_people(find_header(lines), lines)
-        ]
+        with_people = [(name, lines) for name, lines in sheets if _has_people(in_columns(lines))]
         if len(with_people) > 1:
             raise errors.several_sheets([name for name, _ in with_people])
         sheets = with_people or sheets
     return sheets[0][1] if sheets else []
 
 
-def _checked(lines: list[Line]) -> list[Line]:
+def _has_people(lines: list[Line]) -> bool:
+    return holds_people(find_header(lines), lines)
+
+
+def _ends_at_its_header(lines: list[Line]) -> bool:
+    return find_header(lines) is lines[-1] and not _has_people(lines)
+
+
+def _as_list(lines: list[Line]) -> list[Line]:
     if len(lines) > MAX_LINES:
         raise errors.too_many_rows()
-    if not lines or lines == [find_header(lines)]:
+    lines = in_columns(lines)
+    if not lines or _ends_at_its_header(lines):
         raise errors.empty()
     if len(lines) > MAX_ROWS:
         candidates(lines, guess_layout(lines))  # counts the people, and refuses too many

@@ -22,6 +22,8 @@ _NAME = re.compile(r"[^\W\d_]+(?:[ .,'’`-]{1,2}[^\W\d_]+){0,6}\.?")
 
 def find_numbers(text: str, min_digits: int = PHONE_DIGITS) -> list[tuple[int, int]]:
     """Where each starts and ends."""
+    if len(text) < ATTEMPT_DIGITS:
+        return []
     undated = _DATE.sub(lambda date: "_" * len(date[0]), text)
     return [
         number.span()

@@ -32,7 +32,7 @@ _MOBILE = _words("моб|мобил*|сот|сотов*|смс|mob|mobile*|cell|
 _PHONE = _words("тел|тлф|телефон(?:а|ы|ов|ный)?|tel|telephone|telefon|phones?|phonenumber")
 _VAGUE = _words("номера?|контакты?|связ[ьи]|ватсап|вотсап|whatsapp|viber|numbers?|contacts?")
 _SECONDARY = _words(
-    "доп|дополнит*|запасн*|резервн*|второй|друг*|стар(?:ый)|дом|домашн*|раб|рабоч*|служебн*"
+    "доп|дополнит*|запасн*|резервн*|второй|друг*|старый|дом|домашн*|раб|рабоч*|служебн*"
     "|городск*|стационарн*|внутр*|добавочн*|home|work|landline|other|alt|alternat*|second*|old"
 )
 _SOMEONE_ELSES = _words(
@@ -65,7 +65,7 @@ _CAPTION = _words(
     "|выгру[зж]*|дата|период|ответственн*|состав(?:ил|лен)*|сформирован*|отдел|офис|агентство|ооо"
     "|list|candidates|agents|contacts|staff|team|roster|report|export*|date|generated|created"
 )
-_TOTAL = re.compile(r"(?:итого?|всего|total)\b", re.I)
+_TOTAL = re.compile(r"(?:итого?|всего|total)\b\D{0,12}\d{0,5}$", re.I)
 
 
 def phone_title(title: str) -> PhoneTitle:

@@ -43,8 +43,8 @@ def main(path: Path, max_lines: int, max_columns: int) -> int:
         return Failure.TOO_LARGE
     except PasswordError:
         return Failure.PASSWORD
-    except BaseException:  # a panic in Rust is not an Exception
-        return Failure.DAMAGED
+    except BaseException as error:  # a panic in Rust is not an Exception
+        return Failure.TOO_LARGE if "limit exceeded" in str(error).lower() else Failure.DAMAGED
     return 0
 
 

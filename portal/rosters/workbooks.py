@@ -1,6 +1,7 @@
 """XLSX, XLS and ODS, read in a short-lived process so that no file can exhaust this one."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -38,6 +39,7 @@ def _unpack(data: bytes, suffix: str) -> bytes:
                 [*program, file.name, str(MAX_LINES), str(MAX_COLUMNS)],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
+                env=os.environ | {"RUST_BACKTRACE": "0"},  # tracing needs the memory that ran out
                 timeout=_TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:

@@ -1,0 +1,51 @@
+import io
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+from flask_babel import force_locale
+
+from portal.rosters.columns import candidates, guess_layout
+from portal.rosters.reading import read_file, read_text
+
+
+@pytest.fixture(autouse=True)
+def in_english(world):
+    with world.app.app_context(), force_locale("en"):
+        yield
+
+
+@pytest.fixture
+def sample():
+    return lambda name: (Path(__file__).with_name("samples") / name).read_bytes()
+
+
+@pytest.fixture
+def people():
+    """The names and written phones in a file or in pasted text."""
+
+    def people(source):
+        lines = read_text(source) if isinstance(source, str) else read_file(source)
+        return [(one.name, one.written_phone) for one in candidates(lines, guess_layout(lines))]
+
+    return people
+
+
+@pytest.fixture
+def xlsx():
+    """Each keyword is a sheet: its rows, or its values by cell, like {"B2": 1}."""
+
+    def xlsx(**sheets):
+        file = io.BytesIO()
+        with xlsxwriter.Workbook(file) as workbook:
+            for name, content in sheets.items():
+                sheet = workbook.add_worksheet(name)
+                if isinstance(content, dict):
+                    for cell, value in content.items():
+                        sheet.write(cell, value)
+                else:
+                    for number, row in enumerate(content):
+                        sheet.write_row(number, 0, row)
+        return file.getvalue()
+
+    return xlsx
