@@ -1,6 +1,7 @@
 """The PORTAL_* environment variables, checked once at start."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -10,9 +11,20 @@ import platformdirs
 from flask import current_app
 from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 ENV_PREFIX = "PORTAL_"
 MIN_SECRET_LENGTH = 16
+MAX_BASE_URL_LENGTH = 64  # leaves room for a company's name in a two-part SMS
+
+# For each provider, the sets of PORTAL_SMS_* settings that are enough.
+_SMS_NEEDS: dict[str, list[tuple[str, ...]]] = {
+    "kannel": [("url", "username", "password", "sender")],
+    "smsc": [("api_key",), ("username", "password")],
+    "smsru": [("api_key",)],
+    "twilio": [("username", "password", "sender")],
+}
 
 CommaList = Annotated[tuple[str, ...], NoDecode]
 
@@ -43,9 +55,20 @@ class Settings(BaseSettings):
     phone_regions_only: bool = False
     expiry_interval_seconds: float = Field(60, gt=0)
 
+    invites_per_day: int = Field(10_000, ge=1)
+
     kafka_bootstrap_servers: CommaList = ()
-    notifications: Literal["log", "off"] = "log"
-    sms_provider: Literal["file"] = "file"
+
+    notifications: Literal["log", "kafka", "off"] = "log"
+    sms_provider: Literal["file", "kannel", "smsc", "smsru", "twilio"] = "file"
+    sms_url: str = Field("", repr=False)
+    sms_username: str = ""
+    sms_password: str = Field("", repr=False)
+    sms_api_key: str = Field("", repr=False)
+    sms_sender: str = ""
+    sms_timeout_seconds: float = Field(10, gt=0, le=30)
+    sms_concurrency: int = Field(8, ge=1, le=64)
+    sms_per_day: int = Field(20_000, ge=1)
 
     @property
     def is_https(self) -> bool:
@@ -77,7 +100,18 @@ class Settings(BaseSettings):
         scheme, _, rest = value.partition("://")
         if value and scheme not in {"postgres", "postgresql", "postgresql+psycopg"}:
             raise ValueError("must start with postgresql://")
+        try:
+            make_url(f"postgresql://{rest}")
+        except (ArgumentError, ValueError):
+            raise ValueError("must look like postgresql://user:password@host:5432/name") from None
         return value and f"postgresql://{rest}"
+
+    @field_validator("kafka_bootstrap_servers")
+    @classmethod
+    def _hosts_and_ports(cls, value: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?", host) for host in value):
+            raise ValueError("must look like kafka-1:9092,kafka-2:9092")
+        return value
 
     @field_validator("secret_key")
     @classmethod
@@ -86,7 +120,7 @@ class Settings(BaseSettings):
             raise ValueError(f"must have at least {MIN_SECRET_LENGTH} characters")
         return value
 
-    @field_validator("base_url", "privacy_url")
+    @field_validator("base_url", "privacy_url", "sms_url")
     @classmethod
     def _web_address(cls, value: str) -> str:
         parts = urlsplit(value)
@@ -100,12 +134,24 @@ class Settings(BaseSettings):
         parts = urlsplit(value.rstrip("/"))
         if parts.path or parts.query or parts.fragment:
             raise ValueError("must have no path: the portal needs a host name of its own")
+        if len(parts.geturl()) > MAX_BASE_URL_LENGTH:
+            raise ValueError(f"must fit in an SMS: at most {MAX_BASE_URL_LENGTH} characters")
         return parts.geturl()
 
     @model_validator(mode="after")
     def _outside_database_needs_a_key(self) -> Self:
         if self.database_url and not self.secret_key:
             raise ValueError("PORTAL_SECRET_KEY is required with PORTAL_DATABASE_URL")
+        return self
+
+    @model_validator(mode="after")
+    def _sms_is_set_up(self) -> Self:
+        if self.notifications == "kafka" and not self.kafka_bootstrap_servers:
+            raise ValueError("PORTAL_NOTIFICATIONS=kafka needs PORTAL_KAFKA_BOOTSTRAP_SERVERS")
+        options = _SMS_NEEDS.get(self.sms_provider, [()])
+        if not any(all(getattr(self, f"sms_{name}") for name in names) for names in options):
+            needed = [", ".join(f"PORTAL_SMS_{n.upper()}" for n in names) for names in options]
+            raise ValueError(f"the {self.sms_provider} provider needs {' or else '.join(needed)}")
         return self
 
     def require_base_url(self, needed_by: str) -> None:

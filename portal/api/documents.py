@@ -12,7 +12,7 @@ from portal.invitations.links import link_to
 from portal.invitations.model import Status
 from portal.invitations.preview import Verdict
 from portal.invitations.queries import InvitationView
-from portal.notifications.messages import SmsStatus
+from portal.notifications.outcomes import SmsStatus
 from portal.workflows.imports.checking import JudgedRow
 
 T = TypeVar("T", bound=Document)

@@ -16,7 +16,8 @@ from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
 from portal.invitations import batches, inviting, queries, revoking
 from portal.invitations.answering import Resolved
-from portal.notifications.queueing import sms_statuses
+from portal.notifications import resending
+from portal.notifications.queries import deliveries
 from portal.workflows.imports.checking import check_file, judge
 
 bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
@@ -59,6 +60,13 @@ def revoke(invitation_id: UUID) -> ResponseReturnValue:
         ).as_json()
 
 
+@bp.post("/<id:invitation_id>/resend")
+def resend(invitation_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        resending.resend(caller_in_company(), invitation_id)
+    return {}, 202
+
+
 @bp.get("")
 def index() -> ResponseReturnValue:
     with transaction():
@@ -75,5 +83,5 @@ def read(invitation_id: UUID) -> ResponseReturnValue:
 
 
 def documents(views: Sequence[queries.InvitationView]) -> list[InvitationDocument]:
-    statuses = sms_statuses([view.invitation.id for view in views])
-    return [InvitationDocument.of(view, statuses.get(view.invitation.id)) for view in views]
+    sms = deliveries([view.invitation.id for view in views])
+    return [InvitationDocument.of(view, sms[view.invitation.id].status) for view in views]

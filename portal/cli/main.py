@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from portal.cli import companies, database, running, users
+from portal.cli import companies, database, running, sms, users
 from portal.core.embedded import EmbeddedError
 from portal.core.logs import mask_phones
 from portal.settings import SettingsError
@@ -24,6 +24,7 @@ from portal.settings import SettingsError
         companies.role,
         users.user,
         users.token,
+        sms.sms,
     ]
 )
 @click.version_option(package_name="agent-portal")

@@ -11,7 +11,7 @@ from portal.app import create_app
 from portal.core import schema
 from portal.core.database import db, transaction
 from portal.core.errors import InvalidInput, Refusal
-from portal.core.installation import open_installation
+from portal.core.installation import last_served_url, open_installation
 from portal.core.logs import configure_logs
 from portal.settings import Settings, SettingsError, load_settings
 
@@ -29,13 +29,19 @@ def application(settings: Settings) -> Iterator[Settings]:
 
 
 @contextmanager
-def operator_transaction() -> Iterator[Settings]:
+def operator_session() -> Iterator[Settings]:
     configure_logs("warning")
     given = load_settings()
-    with application(given) as settings:
+    base_url = given.base_url or last_served_url(given)
+    with application(given.model_copy(update={"base_url": base_url})) as settings:
         require_current_schema(may_migrate=not given.database_url)
-        with transaction():
-            yield settings
+        yield settings
+
+
+@contextmanager
+def operator_transaction() -> Iterator[Settings]:
+    with operator_session() as settings, transaction():
+        yield settings
 
 
 def require_current_schema(*, may_migrate: bool) -> None:

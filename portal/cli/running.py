@@ -26,7 +26,7 @@ from portal.core.installation import DEFAULT_HOST, DEFAULT_PORT, note_served_url
 from portal.core.logs import configure_logs
 from portal.core.metrics import SHARED_FOLDER_VARIABLE
 from portal.core.phones import format_phone
-from portal.notifications.providers.file import FileProvider
+from portal.notifications.providers.file import sms_file
 from portal.settings import ENV_PREFIX, Settings, load_settings
 from portal.worker.schedule import running_worker
 
@@ -106,7 +106,7 @@ def worker() -> None:
         if settings.sms_provider == "file":
             log.warning(
                 "No real SMS leaves: the file provider only writes them down",
-                file=FileProvider(settings.data_dir).path,
+                file=sms_file(settings.data_dir),
             )
         with running_worker(current_app._get_current_object()):  # type: ignore[attr-defined]
             stopped.wait()

@@ -1,13 +1,15 @@
 """The demo's agency, built with the portal's own actions. Its people and numbers are made up."""
 
+from contextlib import closing
 from datetime import timedelta
 from typing import NamedTuple
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from portal.accounts.users import find_or_create_user
 from portal.companies.access import Actor
 from portal.companies.lifecycle import CompanyRequest, create_company
-from portal.companies.models import AGENT_ROLE_ID, RoleKind
+from portal.companies.memberships import holders_of
+from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, RoleKind
 from portal.companies.queries import all_companies
 from portal.companies.roles import roles_of_company
 from portal.core import clock
@@ -16,9 +18,16 @@ from portal.invitations.answering import accept, decline
 from portal.invitations.expiry import expire_next_batch
 from portal.invitations.inviting import invite
 from portal.invitations.model import Status
+from portal.invitations.queries import count_by_status
 from portal.invitations.revoking import revoke
-from portal.notifications.queueing import queue_from_log
-from portal.notifications.sending import send_next
+from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.providers.base import Report
+from portal.notifications.providers.file import FileProvider
+from portal.notifications.queries import messages_about
+from portal.notifications.queueing import read_from_log
+from portal.notifications.reports import record_report
+from portal.notifications.sending import InvitationLane
+from portal.settings import current_settings
 
 OWNER_PHONE = "+79000000001"
 
@@ -28,6 +37,7 @@ class Sample(NamedTuple):
     days_ago: float
     outcome: Status
     as_manager: bool = False
+    sms_failure: Reason | None = None
 
 
 _SAMPLES = [
@@ -42,6 +52,7 @@ _SAMPLES = [
     Sample("Ксения Белова", 13.2, Status.PENDING),
     Sample(None, 9, Status.REVOKED),
     Sample("Пётр Ёлкин", 6, Status.DECLINED),
+    Sample("Тимур Галиев", 5, Status.PENDING, sms_failure=Reason.UNREACHABLE),
     Sample("Мария Фёдорова", 4, Status.ACCEPTED),
     Sample("Олег Зайцев", 2, Status.PENDING, as_manager=True),
     Sample("Анна Иванова", 0.1, Status.PENDING),
@@ -49,16 +60,17 @@ _SAMPLES = [
 
 
 def seed_sample_agency() -> None:
+    """Adds what is missing, so an interrupted first start does no harm."""
+    fields = {"name": "Дом у реки", "ownerPhone": OWNER_PHONE, "ownerName": "Ольга Смирнова"}
     with clock.set_back(timedelta(days=60)), transaction():
-        if all_companies():
-            return
-        company, owner = create_company(
-            CompanyRequest.read(
-                {"name": "Дом у реки", "ownerPhone": OWNER_PHONE, "ownerName": "Ольга Смирнова"}
-            )
-        )
-    for number, sample in enumerate(_SAMPLES, start=101):
-        _play_out(Actor(owner.id, company.id), f"+79000000{number}", sample)
+        if not all_companies():
+            create_company(CompanyRequest.read(fields))
+        company_id = all_companies()[0].id
+        (owner_id, *_) = holders_of(company_id, OWNER_ROLE_ID)
+        owner = Actor(owner_id, company_id)
+        seeded = sum(count_by_status(owner).values())
+    for number, sample in list(enumerate(_SAMPLES, start=101))[seeded:]:
+        _play_out(owner, f"+79000000{number}", sample)
 
 
 def _play_out(owner: Actor, phone: str, sample: Sample) -> None:
@@ -71,8 +83,7 @@ def _play_out(owner: Actor, phone: str, sample: Sample) -> None:
             role_id = own_roles[0].id if sample.as_manager else AGENT_ROLE_ID
             fields = {"phoneNumber": phone, "inviteeName": sample.name, "targetRoleId": role_id}
             invitation_id = invite(owner, fields, str(uuid4())).invitation_id
-        queue_from_log()
-        send_next()
+        _send_sms(invitation_id, sample.sms_failure)
     with clock.set_back(sent_ago - timedelta(hours=sample.days_ago % 7 + 1)), transaction():
         if sample.outcome is Status.REVOKED:
             revoke(owner, invitation_id)
@@ -82,3 +93,14 @@ def _play_out(owner: Actor, phone: str, sample: Sample) -> None:
     if sample.outcome is Status.EXPIRED:
         with clock.set_back(sent_ago - timedelta(days=14, minutes=1)), transaction():
             expire_next_batch()
+
+
+def _send_sms(invitation_id: UUID, failure: Reason | None) -> None:
+    read_from_log()
+    with closing(InvitationLane(FileProvider(current_settings()), width=1)) as lane:
+        while lane.step():
+            pass
+    report = Report(SmsStatus.FAILED, failure) if failure else Report(SmsStatus.DELIVERED)
+    with transaction():
+        for message in messages_about(invitation_id):
+            record_report(message.id, report)

@@ -10,7 +10,6 @@ from portal.accounts.tokens import issue_token
 from portal.accounts.users import PhoneRequest, UserRequest, create_user, get_user
 from portal.cli.operating import operator_transaction, print_json
 from portal.companies.access import get_company
-from portal.core.installation import last_served_url
 
 
 @click.group()
@@ -42,7 +41,7 @@ def set_phone(user_id: UUID, phone: str) -> None:
 def sign_in_link(user_id: UUID) -> None:
     """Make a link that signs in once, within 15 minutes: the way in when SMS is down."""
     with operator_transaction() as settings:
-        url = (settings.base_url or last_served_url(settings)) + issue_sign_in_link(user_id)
+        url = settings.base_url + issue_sign_in_link(user_id)
     print_json(url=url)
 
 

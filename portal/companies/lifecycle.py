@@ -37,6 +37,7 @@ def _known_zone(name: str) -> str:
 class ProfileRequest(Request):
     name: Name
     time_zone: Annotated[str, AfterValidator(_known_zone)]
+    reminds: bool = True
 
 
 class CompanyRequest(Request):
@@ -73,8 +74,9 @@ def edit_company(actor: Actor, fields: object) -> None:
     if not access.is_owner:
         raise Forbidden
     company, request = access.company, ProfileRequest.read(fields)
-    if (company.name, company.time_zone) != (request.name, request.time_zone):
-        company.name, company.time_zone = request.name, request.time_zone
+    wanted = (request.name, request.time_zone, request.reminds)
+    if (company.name, company.time_zone, company.reminds) != wanted:
+        company.name, company.time_zone, company.reminds = wanted
         _record(company, actor.user_id)
 
 

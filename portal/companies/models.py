@@ -45,6 +45,7 @@ class Company(Model):
     type: Mapped[CompanyType]
     status: Mapped[CompanyStatus] = mapped_column(default=CompanyStatus.ACTIVE)
     time_zone: Mapped[str] = mapped_column(default="Europe/Moscow")
+    reminds: Mapped[bool] = mapped_column(server_default="true")  # by SMS, before expiry
     created_at: Mapped[datetime]
 
     @property

@@ -43,16 +43,16 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Event]], None]) -> b
             return False
         unread = select(Event).where(Event.position > position).order_by(Event.position)
         events = db.session.scalars(unread.limit(BATCH_SIZE)).all()
+    this_reader = update(EventReader).where(EventReader.name == reader)
     try:
         handle(events)
-        position = events[-1].position
+        with transaction():  # even if the lease ran out meanwhile, or slow workers would never move
+            done = this_reader.where(EventReader.position == position)
+            db.session.execute(done.values(position=events[-1].position))
     finally:
         with transaction():
-            db.session.execute(
-                update(EventReader)
-                .where(EventReader.name == reader, EventReader.holder == holder)
-                .values(position=position, holder=None, held_until=None)
-            )
+            held = this_reader.where(EventReader.holder == holder)
+            db.session.execute(held.values(holder=None, held_until=None))
     return True
 
 

@@ -1,8 +1,17 @@
 """Prometheus metrics."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, generate_latest, multiprocess
+from prometheus_client import (
+    REGISTRY,
+    CollectorRegistry,
+    Counter,
+    Metric,
+    generate_latest,
+    multiprocess,
+)
 
 # Processes that are given one folder by this variable add up their counts in it.
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -10,11 +19,24 @@ SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 INVITES = Counter(
     "identity_agent_invite_total", "Invite attempts: created, replayed or an error code", ["result"]
 )
+SMS = Counter("notifications_sms_total", "What each turn in the queue came to", ["kind", "status"])
+MALFORMED_RECORDS = Counter(
+    "notifications_malformed_records_total", "Kafka records that were passed over"
+)
 
 
-def render_metrics() -> bytes:
-    if SHARED_FOLDER_VARIABLE not in os.environ:
-        return generate_latest(REGISTRY)
-    registry = CollectorRegistry()
-    multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    return generate_latest(registry)
+def render_metrics(read_now: Sequence[Metric]) -> bytes:
+    """What the processes have counted, and then what was just read from the database."""
+    registry = REGISTRY
+    if SHARED_FOLDER_VARIABLE in os.environ:
+        registry = CollectorRegistry()
+        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return generate_latest(registry) + generate_latest(_Given(read_now))
+
+
+@dataclass
+class _Given:
+    metrics: Sequence[Metric]
+
+    def collect(self) -> Sequence[Metric]:
+        return self.metrics

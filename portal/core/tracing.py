@@ -17,6 +17,10 @@ _NO_TRACE = Trace(None, None)
 _current = ContextVar("trace", default=_NO_TRACE)
 
 
+def valid_traceparent(header: str) -> str | None:
+    return header if _TRACEPARENT.fullmatch(header) else None
+
+
 def start_trace(traceparent: str | None) -> None:
     match = _TRACEPARENT.fullmatch(traceparent or "")
     _current.set(Trace(match[1], match[0]) if match else Trace(secrets.token_hex(16), None))

@@ -11,9 +11,10 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 
 from portal.core.event_readers import read_next_batch
 from portal.core.events import Event
+from portal.core.kafka_connection import TIMEOUT_MS, connection_options
 from portal.settings import Settings
 
-_TIMEOUT_SECONDS = 5
+_TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
 log = structlog.get_logger()
@@ -21,7 +22,7 @@ log = structlog.get_logger()
 
 class KafkaPublisher:
     def __init__(self, settings: Settings) -> None:
-        self._servers = list(settings.kafka_bootstrap_servers)
+        self._settings = settings
         self._producer: KafkaProducer | None = None
         self._failed_at: float | None = None
 
@@ -86,15 +87,13 @@ class KafkaPublisher:
         """Not in the constructor: with no broker this blocks and then raises."""
         if self._producer is None:
             self._producer = KafkaProducer(
-                bootstrap_servers=self._servers,
-                client_id="agent-portal",
+                **connection_options(self._settings),
                 acks="all",
                 enable_idempotence=True,
                 linger_ms=5,
                 batch_size=256 * 1024,
-                bootstrap_timeout_ms=_TIMEOUT_SECONDS * 1000,
-                max_block_ms=_TIMEOUT_SECONDS * 1000,
-                request_timeout_ms=_TIMEOUT_SECONDS * 1000,  # 30 s would outlast the lease
+                max_block_ms=TIMEOUT_MS,
+                request_timeout_ms=TIMEOUT_MS,  # 30 s would outlast the lease
             )
         return self._producer
 

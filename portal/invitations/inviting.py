@@ -23,6 +23,7 @@ from portal.invitations.errors import DuplicateInvitation
 from portal.invitations.events import record_transitions
 from portal.invitations.expiry import expire
 from portal.invitations.model import IS_PENDING, PENDING_ROWS, Invitation, Status
+from portal.invitations.quota import spend
 
 DEFAULT_DAYS = 14
 MAX_DAYS = 30
@@ -101,6 +102,7 @@ def invite_each(access: Access, requests: Sequence[InviteRequest]) -> list[Invit
 
     created = [result for result in results if isinstance(result, Invitation)]
     record_transitions(created, access.user_id)
+    spend(access.company.id, len(created))
     after_commit(lambda: INVITES.labels("created").inc(len(created)))
     return results
 

@@ -15,6 +15,7 @@ from portal.core.database import db, is_one_of
 from portal.invitations.errors import DuplicateInvitation
 from portal.invitations.inviting import InviteRequest
 from portal.invitations.model import Invitation, Status, has_status
+from portal.invitations.quota import require_room
 
 
 class Verdict(enum.StrEnum):
@@ -42,6 +43,7 @@ def preview_invite(actor: Actor, fields: object) -> InvitePreview:
     for rival in live_to(access.company.id, [phone]):
         if rival.target_role_id == role.id:
             raise DuplicateInvitation(rival.id)
+    require_room(access.company.id, 1)
     return InvitePreview(request, role, is_member=bool(phones_of_members(access, [phone])))
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import aliased
 
 from portal.accounts.users import User
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Access, Actor, authorize
 from portal.companies.models import Company, Permission, Role
 from portal.core.database import db
 from portal.core.documents import ExternalId
@@ -43,10 +43,12 @@ class InvitationFilter(PageRequest):
     external_id: ExternalId | None = None
 
 
-def list_invitations(actor: Actor, fields: object) -> Page[InvitationView]:
+def list_invitations(
+    actor: Actor, fields: object, *also: ColumnElement[bool]
+) -> Page[InvitationView]:
     authorize(actor, Permission.MANAGE_USERS)
     wanted = InvitationFilter.read(fields)
-    conditions = [Invitation.company_id == actor.company_id]
+    conditions = [Invitation.company_id == actor.company_id, *also]
     if wanted.status:
         conditions.append(has_status(wanted.status))
     if wanted.q:
@@ -63,6 +65,12 @@ def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:
     if search:
         query = query.outerjoin(_Invitee, _ACCEPTED_BY).where(_matching(search))
     return dict(zip(Status, db.session.execute(query).one(), strict=True))
+
+
+def count_where(access: Access, which: ColumnElement[bool], search: str = "") -> int:
+    query = select(func.count()).select_from(Invitation).outerjoin(_Invitee, _ACCEPTED_BY)
+    conditions = (Invitation.company_id == access.company.id, which, _matching(search))
+    return db.session.scalar(query.where(*conditions)) or 0
 
 
 def get_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:

@@ -1,11 +1,13 @@
 """How a company's hiring is going."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Date, cast, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from portal.companies.access import Access
@@ -58,17 +60,18 @@ def recent_weeks(access: Access, how_many: int) -> list[Week]:
     zone = ZoneInfo(access.company.time_zone)
     today = clock.now().astimezone(zone).date()
     mondays = [today - timedelta(days=today.weekday(), weeks=n) for n in reversed(range(how_many))]
-    start = datetime.combine(mondays[0], time(), zone)
+    starts = [datetime.combine(monday, time(), zone) for monday in mondays]
 
-    def per_week(column: InstrumentedAttribute[datetime | None]) -> dict[date, int]:
-        week = cast(func.date_trunc("week", func.timezone(zone.key, column)), Date).label("week")
-        query = select(week, func.count()).where(
-            Invitation.company_id == access.company.id, column >= start
+    def per_week(column: InstrumentedAttribute[datetime | None]) -> Sequence[int]:
+        counts = (func.count().filter(column >= a, column < b) for a, b in pairwise([*starts, end]))
+        query = select(*counts).where(
+            Invitation.company_id == access.company.id, column >= starts[0]
         )
-        return dict(db.session.execute(query.group_by("week")).all())
+        return db.session.execute(query).one()
 
+    end = starts[-1] + timedelta(weeks=1)
     invited, accepted = per_week(Invitation.created_at), per_week(Invitation.accepted_at)
-    return [Week(monday, invited.get(monday, 0), accepted.get(monday, 0)) for monday in mondays]
+    return list(map(Week, mondays, invited, accepted))
 
 
 def answers_since(access: Access, since: datetime, limit: int) -> Answers:

@@ -1,48 +1,84 @@
-"""The SMS queue's rows."""
+"""The SMS queue's rows. They stay after sending, as the record of what became of each."""
 
 import enum
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import Index, String
+from sqlalchemy import Index, String, literal_column
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core.database import Model, references
+from portal.notifications.outcomes import Reason, SmsStatus
+
+SCHEMA = {"schema": "notifications"}
+
+_FINAL = 3
+_PROGRESS = {SmsStatus.QUEUED: 0, SmsStatus.UNKNOWN: 1, SmsStatus.SENT: 2}
 
 
 class Kind(enum.StrEnum):
     CODE = "Code"
     INVITATION = "Invitation"
-
-
-class SmsStatus(enum.StrEnum):
-    QUEUED = "Queued"
-    SENT = "Sent"
-    DELIVERED = "Delivered"
-    FAILED = "Failed"
-    UNKNOWN = "Unknown"
-    CANCELLED = "Cancelled"
+    RESEND = "Resend"
+    REMINDER = "Reminder"
 
 
 class Message(Model):
     __tablename__ = "sms_messages"
     __table_args__ = (
-        Index(  # one SMS however often the event arrives
-            "ux_sms_messages_first",
+        Index(  # one first SMS however often the event arrives, and one reminder
+            "ux_sms_messages_once",
             "invitation_id",
+            "kind",
             unique=True,
-            postgresql_where="kind = 'Invitation'",
+            postgresql_where="kind IN ('Invitation', 'Reminder')",
         ),
-        Index("ix_sms_messages_queue", "kind", "created_at", postgresql_where="status = 'Queued'"),
-        {"schema": "notifications"},
+        Index(
+            "ix_sms_messages_queue", "company_id", "due_at", postgresql_where="status = 'Queued'"
+        ),
+        Index("ix_sms_messages_check_at", "check_at", postgresql_where="check_at IS NOT NULL"),
+        Index(None, "invitation_id"),
+        Index(None, "phone_number"),
+        Index(None, "company_id", "status", "invitation_id"),
+        SCHEMA,
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     kind: Mapped[Kind]
     status: Mapped[SmsStatus] = mapped_column(default=SmsStatus.QUEUED)
+    reason: Mapped[Reason | None]
     phone_number: Mapped[str] = mapped_column(String(32))
+    company_id: Mapped[UUID | None]  # none for a code
     invitation_id: Mapped[UUID | None] = mapped_column(references("company_invitations"))
     code_text: Mapped[str | None]  # wiped when the message leaves the queue
-    stale_at: Mapped[datetime]
+    traceparent: Mapped[str | None]
     created_at: Mapped[datetime]
+    due_at: Mapped[datetime]
+    stale_at: Mapped[datetime]
+
+    attempts: Mapped[int] = mapped_column(default=0)
+    # Set before the provider is called, and cleared only if the message certainly did not leave.
+    # So a Queued message that has it is in mid-send, or its worker has died.
     sent_at: Mapped[datetime | None]
+    provider: Mapped[str | None]
+    provider_id: Mapped[str | None]
+    check_at: Mapped[datetime | None]  # when to look at it again: ask the provider, or give up
+    settled_at: Mapped[datetime | None]
+
+    def advance(self, status: SmsStatus, reason: Reason | None, now: datetime) -> bool:
+        """Reports come out of order, so a status only moves forward. Says whether it moved."""
+        if _PROGRESS.get(status, _FINAL) <= _PROGRESS.get(self.status, _FINAL):
+            return False
+        self.status, self.reason, self.code_text = status, reason, None
+        if status not in _PROGRESS:
+            self.settled_at, self.check_at = now, None
+        return True
+
+    def postpone(self, until: datetime, reason: Reason | None) -> None:
+        """Only for a message that certainly has not left."""
+        self.status, self.reason, self.due_at = SmsStatus.QUEUED, reason, until
+        self.sent_at = self.check_at = None
+
+
+# A literal, so that prepared statements can still use the partial index.
+IS_QUEUED = Message.status == literal_column("'Queued'")

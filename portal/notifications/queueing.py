@@ -1,62 +1,120 @@
-"""Puts messages in the queue."""
+"""Puts codes, first invitations and reminders in the queue."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
-from portal.accounts.codes import CODE_LIFETIME
+from portal.accounts.codes import CODE_LIFETIME, Challenge
+from portal.companies.models import Company, CompanyStatus
 from portal.core import clock
-from portal.core.database import db, transaction
+from portal.core.database import db, is_one_of, transaction
 from portal.core.event_readers import read_next_batch
 from portal.core.events import Event
+from portal.core.tracing import current_trace
 from portal.invitations.events import InvitationChanged
-from portal.invitations.model import Status
-from portal.notifications.messages import Kind, Message, SmsStatus
+from portal.invitations.model import Invitation, Status, has_status
+from portal.notifications.messages import Kind, Message
+from portal.notifications.outcomes import Reason
 from portal.notifications.texts import code_text
+from portal.settings import current_settings
+
+REMIND_BEFORE_EXPIRY = timedelta(days=2)
+REMIND_IF_LONGER_THAN = timedelta(days=4)
+_BATCH_SIZE = 1000
+
+Heard = tuple[InvitationChanged, str | None]  # an event and its traceparent
 
 
-def queue_code(phone: str, code: str) -> None:
+def queue_code(challenge: Challenge, code: str) -> None:
     now = clock.now()
     db.session.add(
         Message(
             kind=Kind.CODE,
-            phone_number=phone,
-            code_text=code_text(code),
-            stale_at=now + CODE_LIFETIME,
+            phone_number=challenge.phone,
+            code_text=code_text(code, challenge.purpose),
+            traceparent=current_trace().parent,
             created_at=now,
+            due_at=now,
+            stale_at=now + CODE_LIFETIME,
         )
     )
 
 
-def queue_invitations(changes: Sequence[InvitationChanged]) -> None:
-    rows = [
-        {
-            "kind": Kind.INVITATION,
-            "phone_number": change.phone_number,
-            "invitation_id": change.id,
-            "stale_at": change.expires_at,
-            "created_at": clock.now(),
-        }
-        for change in changes
-        if change.status is Status.PENDING
-    ]
-    if rows:
-        db.session.execute(insert(Message).on_conflict_do_nothing(), rows)
+def handle_events(heard: Sequence[Heard]) -> None:
+    """The same for the log and for Kafka. An event only says which invitation to look at."""
+    traces = {event.id: trace for event, trace in heard if event.status is Status.PENDING}
+    if traces and sends_invitations():
+        queue_about(is_one_of(Invitation.id, traces), Kind.INVITATION, traces=traces)
 
 
-def queue_from_log() -> bool:
+def read_from_log() -> bool:
+    """Also runs while invitations are off, so that turning them on does not send the backlog."""
+
     def handle(events: Sequence[Event]) -> None:
         ours = [event for event in events if event.type == InvitationChanged.event_type]
+        heard = [(InvitationChanged.model_validate(e.payload), e.traceparent) for e in ours]
         with transaction():
-            queue_invitations([InvitationChanged.model_validate(event.payload) for event in ours])
+            handle_events(heard)
 
     return read_next_batch("notifications", handle)
 
 
-def sms_statuses(invitation_ids: Sequence[UUID]) -> dict[UUID, SmsStatus]:
-    query = select(Message.invitation_id, Message.status).where(
-        Message.invitation_id.in_(invitation_ids), Message.kind == Kind.INVITATION
+def hold_first_sms(invitation_ids: Sequence[UUID], until: datetime) -> None:
+    """Called with the invitations' creation, so their events find the SMS already queued."""
+    if sends_invitations():
+        queue_about(is_one_of(Invitation.id, invitation_ids), Kind.INVITATION, not_before=until)
+
+
+def queue_reminders() -> bool:
+    """Says whether it queued any. The sender keeps them until daytime."""
+    reminded = exists().where(Message.invitation_id == Invitation.id, Message.kind == Kind.REMINDER)
+    wanted = select(Company.id).where(Company.reminds, Company.status == CompanyStatus.ACTIVE)
+    due = select(Invitation.id).where(
+        has_status(Status.PENDING),
+        Invitation.expires_at <= clock.now() + REMIND_BEFORE_EXPIRY,
+        Invitation.expires_at - Invitation.created_at > REMIND_IF_LONGER_THAN,
+        Invitation.company_id.in_(wanted),
+        ~reminded,
     )
-    return {id_: status for id_, status in db.session.execute(query) if id_}
+    invitation_ids = db.session.scalars(due.limit(_BATCH_SIZE)).all()
+    queue_about(is_one_of(Invitation.id, invitation_ids), Kind.REMINDER)
+    return bool(invitation_ids)
+
+
+def queue_about(
+    which: ColumnElement[bool],
+    kind: Kind,
+    *,
+    not_before: datetime | None = None,
+    traces: Mapping[UUID, str | None] | None = None,
+) -> None:
+    now = clock.now()
+    found = select(
+        Invitation.id, Invitation.company_id, Invitation.phone_number, Invitation.expires_at
+    )
+    rows = [
+        {
+            "kind": kind,
+            "reason": Reason.NIGHT if not_before else None,
+            "phone_number": phone,
+            "company_id": company_id,
+            "invitation_id": invitation_id,
+            "traceparent": traces[invitation_id] if traces else current_trace().parent,
+            "created_at": now,
+            "due_at": not_before or now,
+            "stale_at": expires_at,
+        }
+        for invitation_id, company_id, phone, expires_at in db.session.execute(
+            found.where(which).order_by(Invitation.id)  # two workers must not deadlock
+        )
+    ]
+    if rows:
+        statement = insert(Message).on_conflict_do_nothing().execution_options(render_nulls=True)
+        db.session.execute(statement, rows)
+
+
+def sends_invitations() -> bool:
+    return current_settings().notifications != "off"

@@ -1,22 +1,48 @@
-"""What the SMS say."""
+"""What the SMS say. Invitations are always Russian: nothing is known of the reader yet."""
 
+import re
 from urllib.parse import urlsplit
 
+from portal.accounts.codes import Purpose
 from portal.core.i18n import gettext
+from portal.core.text import one_line
 from portal.settings import current_settings
+
+TEST_TEXT = "Проверка: портал агентов может отправлять SMS."
 
 _TWO_PARTS = 2 * 67  # Cyrillic travels as UCS-2: 67 characters to a part
 
+_JOINS_A_LINK = re.compile(r"([.:@。．｡․﹒：＠])(?=[^\s»\"”)])")
+_DIALLABLE = re.compile(r"\+?\d(?:[\s()-]*\d){6,}")
+
 
 def invitation_text(company_name: str, link: str) -> str:
-    """Always Russian: nothing is known of the reader yet. The name gives way, never the link."""
-    template = "Вас пригласили в {name}. Ответить: {link}"
+    return _fit("Вас пригласили в {name}. Ответить: {link}", company_name, link)
+
+
+def reminder_text(company_name: str, link: str) -> str:
+    return _fit("Напоминаем: вас ждут в {name}. Ответить: {link}", company_name, link)
+
+
+def code_text(code: str, purpose: Purpose) -> str:
+    """Short, to stay one part. The last line lets a phone fill the code in by itself."""
+    if purpose is Purpose.CHANGE_PHONE:
+        words = gettext("Code to change your number: %(code)s.", code=code)
+    else:
+        words = gettext("Code: %(code)s. Tell no one.", code=code)
+    return f"{words}\n\n@{urlsplit(current_settings().base_url).hostname} #{code}"
+
+
+def _fit(template: str, company_name: str, link: str) -> str:
+    """The name gives way, never the link."""
+    name = _harmless(company_name) or "агентство"
     room = _TWO_PARTS - len(template.format(name="", link=link))
-    name = company_name if len(company_name) <= room else company_name[: max(room - 1, 0)] + "…"
+    if len(name) > room:
+        name = name[: room - 1].rstrip(" .") + "…"
     return template.format(name=name, link=link)
 
 
-def code_text(code: str) -> str:
-    """The last line lets a phone fill the code in by itself."""
-    host = urlsplit(current_settings().base_url).hostname
-    return gettext("Your code: %(code)s. Tell no one.", code=code) + f"\n\n@{host} #{code}"
+def _harmless(name: str) -> str:
+    """One line with nothing that a phone would make tappable, and one UCS-2 unit to a character."""
+    text = "".join(char for char in one_line(name) if ord(char) <= 0xFFFF and char.isprintable())
+    return one_line(_DIALLABLE.sub("…", _JOINS_A_LINK.sub(r"\1 ", text))).rstrip(". ")

@@ -8,6 +8,8 @@ from portal.accounts.codes import Challenge, CodeInvalid, has_live_code
 from portal.core.database import transaction
 from portal.core.errors import RateLimited
 from portal.core.i18n import gettext
+from portal.notifications.holds import is_held_up
+from portal.notifications.messages import Kind
 from portal.web.visitor import browser_token, client_address, sign_in
 from portal.workflows.sign_in import send_sign_in_code, sign_in_challenge, sign_in_with_code
 
@@ -45,6 +47,11 @@ def enter_code(phone: str) -> None:
     if user is None:
         raise CodeInvalid
     session.pop("code_form", None)
+
+
+def codes_are_held_up() -> bool:
+    with transaction():
+        return is_held_up(Kind.CODE)
 
 
 def _challenge(phone: str) -> Challenge:

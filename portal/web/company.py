@@ -4,7 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from babel.dates import get_timezone_location
-from flask import flash, redirect, render_template, url_for
+from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.companies.lifecycle import edit_company, time_zones
@@ -29,7 +29,8 @@ def form(invalid: InvalidInput | None = None) -> ResponseReturnValue:
 def save() -> ResponseReturnValue:
     try:
         with transaction():
-            edit_company(current_actor(), form_fields("name", "timeZone"))
+            fields = form_fields("name", "timeZone") | {"reminds": "reminds" in request.form}
+            edit_company(current_actor(), fields)
     except InvalidInput as invalid:
         return form(invalid)
     flash(gettext("Saved"), "success")

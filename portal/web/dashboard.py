@@ -9,6 +9,8 @@ from portal.companies.models import Permission
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.errors import Forbidden
+from portal.notifications.holds import is_held_up
+from portal.notifications.messages import Kind
 from portal.web.visitor import current_user
 
 
@@ -29,6 +31,7 @@ def company_blueprint(name: str, url_prefix: str, *needs: Permission) -> Bluepri
         """Actions check again under their lock; this keeps forms from those who cannot use them."""
         with transaction():
             g.companies = companies_of(current_user().id)
+            g.sms_are_held_up = is_held_up(Kind.INVITATION)
         for access in g.companies:
             if access.company.id == g.company_id and access.can(*needs):
                 g.access = access

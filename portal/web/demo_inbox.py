@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from portal.notifications.providers.file import FileProvider
+from portal.notifications.providers.file import written_sms
 from portal.settings import current_settings
 
 bp = Blueprint("demo", __name__, url_prefix="/demo")
@@ -13,5 +13,5 @@ _SHOWN = 50
 
 @bp.get("/inbox")
 def inbox() -> ResponseReturnValue:
-    messages = FileProvider(current_settings().data_dir).sent()
+    messages = written_sms(current_settings().data_dir)
     return render_template("demo/inbox.html", messages=messages[::-1][:_SHOWN])

@@ -20,9 +20,11 @@ from portal.invitations.inviting import DEFAULT_DAYS, MAX_DAYS
 from portal.invitations.links import short_id
 from portal.invitations.model import Status
 from portal.invitations.queries import InvitationView
+from portal.notifications.queueing import sends_invitations
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import current_settings
 from portal.web import wording
+from portal.web.code_step import codes_are_held_up
 from portal.web.forms import way_back
 from portal.web.visitor import visitor
 
@@ -58,6 +60,9 @@ def install_display(app: Flask, *, demo: bool) -> None:
         status_name=wording.status_name,
         permission_name=wording.permission_name,
         permission_meaning=wording.permission_meaning,
+        sms_kind=wording.sms_kind,
+        sms_status=wording.sms_status,
+        sms_reason=wording.sms_reason,
         what_happened=wording.what_happened,
         why_it_happened=wording.why_it_happened,
     )
@@ -69,7 +74,9 @@ def install_display(app: Flask, *, demo: bool) -> None:
         Permission=Permission,
         Status=Status,
         asset=asset,
+        codes_are_held_up=codes_are_held_up,
         current_language=current_language,
+        sends_invitations=sends_invitations,
         example_phone=example_phone,
         is_demo=demo,
         settings=LocalProxy(current_settings),

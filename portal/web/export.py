@@ -14,7 +14,7 @@ from portal.invitations.links import link_to
 from portal.invitations.queries import InvitationFilter, InvitationView, list_invitations
 from portal.rosters.writing import Cell, PhoneCell, as_csv, as_xlsx
 from portal.web.dashboard import company_blueprint, current_access, current_actor
-from portal.web.forms import query_fields
+from portal.web.list_filters import Wanted, wanted_invitations
 from portal.web.wording import status_name
 
 bp = company_blueprint("export", "", Permission.MANAGE_USERS)
@@ -27,8 +27,8 @@ _FORMATS = {
 
 @bp.get("/invitations.<any(csv, xlsx):extension>")
 def download(extension: str) -> Response:
-    filters = query_fields("status", "q")
-    InvitationFilter.read(filters)  # once the file has begun, it is too late to refuse
+    wanted = wanted_invitations()
+    InvitationFilter.read(wanted.fields)  # once the file has begun, it is too late to refuse
     write, mimetype = _FORMATS[extension]
     header = [
         gettext("Name"),
@@ -42,19 +42,19 @@ def download(extension: str) -> Response:
     ]
     filename = f"invitations-{clock.now():%Y-%m-%d}.{extension}"
     return Response(
-        stream_with_context(write(header, _rows(filters))),
+        stream_with_context(write(header, _rows(wanted))),
         mimetype=mimetype,
         headers={"Content-Disposition": f"attachment; filename={filename}"},
     )
 
 
-def _rows(filters: dict[str, str | None]) -> Iterator[list[Cell]]:
+def _rows(wanted: Wanted) -> Iterator[list[Cell]]:
     """A page to a transaction, so that a slow download holds no connection."""
     zone, cursor = ZoneInfo(current_access().company.time_zone), None
     while True:
         with transaction():
-            fields = {**filters, "cursor": cursor, "limit": MAX_PAGE_SIZE}
-            page = list_invitations(current_actor(), fields)
+            fields = {**wanted.fields, "cursor": cursor, "limit": MAX_PAGE_SIZE}
+            page = list_invitations(current_actor(), fields, wanted.also)
         yield from (_cells(view, zone) for view in page.items)
         if not (cursor := page.next_cursor):
             return

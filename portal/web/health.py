@@ -1,14 +1,17 @@
 """What load balancers and Prometheus ask for."""
 
 import hmac
+from contextlib import suppress
 
 from flask import Blueprint, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlalchemy.exc import OperationalError
 
 from portal.core import schema
+from portal.core.database import transaction
 from portal.core.metrics import render_metrics
 from portal.settings import SettingsError, current_settings
+from portal.workflows.status import gauges
 
 bp = Blueprint("health", __name__)
 
@@ -36,7 +39,10 @@ def metrics() -> Response:
     given = request.headers.get("Authorization", "")
     if not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
         return Response(status=401, headers={"WWW-Authenticate": "Bearer"})
-    return Response(render_metrics(), content_type=CONTENT_TYPE_LATEST)
+    state = []
+    with suppress(OperationalError), transaction():  # the counters still matter when it is away
+        state = list(gauges())
+    return Response(render_metrics(state), content_type=CONTENT_TYPE_LATEST)
 
 
 def _text(line: str, status: int = 200) -> Response:

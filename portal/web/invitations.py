@@ -13,13 +13,17 @@ from portal.companies.models import Permission
 from portal.core.database import transaction
 from portal.core.errors import Refusal
 from portal.core.i18n import gettext
+from portal.core.paging import MAX_PAGE_SIZE
 from portal.invitations import batches, queries, revoking
 from portal.invitations.errors import NotPending
 from portal.invitations.links import link_to
+from portal.notifications.queries import deliveries, messages_about, not_delivered
+from portal.notifications.resending import resend_each
 from portal.notifications.texts import invitation_text
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.display import person
 from portal.web.forms import query_fields, way_back
+from portal.web.list_filters import wanted_invitations
 from portal.workflows.activity import invitation_history
 
 bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
@@ -28,15 +32,24 @@ bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 @bp.get("")
 def index() -> ResponseReturnValue:
     filters = query_fields("status", "q", "cursor")
+    access, search = current_access(), filters["q"] or ""
     with transaction():
-        page = queries.list_invitations(current_actor(), filters)
-        counts = queries.count_by_status(current_actor(), filters["q"] or "")
-    shown = [(view.invitation.id, view.invitation.current_status) for view in page.items]
-    digest = hashlib.blake2s(repr((shown, counts)).encode(), digest_size=8).hexdigest()
+        page = queries.list_invitations(current_actor(), *wanted_invitations())
+        sms = deliveries([view.invitation.id for view in page.items])
+        counts = queries.count_by_status(current_actor(), search)
+        troubled = queries.count_where(access, not_delivered(access.company.id), search)
+    shown = ([view.invitation.current_status for view in page.items], sms, counts, troubled)
+    digest = hashlib.blake2s(repr(shown).encode(), digest_size=8).hexdigest()
     if request.args.get("unless") == digest:  # a poll, and nothing has changed
         return "", 204
     return render_template(
-        "invitations/index.html", page=page, counts=counts, filters=filters, digest=digest
+        "invitations/index.html",
+        page=page,
+        sms=sms,
+        counts=counts,
+        troubled=troubled,
+        filters=filters,
+        digest=digest,
     )
 
 
@@ -45,6 +58,8 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
     with transaction():
         view = queries.get_invitation(current_actor(), invitation_id)
         history = invitation_history(current_access(), invitation_id)
+        messages = messages_about(invitation_id)
+        delivery = deliveries([invitation_id])[invitation_id]
     link = link_to(invitation_id)
     text = invitation_text(view.company.name, link)
     to_the_invitee = view.invitation.phone_number.removeprefix("+")
@@ -52,6 +67,8 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
         "invitations/show.html",
         view=view,
         history=history,
+        messages=messages,
+        delivery=delivery,
         link=link,
         qr=Markup(segno.make(link).svg_inline(omitsize=True, light="#fff", lineclass=None)),
         telegram="https://t.me/share/url?" + urlencode({"url": link, "text": view.company.name}),
@@ -93,8 +110,18 @@ def invite_again() -> ResponseReturnValue:
     return _back()
 
 
+@bp.post("/resend")
+def resend() -> ResponseReturnValue:
+    if selected := _selected():
+        with transaction():
+            refusals = [refusal for refusal in resend_each(current_actor(), selected) if refusal]
+        queued = len(selected) - len(refusals)
+        _report(queued, gettext("SMS queued: %(count)d.", count=queued), refusals)
+    return _back()
+
+
 def _selected() -> set[UUID]:
-    selected = set(request.form.getlist("selected", type=UUID))
+    selected = set(request.form.getlist("selected", type=UUID)[:MAX_PAGE_SIZE])
     if not selected:
         flash(gettext("First tick the invitations that you mean."), "info")
     return selected

@@ -15,6 +15,8 @@ from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismat
 from portal.invitations.links import read_link_id
 from portal.invitations.model import Status
 from portal.invitations.queries import InvitationView, find_invitation
+from portal.notifications.queries import deliveries
+from portal.notifications.stops import decline_and_opt_out, flag_wrong_person
 from portal.web.code_step import ask_for_code, enter_code
 from portal.web.forms import errors_by_field, form_fields
 from portal.web.visitor import visitor
@@ -88,8 +90,24 @@ def decline(link: str) -> ResponseReturnValue:
     view = _open(link)
     if user := visitor():
         with suppress(*_EXPLAINED_BY_THE_PAGE), transaction():
-            answering.decline(user.id, view.invitation.id)
+            if "forGood" in request.form:
+                decline_and_opt_out(user.id, view.invitation)
+            else:
+                answering.decline(user.id, view.invitation.id)
     return _back_to(link)
+
+
+@bp.route("/<link>/not-me", methods=["GET", "POST"])
+def not_me(link: str) -> ResponseReturnValue:
+    view = _open(link)
+    if not view.invitation.is_live:
+        return _back_to(link)
+    with transaction():
+        if request.method == "POST":
+            flag_wrong_person(view.invitation)
+            return redirect(request.path, 303)
+        flagged_at = deliveries([view.invitation.id])[view.invitation.id].flagged_at
+    return _page("not_me", view, is_flagged=flagged_at is not None)
 
 
 def _open(link: str) -> InvitationView:

@@ -15,6 +15,7 @@ from portal.core.i18n import gettext
 from portal.invitations.inviting import Terms
 from portal.invitations.links import link_to
 from portal.invitations.preview import Verdict
+from portal.notifications.limits import next_morning
 from portal.notifications.texts import invitation_text
 from portal.rosters.columns import describe_columns, why_unclear
 from portal.rosters.reading import FileTooLarge, read_file, read_text
@@ -75,6 +76,7 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
         step=_ROWS_A_PAGE,
         roles=roles,
         sms=invitation_text(access.company.name, link_to(uuid4())),
+        morning=next_morning(access.company),
         refusal=refusal,
         errors=errors_by_field(refusal),
     )
@@ -103,7 +105,10 @@ def amend_or_confirm(draft_id: UUID) -> ResponseReturnValue:
         if "confirm" in request.form:
             with transaction():
                 is_confirmed = confirm_draft(
-                    actor, draft_id, request.form.get("revision", type=int)
+                    actor,
+                    draft_id,
+                    request.form.get("revision", type=int),
+                    in_the_morning="inTheMorning" in request.form,
                 )
     except Refusal as refusal:
         return preview(draft_id, refusal)

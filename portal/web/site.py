@@ -20,6 +20,7 @@ from portal.web import (
     roles,
     roster,
     signin,
+    sms_reports,
     team,
 )
 from portal.web.display import install_display
@@ -66,6 +67,7 @@ def install_pages(app: Flask, *, demo: bool) -> None:
             identify_visitor()
 
     app.register_blueprint(health.bp)
+    app.register_blueprint(sms_reports.bp)
     app.after_request(_add_headers)
     install_display(app, demo=demo)
 

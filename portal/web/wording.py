@@ -10,6 +10,8 @@ from portal.companies.events import (
 from portal.companies.models import CompanyStatus, Permission
 from portal.core.i18n import N_, gettext
 from portal.invitations.model import Status
+from portal.notifications.messages import Kind, Message
+from portal.notifications.outcomes import Reason, SmsStatus
 from portal.workflows.activity import Entry
 
 _STATUSES = {
@@ -62,9 +64,54 @@ _WHY_REVOKED: dict[str | None, str] = {
     Cause.NUMBER_FIXED: N_("the number was corrected"),
 }
 
+_SMS_KINDS = {
+    Kind.INVITATION: N_("Invitation SMS"),
+    Kind.RESEND: N_("Repeated SMS"),
+    Kind.REMINDER: N_("Reminder"),
+}
+
+_SMS_STATUSES = {
+    SmsStatus.QUEUED: N_("queued"),
+    SmsStatus.SENT: N_("sent"),
+    SmsStatus.DELIVERED: N_("delivered"),
+    SmsStatus.FAILED: N_("not delivered"),
+    SmsStatus.UNKNOWN: N_("not confirmed"),
+    SmsStatus.CANCELLED: N_("not sent"),
+}
+
+_SMS_REASONS = {
+    Reason.BAD_NUMBER: N_("The operator does not know this number. Check it."),
+    Reason.UNREACHABLE: N_("The phone was switched off or out of coverage. Resend the SMS later."),
+    Reason.BLOCKED: N_("This number blocks SMS from the portal. Pass the link on yourself."),
+    Reason.REJECTED: N_("The operator refused it. Pass the link on yourself."),
+    Reason.ENDED: N_("The invitation had already ended."),
+    Reason.STALE: N_("It waited too long to be of use."),
+    Reason.SUSPENDED: N_("The company was suspended."),
+    Reason.WRONG_PERSON: N_("The reader said that this is not them."),
+    Reason.OPTED_OUT: N_("This person has refused SMS from your company."),
+    Reason.REMINDERS_OFF: N_("Reminders are turned off."),
+    Reason.NIGHT: N_("It waits for the morning."),
+    Reason.THREE_A_DAY: N_("A number gets at most three SMS a day from a company."),
+    Reason.RETRYING: N_("The SMS service did not take it. The portal will try again."),
+}
+
 
 def status_name(status: Status) -> str:
     return gettext(_STATUSES[status])
+
+
+def sms_kind(kind: Kind) -> str:
+    return gettext(_SMS_KINDS[kind])
+
+
+def sms_status(status: SmsStatus) -> str:
+    return gettext(_SMS_STATUSES[status])
+
+
+def sms_reason(message: Message) -> str | None:
+    if message.status is SmsStatus.UNKNOWN:
+        return gettext("The SMS service did not answer, so it may or may not have arrived.")
+    return gettext(_SMS_REASONS[message.reason]) if message.reason else None
 
 
 def permission_name(permission: str) -> str:

@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
 
 import structlog
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -14,14 +15,25 @@ from flask import Flask
 from portal.core.database import transaction
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.invitations.expiry import expire_next_batch
-from portal.notifications.queueing import queue_from_log
-from portal.notifications.sending import send_next
+from portal.notifications.kafka_consumer import InvitationConsumer
+from portal.notifications.providers.registry import open_provider
+from portal.notifications.queueing import queue_reminders, read_from_log
+from portal.notifications.reports import check_next_batch
+from portal.notifications.sending import CodeLane, InvitationLane
 from portal.settings import Settings
 from portal.workflows.imports.sending import send_next_chunk
 
 _POLL_SECONDS = 0.15
+_CODES_AT_ONCE = 4
 
 log = structlog.get_logger()
+
+
+class _HasClose(Protocol):
+    def close(self) -> None: ...
+
+
+Closable = TypeVar("Closable", bound=_HasClose)
 
 
 class Job(NamedTuple):
@@ -33,14 +45,30 @@ class Job(NamedTuple):
 @contextmanager
 def jobs_for(settings: Settings) -> Iterator[list[Job]]:
     with ExitStack() as cleanup:
-        expire = transaction()(expire_next_batch)
-        jobs = [Job("expire-invitations", settings.expiry_interval_seconds, expire)]
-        jobs.append(Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)))
-        if settings.notifications == "log":
-            jobs.append(Job("queue-sms", _POLL_SECONDS, queue_from_log))
-        jobs.append(Job("send-sms", _POLL_SECONDS, send_next))
+
+        def kept(resource: Closable) -> Closable:
+            return cleanup.enter_context(closing(resource))
+
+        provider = kept(open_provider(settings))
+        codes = kept(CodeLane(provider, _CODES_AT_ONCE))
+        invitations = kept(InvitationLane(provider, settings.sms_concurrency))
+        hear_events = read_from_log
+        if settings.notifications == "kafka":
+            hear_events = kept(InvitationConsumer(settings)).read_next_batch
+        expiry_seconds = settings.expiry_interval_seconds
+
+        jobs = [
+            Job("expire-invitations", expiry_seconds, transaction()(expire_next_batch)),
+            Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)),
+            Job("queue-sms", _POLL_SECONDS, hear_events),
+            Job("send-codes", _POLL_SECONDS, codes.step),
+            Job("send-invitations", _POLL_SECONDS, invitations.step),
+            Job("check-sms", 2, partial(check_next_batch, provider)),
+        ]
+        if settings.notifications != "off":
+            jobs.append(Job("queue-reminders", 60, transaction()(queue_reminders)))
         if settings.kafka_bootstrap_servers:
-            publisher = cleanup.enter_context(closing(KafkaPublisher(settings)))
+            publisher = kept(KafkaPublisher(settings))
             jobs.append(Job("publish-to-kafka", _POLL_SECONDS, publisher.publish_next_batch))
         yield jobs
 

@@ -15,7 +15,7 @@ class OldPhoneNotProven(Refusal):
 
 
 def send_code_to_old_phone(user: User, address: str) -> None:
-    queue_code(user.phone_number, issue_code(_old(user, address)))
+    _send_code(_old(user, address))
 
 
 def prove_old_phone(user: User, address: str, typed: str, form: str | None) -> bool:
@@ -23,7 +23,7 @@ def prove_old_phone(user: User, address: str, typed: str, form: str | None) -> b
 
 
 def send_code_to_new_phone(user: User, address: str, phone: str) -> None:
-    queue_code(phone, issue_code(_new(user, address, phone)))
+    _send_code(_new(user, address, phone))
 
 
 def move_to_new_phone(user: User, address: str, phone: str, typed: str) -> bool:
@@ -32,6 +32,10 @@ def move_to_new_phone(user: User, address: str, phone: str, typed: str) -> bool:
         return False
     change_phone(user.id, phone)
     return True
+
+
+def _send_code(challenge: Challenge) -> None:
+    queue_code(challenge, issue_code(challenge))
 
 
 def _old(user: User, address: str) -> Challenge:

@@ -19,7 +19,7 @@ def send_sign_in_code(challenge: Challenge) -> None:
     is_expected = has_live_invitation(challenge.phone) | (find_user(challenge.phone) is not None)
     code = issue_code(challenge, decoy=not is_expected)
     if is_expected:
-        queue_code(challenge.phone, code)
+        queue_code(challenge, code)
 
 
 def sign_in_with_code(challenge: Challenge, typed: str, *, form: str | None = None) -> User | None:

@@ -8,7 +8,7 @@ from tests.browser.steps import enter_code, follow, press
 ROSTER = """\
 Вера Павлова 8 (916) 000-02-01
 Глеб Тихонов 8 (916) 000-02
-Анна Иванова +7 900 000-01-14
+Анна Иванова +7 900 000-01-15
 Дильноза Юсупова +998 90 000-02-04
 Елена Морозова 8 900 000-01-02
 Вера Павлова 89160000201
@@ -70,7 +70,10 @@ def _inviting(site, tab):
     yield "invitation"
     follow(tab, "Исправить номер")
     yield "invitation-fix"
-    tab.goto(tab.url.partition("/invite")[0] + "/invitations?q=nobody")
+    follow(tab, "Приглашения")
+    follow(tab, "Тимур Галиев")
+    yield "invitation-not-delivered"
+    tab.goto(tab.url.partition("/invit")[0] + "/invitations?q=nobody")
     yield "invitations-none-found"
     tab.goto(_link(site, "Pending"))
     yield "join-other-number"
@@ -156,6 +159,11 @@ def _joining(site, tab):
     phone = "+77011234567"
     tab.goto(_link(site, "Pending", phone))
     yield "join"
+    follow(tab, "Это не я")
+    yield "join-not-me"
+    press(tab, "Да, не присылать SMS")
+    yield "join-not-me-done"
+    follow(tab, "К приглашению")
     press(tab, "Получить код")
     yield "join-code"
     enter_code(tab, site, phone)
@@ -169,7 +177,7 @@ def _joining(site, tab):
     follow(tab, "Мои компании и приглашения")
     yield "home"
     follow(tab, "Квартал")
-    press(tab, "Отклонить")
+    tab.get_by_role("button", name="Отклонить", exact=True).click()
     yield "join-declined"
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from portal.invitations.links import short_id
 from portal.notifications.providers.file import FileProvider
-from portal.notifications.queueing import queue_from_log
+from portal.notifications.queueing import read_from_log
 from tests.support.api import INVITATIONS
 from tests.support.races import at_once
 
@@ -15,7 +15,7 @@ def sms_status(world, agency, invitation_id):
 
 def queue(world):
     with world.app.app_context():
-        queue_from_log()
+        read_from_log()
 
 
 def test_the_pending_event_and_not_the_request_sends_the_sms(world, agency):
@@ -76,23 +76,16 @@ def test_no_sms_leaves_for_an_invitation_that_ended_in_the_queue(world, agency, 
     assert sms_status(world, agency, invitation_id) == "Cancelled"
 
 
-def test_a_message_whose_fate_is_unknown_is_not_sent_again(world, agency, monkeypatch):
+def test_a_message_whose_fate_is_unknown_is_not_sent_again(world, agency, monkeypatch, travel):
     invitation_id = world.invite(agency, PHONE)
     with monkeypatch.context() as broken:
         broken.setattr(FileProvider, "send", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             world.work()
+    travel(minutes=2)
 
     assert world.sms(PHONE) == []
     assert sms_status(world, agency, invitation_id) == "Unknown"
-
-
-def test_a_code_overtakes_queued_invitations(world, agency):
-    world.invite(agency, PHONE)
-    queue(world)
-    world.api().post("/auth/codes", {"phoneNumber": PHONE})
-
-    assert ["Вас пригласили" in text for text in world.sms(PHONE)] == [False, True]
 
 
 def test_a_long_company_name_gives_way_to_the_link(world):

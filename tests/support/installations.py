@@ -13,7 +13,7 @@ import httpx
 import psutil
 
 from portal.core.embedded import EmbeddedPostgres
-from portal.notifications.providers.file import FileProvider
+from portal.notifications.providers.file import written_sms
 from tests.support.waiting import DEADLINE, eventually, free_port
 
 PORTAL = Path(sys.executable).with_name("portal")
@@ -64,7 +64,7 @@ class Installation:
             yield running
 
     def sms(self, phone):
-        return [sms["text"] for sms in FileProvider(self.data_dir).sent() if sms["to"] == phone]
+        return [sms["text"] for sms in written_sms(self.data_dir) if sms["to"] == phone]
 
     def database_is_running(self):
         return EmbeddedPostgres(self.data_dir).is_running()

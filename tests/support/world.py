@@ -23,7 +23,7 @@ from portal.invitations.expiry import expire
 from portal.invitations.inviting import invite
 from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke
-from portal.notifications.providers.file import FileProvider
+from portal.notifications.providers.file import written_sms
 from portal.worker.schedule import jobs_for
 from tests.support.api import ApiClient
 from tests.support.pages import PageClient
@@ -180,7 +180,7 @@ class World:
         return self.sms_so_far(phone)
 
     def sms_so_far(self, phone):
-        sent = FileProvider(self.settings.data_dir).sent()
+        sent = written_sms(self.settings.data_dir)
         return [message["text"] for message in sent if message["to"] == phone]
 
     def last_code(self, phone):

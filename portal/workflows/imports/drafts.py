@@ -60,6 +60,7 @@ class Draft(Model):
     to_send: Mapped[int] = mapped_column(default=0)
     sent: Mapped[int] = mapped_column(default=0)
     invited: Mapped[int] = mapped_column(default=0)  # of those sent; someone may have been quicker
+    sms_not_before: Mapped[datetime | None]
     stopped_because: Mapped[str | None]
     updated_at: Mapped[datetime]
 

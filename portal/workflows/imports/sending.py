@@ -17,20 +17,28 @@ from portal.core.errors import Refusal
 from portal.invitations.inviting import InviteRequest, invite_each, take_turns_with_batches
 from portal.invitations.model import Invitation
 from portal.invitations.preview import Verdict
+from portal.invitations.quota import require_room
+from portal.notifications.limits import next_morning
+from portal.notifications.queueing import hold_first_sms
 from portal.workflows.imports.checking import Row, judge
 from portal.workflows.imports.drafts import Draft, get_draft
 
 CHUNK_SIZE = 1000
 
 
-def confirm_draft(actor: Actor, draft_id: UUID, revision: int | None) -> bool:
+def confirm_draft(
+    actor: Actor, draft_id: UUID, revision: int | None, *, in_the_morning: bool = False
+) -> bool:
     """Does nothing, and says so, if the draft is not the one that the manager was looking at."""
     draft = get_draft(actor, draft_id, lock=True)
     if draft.revision != revision or draft.is_sending:
         return False
-    judged = judge(authorize(actor, Permission.MANAGE_USERS), draft.rows)
+    access = authorize(actor, Permission.MANAGE_USERS)
+    judged = judge(access, draft.rows)
     draft.confirmed_rows = [row for row, verdict in judged if verdict is Verdict.NEW]
     draft.to_send, draft.sent, draft.invited = len(draft.confirmed_rows), 0, 0
+    require_room(draft.company_id, draft.to_send)  # better than stopping half-way
+    draft.sms_not_before = next_morning(access.company) if in_the_morning else None
     draft.stopped_because = None
     draft.touch()
     _send_chunk(draft)
@@ -69,6 +77,9 @@ def _send_chunk(draft: Draft) -> None:
         for row, verdict in judge(access, chunk)  # again: another list may have got there since
         if row.phone and verdict is Verdict.NEW
     ]
-    draft.invited += sum(isinstance(result, Invitation) for result in invite_each(access, requests))
+    created = [made.id for made in invite_each(access, requests) if isinstance(made, Invitation)]
+    if draft.sms_not_before:
+        hold_first_sms(created, draft.sms_not_before)
+    draft.invited += len(created)
     draft.sent += len(chunk)
     draft.updated_at = clock.now()

@@ -1,0 +1,13 @@
+"""How every Kafka client of the portal connects."""
+
+from portal.settings import Settings
+
+TIMEOUT_MS = 5000
+
+
+def connection_options(settings: Settings) -> dict[str, object]:
+    return {
+        "bootstrap_servers": list(settings.kafka_bootstrap_servers),
+        "bootstrap_timeout_ms": TIMEOUT_MS,  # with no broker, a constructor blocks and then raises
+        "client_id": "agent-portal",
+    }

@@ -1,0 +1,71 @@
+"""Hears invitation events from Kafka instead of the log, as one of a consumer group."""
+
+import structlog
+from kafka import KafkaConsumer
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaError
+from pydantic import ValidationError
+
+from portal.core.database import transaction
+from portal.core.kafka_connection import TIMEOUT_MS, connection_options
+from portal.core.metrics import MALFORMED_RECORDS
+from portal.core.tracing import valid_traceparent
+from portal.invitations.events import InvitationChanged
+from portal.notifications.queueing import Heard, handle_events
+from portal.settings import Settings
+
+GROUP = "agent-portal-notifications"
+
+log = structlog.get_logger()
+
+
+class InvitationConsumer:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._consumer: KafkaConsumer | None = None
+
+    def read_next_batch(self) -> bool:
+        """Offsets are committed after the database, so a crash between the two only repeats."""
+        try:
+            consumer = self._connect()
+            records = [r for batch in consumer.poll(timeout_ms=200).values() for r in batch]
+            if records:
+                with transaction():
+                    handle_events([heard for record in records if (heard := _read(record))])
+                consumer.commit(timeout_ms=TIMEOUT_MS)
+        except KafkaError as error:
+            log.warning("kafka.unavailable", error=repr(error))
+            self.close()
+            return False
+        except Exception:
+            self.close()  # or the next poll would carry on past the records that were not handled
+            raise
+        return bool(records)
+
+    def close(self) -> None:
+        consumer, self._consumer = self._consumer, None
+        if consumer:
+            consumer.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+
+    def _connect(self) -> KafkaConsumer:
+        if self._consumer is None:
+            self._consumer = KafkaConsumer(
+                InvitationChanged.event_type,
+                group_id=GROUP,
+                auto_offset_reset="earliest",
+                enable_auto_commit=False,
+                fetch_max_wait_ms=100,
+                **connection_options(self._settings),
+            )
+        return self._consumer
+
+
+def _read(record: ConsumerRecord) -> Heard | None:
+    try:
+        event = InvitationChanged.model_validate_json(record.value or b"")
+    except ValidationError:  # its text would quote the record
+        log.warning("kafka.malformed_record", partition=record.partition, offset=record.offset)
+        MALFORMED_RECORDS.inc()
+        return None
+    header = dict(record.headers).get("traceparent") or b""
+    return event, valid_traceparent(header.decode(errors="replace"))

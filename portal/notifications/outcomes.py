@@ -1,0 +1,31 @@
+"""What can become of an SMS, and why."""
+
+import enum
+
+
+class SmsStatus(enum.StrEnum):
+    QUEUED = "Queued"
+    SENT = "Sent"
+    DELIVERED = "Delivered"
+    FAILED = "Failed"
+    UNKNOWN = "Unknown"  # it may or may not have left
+    CANCELLED = "Cancelled"
+
+
+class Reason(enum.StrEnum):
+    # Why it failed, as far as providers tell.
+    BAD_NUMBER = "BadNumber"
+    UNREACHABLE = "Unreachable"  # switched off or out of coverage until the SMS lapsed
+    BLOCKED = "Blocked"  # the recipient or their operator refuses this sender
+    REJECTED = "Rejected"  # for any other cause
+
+    # Why we held it back or dropped it.
+    ENDED = "Ended"
+    STALE = "Stale"
+    SUSPENDED = "Suspended"
+    WRONG_PERSON = "WrongPerson"
+    OPTED_OUT = "OptedOut"
+    REMINDERS_OFF = "RemindersOff"
+    NIGHT = "Night"
+    THREE_A_DAY = "ThreeADay"
+    RETRYING = "Retrying"

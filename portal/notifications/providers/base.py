@@ -1,0 +1,84 @@
+"""What the queue asks of a provider.
+
+No provider has an idempotent send, so what matters most about a failure is whether the message
+may have left. A failure's text is logged: it must hold no secret, phone or message text.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import ClassVar
+from uuid import UUID
+
+from portal.notifications.outcomes import Reason, SmsStatus
+from portal.settings import Settings
+
+
+@dataclass(frozen=True)
+class Sms:
+    id: UUID
+    phone: str = field(repr=False)
+    text: str = field(repr=False)
+    valid_for: timedelta
+    report_url: str = field(repr=False)  # signed, for this message alone; it has no query yet
+
+
+@dataclass(frozen=True)
+class Handed:
+    """A message that went, or may have gone, to the provider."""
+
+    id: UUID
+    phone: str = field(repr=False)
+    provider_id: str | None  # none if the send got no answer
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Report:
+    """Sent, Delivered or Failed. From `ask`, Queued means that the provider never got it."""
+
+    status: SmsStatus
+    reason: Reason | None = None
+    provider_id: str | None = None
+    detail: str | None = None  # the provider's own code, for the log
+
+
+class ProviderError(Exception):
+    pass
+
+
+class TryLater(ProviderError):
+    """It did not leave, and the cause should pass by itself."""
+
+
+class AccountFailure(ProviderError):
+    """It did not leave, and nothing will until someone pays or fixes the settings."""
+
+
+class NoAnswer(ProviderError):
+    """It may have left."""
+
+
+class Provider(ABC):
+    """One instance serves many threads."""
+
+    can_be_asked: ClassVar[bool] = False
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def send(self, sms: Sms) -> Report:
+        """Sent, or Failed if this message is refused for good. Otherwise a ProviderError."""
+
+    def ask(self, messages: Sequence[Handed]) -> Iterator[tuple[UUID, Report]]:
+        """Yields what is known, leaving out the rest. May stop with a ProviderError."""
+        return iter(())
+
+    def read_callback(self, query: Mapping[str, str]) -> Report | None:
+        """What a request to a message's `report_url` says."""
+        return None
+
+    def close(self) -> None:  # noqa: B027 - optional
+        pass

@@ -1,0 +1,88 @@
+"""Finds out what became of messages that left: by callback, by asking, or by giving up."""
+
+import hmac
+from datetime import timedelta
+from uuid import UUID
+
+import structlog
+from sqlalchemy import select
+
+from portal.core import clock
+from portal.core.database import db, transaction
+from portal.core.signing import keyed_hash
+from portal.notifications.messages import Kind, Message
+from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.providers.base import Handed, Provider, ProviderError, Report
+from portal.settings import current_settings
+
+REPORTS_PATH = "/sms/reports"
+
+_SOONEST_CHECK, _LATEST_CHECK = timedelta(seconds=10), timedelta(hours=1)
+_GIVE_UP_AFTER = timedelta(days=3)
+_SURELY_ARRIVED_AFTER = timedelta(minutes=2)  # till then, "never got it" may mean "not yet"
+_BATCH_SIZE = 50
+
+log = structlog.get_logger()
+
+
+def report_url(message_id: UUID) -> str:
+    return f"{current_settings().base_url}{REPORTS_PATH}/{message_id}/{_signature(message_id)}"
+
+
+def is_signed(message_id: UUID, signature: str) -> bool:
+    return hmac.compare_digest(_signature(message_id).encode(), signature.encode())
+
+
+def record_report(message_id: UUID, report: Report) -> None:
+    message = db.session.get(Message, message_id, with_for_update=True)
+    if message and message.sent_at:
+        apply_report(message, report)
+
+
+def apply_report(message: Message, report: Report) -> None:
+    """The caller has locked the message."""
+    now = clock.now()
+    message.provider_id = message.provider_id or report.provider_id
+    if report.status is not SmsStatus.QUEUED:
+        if message.advance(report.status, report.reason, now) and not message.settled_at:
+            message.check_at = None if message.kind is Kind.CODE else now + _SOONEST_CHECK
+    elif message.status is SmsStatus.UNKNOWN and _age(message) > _SURELY_ARRIVED_AFTER:
+        message.postpone(now, Reason.RETRYING)  # the provider is sure that it never got it
+
+
+def check_next_batch(provider: Provider) -> bool:
+    """Says whether any message was due for a look."""
+    with transaction():
+        due = select(Message).where(Message.check_at <= clock.now()).order_by(Message.check_at)
+        messages = db.session.scalars(
+            due.limit(_BATCH_SIZE).with_for_update(skip_locked=True)
+        ).all()
+        questions = [question for message in messages if (question := _look_at(message, provider))]
+    try:
+        for message_id, report in provider.ask(questions) if questions else ():
+            with transaction():
+                record_report(message_id, report)
+    except ProviderError as error:
+        log.warning("sms.status_unavailable", detail=str(error))
+        return False
+    return bool(messages)
+
+
+def _look_at(message: Message, provider: Provider) -> Handed | None:
+    """Sets the time of the next look, and returns what to ask the provider now, if anything."""
+    now, age = clock.now(), _age(message)
+    message.advance(SmsStatus.UNKNOWN, None, now)  # still Queued means that its worker died
+    is_ours = provider.can_be_asked and message.provider == current_settings().sms_provider
+    if not is_ours or message.kind is Kind.CODE or age > _GIVE_UP_AFTER:
+        message.check_at = None
+        return None
+    message.check_at = now + min(max(age / 2, _SOONEST_CHECK), _LATEST_CHECK)
+    return Handed(message.id, message.phone_number, message.provider_id, now - age)
+
+
+def _age(message: Message) -> timedelta:
+    return clock.now() - (message.sent_at or message.created_at)
+
+
+def _signature(message_id: UUID) -> str:
+    return keyed_hash("sms report", str(message_id)).hex()[:32]

@@ -1,0 +1,95 @@
+"""A manager sends an invitation's SMS again: the same link, the same deadline."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import select
+
+from portal.companies.access import Actor, Lock, authorize
+from portal.companies.errors import CompanySuspended
+from portal.companies.models import Permission
+from portal.core import clock
+from portal.core.database import db
+from portal.core.errors import RateLimited, Refusal
+from portal.core.i18n import N_
+from portal.invitations.errors import InvitationExpired, InvitationNotFound, NotPending
+from portal.invitations.model import Invitation, Status
+from portal.invitations.queries import InvitationView, find_invitations
+from portal.notifications.limits import phone_rests_until
+from portal.notifications.messages import Kind, Message
+from portal.notifications.outcomes import SmsStatus
+from portal.notifications.queueing import queue_about, sends_invitations
+from portal.notifications.stops import why_stopped
+
+BETWEEN_SMS = timedelta(minutes=1)
+
+
+class SmsStopped(Refusal):
+    code = "IDENTITY_SMS_STOPPED"
+    status = 409
+    message = N_("The recipient has asked for no more of these SMS")
+
+
+class SmsTurnedOff(Refusal):
+    code = "IDENTITY_SMS_OFF"
+    status = 409
+    message = N_("Invitation SMS are sent by another system, not by the portal")
+
+
+class TooSoon(RateLimited):
+    message = N_("An SMS has just gone. Try again in %(wait)s")
+
+
+class ThreeADay(RateLimited):
+    message = N_("A number gets at most three SMS a day. Try again in %(wait)s")
+
+
+def resend(actor: Actor, invitation_id: UUID) -> None:
+    (refusal,) = resend_each(actor, [invitation_id])
+    if refusal:
+        raise refusal
+
+
+def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal | None]:
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    views = find_invitations(actor.company_id, invitation_ids).values()
+    if not access.company.is_active:
+        raise CompanySuspended
+    if not sends_invitations():
+        raise SmsTurnedOff
+    in_lock_order = sorted(views, key=lambda view: view.invitation.phone_number)
+    unknown = [InvitationNotFound()] * (len(invitation_ids) - len(views))
+    return [*map(_resend, in_lock_order), *unknown]
+
+
+def _resend(view: InvitationView) -> Refusal | None:
+    invitation, now = view.invitation, clock.now()
+    if not invitation.is_live:
+        return InvitationExpired() if invitation.current_status is Status.EXPIRED else NotPending()
+    if why_stopped(invitation):
+        return SmsStopped()
+    if rested := phone_rests_until(invitation):
+        return ThreeADay(rested - now)
+
+    earlier = db.session.scalars(
+        select(Message).where(Message.invitation_id == invitation.id)
+    ).all()
+    latest = max([invitation.created_at, *(m.sent_at or m.created_at for m in earlier)])
+    if now < latest + BETWEEN_SMS:
+        return TooSoon(latest + BETWEEN_SMS - now)
+    waiting = [m for m in earlier if m.status is SmsStatus.QUEUED and m.kind is not Kind.REMINDER]
+    if waiting:
+        _hurry(waiting[0].id)
+    else:
+        # If the first SMS is not queued yet, this is it, and its event will find it there.
+        queue_about(Invitation.id == invitation.id, Kind.RESEND if earlier else Kind.INVITATION)
+    return None
+
+
+def _hurry(message_id: UUID) -> None:
+    """If it is locked, a sender has it, and may be waiting for our lock on the phone."""
+    untouched = select(Message).where(Message.id == message_id, Message.sent_at.is_(None))
+    query = untouched.where(Message.status == SmsStatus.QUEUED).with_for_update(skip_locked=True)
+    if message := db.session.scalar(query):
+        message.postpone(clock.now(), None)

@@ -1,0 +1,60 @@
+"""The two ways in which a recipient stops our SMS."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import String, exists, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.core import clock
+from portal.core.database import Model, db, references
+from portal.invitations.answering import decline
+from portal.invitations.model import Invitation
+from portal.notifications.messages import SCHEMA
+from portal.notifications.outcomes import Reason
+
+
+class WrongPerson(Model):
+    """Anyone with the link can say it, so it neither declines nor touches other invitations."""
+
+    __tablename__ = "wrong_person_flags"
+    __table_args__ = SCHEMA
+
+    invitation_id: Mapped[UUID] = mapped_column(references("company_invitations"), primary_key=True)
+    created_at: Mapped[datetime]
+
+
+class OptOut(Model):
+    __tablename__ = "opt_outs"
+    __table_args__ = SCHEMA
+
+    phone_number: Mapped[str] = mapped_column(String(32), primary_key=True)
+    company_id: Mapped[UUID] = mapped_column(references("companies"), primary_key=True)
+    created_at: Mapped[datetime]
+
+
+def flag_wrong_person(invitation: Invitation) -> None:
+    if invitation.is_live:
+        flag = insert(WrongPerson).values(invitation_id=invitation.id, created_at=clock.now())
+        db.session.execute(flag.on_conflict_do_nothing())
+
+
+def decline_and_opt_out(user_id: UUID, invitation: Invitation) -> None:
+    """Declining is what proves that the phone is theirs."""
+    decline(user_id, invitation.id)
+    opt_out = insert(OptOut).values(
+        phone_number=invitation.phone_number,
+        company_id=invitation.company_id,
+        created_at=clock.now(),
+    )
+    db.session.execute(opt_out.on_conflict_do_nothing())
+
+
+def why_stopped(invitation: Invitation) -> Reason | None:
+    opted_out = exists().where(
+        OptOut.phone_number == invitation.phone_number, OptOut.company_id == invitation.company_id
+    )
+    flagged = exists().where(WrongPerson.invitation_id == invitation.id)
+    is_opted_out, is_flagged = db.session.execute(select(opted_out, flagged)).one()
+    return Reason.OPTED_OUT if is_opted_out else Reason.WRONG_PERSON if is_flagged else None

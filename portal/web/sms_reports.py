@@ -1,0 +1,26 @@
+"""Where a provider reports on a message. The signature in the address is its only credential."""
+
+from contextlib import closing
+from uuid import UUID
+
+from flask import Blueprint, abort, request
+from flask.typing import ResponseReturnValue
+
+from portal.core.database import transaction
+from portal.notifications.providers.registry import open_provider
+from portal.notifications.reports import REPORTS_PATH, is_signed, record_report
+from portal.settings import current_settings
+
+bp = Blueprint("sms_reports", __name__, url_prefix=REPORTS_PATH)
+
+
+@bp.get("/<id:message_id>/<signature>")  # Kannel knows no other method
+def receive(message_id: UUID, signature: str) -> ResponseReturnValue:
+    if not is_signed(message_id, signature):
+        abort(404)
+    with closing(open_provider(current_settings())) as provider:
+        report = provider.read_callback(request.args)
+    if report:
+        with transaction():
+            record_report(message_id, report)
+    return "", 200
