@@ -1,0 +1,296 @@
+"""Walks every route as people who have no business there.
+
+A new route passes only if it refuses them, or is listed here with a reason.
+"""
+
+from typing import NamedTuple
+
+import pytest
+
+from portal.app import create_app
+from portal.core.database import Model, db
+from portal.invitations.queries import find_invitation
+from tests.support.lists import paste
+from tests.support.world import World
+
+PUBLIC = {
+    "static": "styles and scripts",
+    "health.alive": "for load balancers",
+    "health.ready": "for load balancers",
+    "health.metrics": "has a token of its own",
+    "home.start": "the sign-in form, or a redirect",
+    "signin.phone_form": "signing in",
+    "signin.send_code": "signing in",
+    "signin.code_form": "signing in",
+    "signin.link_form": "the secret is in the link",
+    "signin.use_link": "the secret is in the link",
+    "signin.sign_out": "ends only the caller's session",
+    "signin.choose_language": "sets only the caller's language",
+    "join.show": "the link is safe to forward",
+    "join.send_code": "the code goes to the invited phone",
+    "join.code_form": "signing in",
+    "join.not_me": "for someone with no account; it only stops the SMS",
+    "sms_reports.receive": "the address is signed",
+    "api.auth.send_code": "signing in",
+    "api.auth.create_token": "signing in",
+}
+
+# These show the invitation's public page to anyone, and must change nothing.
+INVITEE_ONLY = {
+    "join.accept": "acts only for the invited phone",
+    "join.decline": "acts only for the invited phone",
+}
+
+# Any signed-in person may call these, but not on someone else's things.
+OWN_ACCOUNT = {
+    "home.mine": "one's own companies and invitations",
+    "account.show": "one's own account",
+    "account.rename": "one's own name",
+    "account.end_session": "one's own sessions",
+    "account.end_all_sessions": "one's own sessions",
+    "account.confirm_leaving": "any member may leave",
+    "account.leave": "any member may leave",
+    "change_phone.form": "one's own phone",
+    "change_phone.start": "one's own phone",
+    "change_phone.old_code": "one's own phone",
+    "change_phone.new_code": "one's own phone",
+    "api.me.read": "one's own account",
+    "api.me.invitations": "invitations to one's own phone",
+    "api.me.accept": "invitations to one's own phone",
+    "api.me.decline": "invitations to one's own phone",
+    "api.me.leave": "any member may leave",
+}
+
+# For routes that read their input before they look for the thing in the URL.
+BODIES = {
+    "api.team.set_roles": {"roleIds": []},
+    "api.team.update_role": {"name": "Чужая роль"},
+    "roles.save": {"name": "Чужая роль"},
+}
+
+SECRET = "Тайна"  # in the name of everything that the victim has
+
+
+def url_values(world, victim):
+    """What fills each URL parameter. A new one needs a line here."""
+    browser = world.browser(victim.owner)
+    return {
+        "company_id": victim.id,
+        "invitation_id": world.invite(victim, inviteeName=SECRET),
+        "link": str(world.invite(victim, inviteeName=SECRET)),
+        "user_id": world.member(victim, name=SECRET).id,
+        "role_id": world.role(victim, name=SECRET),
+        "draft_id": paste(browser, victim, f"{SECRET} {world.phone()}").path.rpartition("/")[2],
+        "session_id": world.rows("SELECT id FROM identity.sessions")[0].id,
+        "extension": "csv",
+    }
+
+
+class Route(NamedTuple):
+    endpoint: str
+    method: str
+    url: str
+    parameters: set[str]
+
+    @property
+    def is_api(self):
+        return self.url.startswith("/api/")
+
+
+def routes(app, values):
+    for rule in app.url_map.iter_rules():
+        if rule.endpoint in PUBLIC:
+            continue
+        unknown = rule.arguments - values.keys()
+        assert not unknown, f"{rule}: add {sorted(unknown)} to url_values"
+        _, url = rule.build({name: values[name] for name in rule.arguments})
+        methods = rule.methods - ({"OPTIONS"} if rule.provide_automatic_options else set())
+        yield from (Route(rule.endpoint, m, url, rule.arguments) for m in sorted(methods))
+
+
+class Caller:
+    """Has a valid CSRF token and idempotency key, so that only a guard can stop it."""
+
+    def __init__(self, world, person=None, company=None, browser=None):
+        browser = browser or world.browser(person)
+        self.world, self.http = world, browser.http
+        self.csrf_token = browser.get("/").value("csrf_token")
+        self.api = world.api(person, company)
+
+    def open(self, route):
+        body = BODIES.get(route.endpoint, {})
+        if route.is_api:
+            path, key = route.url.removeprefix("/api/v1"), "0" * 32
+            return self.api.call(route.method, path, body, key=key, buffered=True)
+        form = body | {"csrf_token": self.csrf_token}
+        return self.http.open(route.url, method=route.method, data=form, buffered=True)
+
+    def holes(self, routes, is_refusal):
+        found, before = [], self._everything_stored()
+        for route in routes:
+            response = self.open(route)
+            after = self._everything_stored()
+            faults = {
+                f"answers {response.status_code}": not is_refusal(route, response),
+                "shows the victim's data": SECRET in response.text,
+                "changes data": after != before,
+            }
+            found += [f"{route.method} {route.endpoint} {f}" for f, so in faults.items() if so]
+            before = after
+        return found
+
+    def _everything_stored(self):
+        tables = [table.fullname for table in Model.metadata.sorted_tables]
+        sql = " UNION ALL ".join(f"SELECT CAST(t AS text) FROM {table} t" for table in tables)
+        return sorted(self.world.rows(sql))
+
+
+class Scene:
+    def __init__(self, world):
+        self.world = world
+        self.victim = world.company(SECRET, owner_name=SECRET)
+        self.values = url_values(world, self.victim)
+        self.rival = world.company()
+        self._rivals_browser = world.browser(self.rival.owner)
+
+    def rival_in(self, company):
+        return Caller(self.world, self.rival.owner, company, self._rivals_browser)
+
+    def routes(self, *, without=(), **values):
+        found = routes(self.world.app, self.values | values)
+        return [route for route in found if route.endpoint not in without]
+
+    def company_routes(self, **values):
+        return self.routes(without=OWN_ACCOUNT | INVITEE_ONLY, **values)
+
+    def open_to_a_stranger(self):
+        return Caller(self.world).holes(self.routes(without=INVITEE_ONLY), asks_to_sign_in)
+
+    def open_to_an_agent(self):
+        agent = Caller(self.world, self.world.member(self.victim), self.victim)
+        return agent.holes(self.company_routes(), forbids)
+
+    def open_to_a_rival(self):
+        """Its token names the victim's company, which a token is free to do."""
+        return self.rival_in(self.victim).holes(self.company_routes(), forbids)
+
+    def open_from_the_rivals_own_company(self):
+        """Where the rival has every permission, and only the ids are the victim's."""
+        rival = self.rival_in(self.rival)
+        crossing = [
+            route
+            for route in self.company_routes(company_id=self.rival.id)
+            if route.parameters - {"company_id", "extension"}
+        ]
+        return rival.holes(crossing, turns_away)
+
+
+def asks_to_sign_in(route, response):
+    if route.is_api:
+        return response.status_code == 401
+    return response.status_code == 303 and response.location.startswith("/sign-in")
+
+
+def forbids(route, response):
+    return response.status_code == 403
+
+
+def turns_away(route, response):
+    return response.status_code in {303, 403, 404, 409}
+
+
+@pytest.fixture
+def scene(world):
+    return Scene(world)
+
+
+def test_a_stranger_is_asked_to_sign_in(scene):
+    assert scene.open_to_a_stranger() == []
+
+
+def test_a_plain_agent_is_forbidden(scene):
+    assert scene.open_to_an_agent() == []
+
+
+def test_another_companys_owner_is_forbidden(scene):
+    assert scene.open_to_a_rival() == []
+
+
+def test_an_owner_cannot_reach_another_companys_things_through_their_own(scene):
+    assert scene.open_from_the_rivals_own_company() == []
+
+
+def test_own_account_routes_do_not_reach_other_peoples_things(scene):
+    own = [r for r in scene.routes() if r.endpoint in OWN_ACCOUNT and r.parameters]
+    rival = scene.rival_in(scene.rival)
+    assert rival.holes(own, turns_away) == []
+
+
+def test_only_the_invitee_answers_through_the_link(world, scene):
+    answers = [r for r in scene.routes() if r.endpoint in INVITEE_ONLY and r.method == "POST"]
+    assert len(answers) == len(INVITEE_ONLY)
+    agent = Caller(world, world.member(scene.victim))
+    for caller in (Caller(world), agent, scene.rival_in(scene.rival)):
+        assert caller.holes(answers, turns_away) == []
+
+
+def test_the_lists_of_ones_own_company_hold_nothing_of_another(scene):
+    rival = scene.rival_in(scene.rival)
+    for route in scene.routes(company_id=scene.rival.id):
+        if route.method == "GET":
+            assert SECRET not in rival.open(route).text, route
+
+
+def test_the_walk_uses_addresses_that_work_for_the_victim(world, scene, travel):
+    travel(minutes=2)  # a second sign-in code
+    owner = Caller(world, scene.victim.owner, scene.victim)
+    reads = [route for route in scene.company_routes() if route.method == "GET"]
+    assert {route.url: owner.open(route).status_code for route in reads} == {
+        route.url: 200 for route in reads
+    }
+
+
+def test_every_listed_route_exists(world):
+    listed = PUBLIC | INVITEE_ONLY | OWN_ACCOUNT | BODIES
+    assert listed.keys() - world.app.view_functions.keys() == set()
+
+
+@pytest.fixture
+def spare_app(world):
+    """On the same database. It has served no request, so it still takes routes."""
+    app = create_app(world.settings)
+    yield app
+    with app.app_context():
+        db.engine.dispose()
+
+
+def test_a_route_with_no_guard_fails_the_walk(spare_app):
+    @spare_app.get("/c/<id:company_id>/careless/<id:invitation_id>")
+    def careless(company_id, invitation_id):
+        return find_invitation(invitation_id).name
+
+    scene = Scene(World(spare_app))
+    for holes in (
+        scene.open_to_a_stranger(),
+        scene.open_to_an_agent(),
+        scene.open_to_a_rival(),
+        scene.open_from_the_rivals_own_company(),
+    ):
+        assert {"GET careless answers 200", "GET careless shows the victim's data"} <= set(holes)
+
+
+def test_a_route_that_refuses_too_late_fails_the_walk(spare_app):
+    world = World(spare_app)
+
+    @spare_app.post("/late")
+    def late():
+        world.user()
+        return "", 403
+
+    assert "POST late changes data" in Scene(world).open_to_an_agent()
+
+
+def test_an_unknown_url_parameter_says_where_to_add_it(spare_app):
+    spare_app.add_url_rule("/things/<thing_id>", "thing", lambda thing_id: "")
+    with pytest.raises(AssertionError, match=r"add \['thing_id'\] to url_values"):
+        Scene(World(spare_app)).routes()

@@ -1,0 +1,52 @@
+import re
+
+from portal.companies.models import AGENT_ROLE_ID
+from tests.support.lists import paste
+from tests.support.team import HIRING, ROLES, archive_role, edit_role, leave, remove, set_roles
+
+
+def story(page):
+    """Oldest first, without the times."""
+    return [re.sub(r" \d+ \w+, \d\d:\d\d", "", entry) for entry in page.all(".timeline li")[::-1]]
+
+
+def test_each_change_is_told_once_with_its_author(world, agency, olga):
+    api = world.owner_api(agency)
+    anna = world.member(agency, person=world.user("+79123456789", "Анна"))
+    role_id = api.post(ROLES, {"name": "Стажёр"}).json["roleId"]
+    set_roles(api, anna, AGENT_ROLE_ID, role_id)
+    edit_role(api, role_id, HIRING, name="Стажёр")
+    archive_role(api, role_id)
+    remove(api, anna)
+    olga.get(f"{agency.url}/settings").submit("Сохранить", name="Дом у моря")
+    world.suspend(agency)
+
+    assert story(olga.get(f"{agency.url}/activity")) == [
+        "Приглашение отправлено: Анна, +7 912 345-67-89 · Ольга Смирнова",
+        "Приглашение принято: Анна, +7 912 345-67-89",
+        "Роль создана: Стажёр · Ольга Смирнова",
+        "Роли изменены: Анна — Агент, Стажёр · Ольга Смирнова",
+        "Роль изменена: Стажёр · Ольга Смирнова",
+        "Роль убрана в архив: Стажёр · Ольга Смирнова",
+        "Исключение из команды: Анна · Ольга Смирнова",
+        "Настройки компании изменены: Дом у моря · Ольга Смирнова",
+        "Компания заблокирована: Дом у моря · оператор портала",
+    ]
+
+
+def test_leaving_is_told_apart_from_removal(world, agency, olga):
+    leave(world.api(world.member(agency, name="Анна")), agency)
+    assert story(olga.get(f"{agency.url}/activity"))[-1] == "Уход из команды: Анна · Анна"
+
+
+def test_an_expiry_has_no_author(world, agency, olga):
+    world.ended_invitation(agency, world.user("+79123456789"), "Expired")
+    *_, expiry = story(olga.get(f"{agency.url}/activity"))
+    assert expiry == "Срок приглашения истёк: +7 912 345-67-89"
+
+
+def test_paging_loses_no_event_of_one_instant(world, agency, olga):
+    paste(olga, agency, *(world.phone() for _ in range(55))).submit("Отправить 55 приглашений")
+    first = olga.get(f"{agency.url}/activity")
+    entries = story(first) + story(first.click("Показать более ранние"))
+    assert len(entries) == len(set(entries)) == 55

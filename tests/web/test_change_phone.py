@@ -1,0 +1,96 @@
+import pytest
+
+from tests.support.api import problem
+
+OLD, NEW = "+79123456789", "+79123456780"
+
+
+@pytest.fixture
+def anna(world, agency):
+    return world.member(agency, person=world.user(OLD, "Анна"))
+
+
+@pytest.fixture
+def form(world, anna):
+    return world.browser(anna).get("/account").click("Изменить номер")
+
+
+@pytest.fixture
+def first_step(form):
+    return form.submit("Получить код", phoneNumber=NEW)
+
+
+@pytest.fixture
+def second_step(world, first_step):
+    return first_step.submit("Продолжить", code=world.last_code(OLD))
+
+
+def another(code):
+    return f"{(int(code) + 1) % 10**6:06}"
+
+
+def test_proving_both_numbers_moves_the_account_and_signs_others_out(
+    world, anna, second_step, travel
+):
+    travel(minutes=2)
+    other_device, api = world.browser(anna), world.api(anna)
+    page = second_step.submit("Продолжить", code=world.last_code(NEW))
+    assert (page.path, page.all(".rows b")[0]) == ("/account", "+7 912 345-67-80")
+    assert other_device.get("/account").path == "/sign-in"
+    assert problem(api.get("/me")) == (401, "UNAUTHORIZED")
+    assert len(world.api(anna).get("/me").json["memberships"]) == 1
+
+
+@pytest.mark.parametrize("phone", ["123", "8 912 345 67 89"])
+def test_a_bad_or_unchanged_number_is_refused(world, form, phone):
+    with world.unchanged():
+        page = form.submit("Получить код", phoneNumber=phone)
+    assert (page.status_code, page.value("phoneNumber")) == (400, phone)
+
+
+def test_the_new_number_hears_nothing_until_the_old_is_proven(world, first_step):
+    with world.unchanged():
+        assert (
+            first_step.submit("Продолжить", code=another(world.last_code(OLD))).status_code == 400
+        )
+        skipped = first_step.client.post("/account/phone/new", {"code": world.last_code(OLD)})
+    assert skipped.path == "/account/phone"
+    assert world.sms(NEW) == []
+
+
+def test_a_wrong_code_for_the_new_number_can_be_retyped(world, second_step):
+    code = world.last_code(NEW)
+    with world.unchanged():
+        page = second_step.submit("Продолжить", code=another(code))
+    assert page.status_code == 400
+    assert "Номер изменён" in page.submit("Продолжить", code=code).text
+
+
+def test_a_code_proves_only_the_number_that_it_was_sent_to(world, form, second_step):
+    code = world.last_code(NEW)
+    form.submit("Получить код", phoneNumber=world.phone())
+    with world.unchanged():
+        assert second_step.submit("Продолжить", code=code).status_code == 400
+
+
+def test_a_code_for_changing_the_phone_signs_nobody_in(world, first_step):
+    response = world.api().post("/auth/tokens", {"phoneNumber": OLD, "code": world.last_code(OLD)})
+    assert problem(response) == (400, "IDENTITY_CODE_INVALID")
+
+
+def test_the_proof_of_the_old_number_runs_out(world, second_step, travel):
+    code = world.last_code(NEW)
+    travel(minutes=11)
+    with world.unchanged():
+        assert "Начните смену номера заново" in second_step.submit("Продолжить", code=code).text
+
+
+def test_only_its_proven_holder_learns_that_a_number_is_taken(world, form):
+    world.user(NEW)
+    with world.unchanged():
+        page = form.submit("Получить код", phoneNumber=NEW)
+        page = page.submit("Продолжить", code=world.last_code(OLD))
+        assert (page.heading, page.all(".notice")) == ("Подтвердите новый номер", [])
+        page = page.submit("Продолжить", code=world.last_code(NEW))
+    assert page.all(".notice.error") == ["Этот номер уже занят другой учётной записью"]
+    assert page.client.get("/account").path == "/account"
