@@ -24,7 +24,7 @@ from portal.core.text import search_key
 
 class RoleRequest(Request):
     name: Name
-    permissions: list[Permission] = []
+    permissions: list[Permission] = []  # noqa: RUF012 - pydantic copies it
 
 
 def get_role(role_id: UUID) -> Role:

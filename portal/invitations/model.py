@@ -83,7 +83,7 @@ class Invitation(Model):
     updated_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
     version: Mapped[int] = mapped_column()
 
-    __mapper_args__ = {"version_id_col": version, "version_id_generator": False}
+    __mapper_args__ = {"version_id_col": version, "version_id_generator": False}  # noqa: RUF012
 
     def issue(
         self,

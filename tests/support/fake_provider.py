@@ -107,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply.play(self, self.server.closing)
         self.server.provider.finished.append(request)
 
-    do_GET = do_POST = _serve
+    do_GET = do_POST = _serve  # noqa: N815
 
     def log_message(self, *_):
         pass

@@ -80,5 +80,5 @@ class Provider(ABC):
         """What a request to a message's `report_url` says."""
         return None
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 - optional
         pass
