@@ -10,7 +10,7 @@ _ZIP = b"PK\x03\x04"
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 _DOCUMENT_OR_PICTURE = re.compile(
     rb"%PDF|\{\\rtf|\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|II\*\0|MM\0\*|\0...ftyp"
-    rb"|Rar!|7z\xbc|\x1f\x8b",
+    rb"|Rar!|7z\xbc|\x1f\x8b|BEGIN:VCARD",
     re.S,
 )
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|head|meta|table)\b", re.I)

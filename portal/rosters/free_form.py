@@ -11,6 +11,7 @@ from portal.rosters.titles import announces_people, announces_phones, name_parts
 _LIST_MARKER = re.compile(
     r"""^(?:
         [•·●○▪■◦‣*>✓✔]+ | [–—-](?=[ ])
+        | \[ [\d./:,\ APM]{8,24} \] [ ] [^\d:]{1,60}:  # a copied chat's time and sender
         | [№\#]?[ ]?\d{1,5} (?:
             [.)]{1,2} (?= [ ] | [^\W\d] | \+ | [78]\d{10}\b )
             | [ ,:–—-]+ (?= [^\W\d]{2} | \+ )

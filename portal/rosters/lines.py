@@ -38,6 +38,10 @@ def tidy_lines(rows: Iterable[tuple[int, list[str]]]) -> list[Line]:
     return lines
 
 
+def tidy_cell(text: str) -> str:
+    return one_line(_UNPRINTABLE.sub(" ", text.strip()[:MAX_CELL_LENGTH]))
+
+
 def cell_at(line: Line, index: int | None) -> str:
     return line.cells[index] if index is not None and 0 <= index < len(line.cells) else ""
 
@@ -55,4 +59,4 @@ def _tidy(cells: list[str]) -> list[str]:
     whole = " ".join(cells)
     if whole.isprintable() and unicodedata.is_normalized("NFC", whole):  # usual, and much faster
         return [" ".join(text.split()) for text in cells]
-    return [text and one_line(_UNPRINTABLE.sub(" ", text)) for text in cells]
+    return [text and tidy_cell(text) for text in cells]

@@ -1,6 +1,8 @@
 """An uploaded file or pasted text, as numbered lines of cells."""
 
+import codecs
 import math
+import re
 
 import charset_normalizer
 
@@ -18,6 +20,7 @@ from portal.rosters.workbooks import read_sheets
 __all__ = ["MAX_FILE_BYTES", "MAX_ROWS", "FileTooLarge", "Line", "read_file", "read_text"]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1251"]  # given a free choice, short lists are misread
+_WIDE_DIGITS = {"utf_16_le": re.compile(rb"(?:\d\0){2}"), "utf_16_be": re.compile(rb"(?:\0\d){2}")}
 
 
 def read_file(data: bytes) -> list[Line]:
@@ -25,6 +28,8 @@ def read_file(data: bytes) -> list[Line]:
         raise FileTooLarge
     if suffix := workbook_suffix(data):
         return _as_list(_sheet_of_people(read_sheets(data, suffix)))
+    if encoding := _unmarked_utf_16(data):
+        return _as_list(read_delimited(data.decode(encoding, errors="replace")))
     # Digits, tabs and "№" look like noise to the library, so none is too much.
     text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
     if text is None:
@@ -36,6 +41,15 @@ def read_text(text: str) -> list[Line]:
     if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
         raise FileTooLarge
     return _as_list(read_delimited(text))
+
+
+def _unmarked_utf_16(data: bytes) -> str | None:
+    """Without a byte order mark it passes for UTF-8, but each digit comes with a zero byte."""
+    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        for encoding, digits in _WIDE_DIGITS.items():
+            if any(found.start() % 2 == 0 for found in digits.finditer(data)):
+                return encoding
+    return None
 
 
 def _sheet_of_people(sheets: list[tuple[str, list[Line]]]) -> list[Line]:

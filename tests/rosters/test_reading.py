@@ -47,7 +47,9 @@ def test_every_sample_gives_the_same_people(sample, people, name):
     assert [[name, read_phone(phone)] for name, phone in people(sample(name))] == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251"]
+)
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encodings_delimiters_and_line_ends(people, encoding, delimiter, line_end):
@@ -82,6 +84,7 @@ def test_a_stray_quote_does_not_swallow_the_rows_below(people):
         ("• Иванова Анна — тел. 89120000101;", *ANNA),
         ("- Иванова Анна (89120000101)", *ANNA),
         ("Иванова Анна: 89120000101, звонить после 18:00", *ANNA),
+        ("[12.03.2025, 10:15] Ольга: Иванова Анна 89120000101", *ANNA),
         ("Иванова Анна 8912000", "Иванова Анна", "8912000"),
         ("Анна 12.03.1990 89120000101", "Анна 12.03.1990", "89120000101"),
         ("Анна 89120000101 или 89120000103", "Анна", "89120000101 или 89120000103"),
@@ -114,6 +117,7 @@ def test_names_are_not_paired_with_numbers_unless_all_alternate(people):
         ("Список\nИмя;Телефон\n".encode(), "empty"),
         (b"%PDF-1.7\n1 0 obj", "not a table"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table"),
+        (b"BEGIN:VCARD\nTEL;TYPE=CELL:+79120000101\nEND:VCARD", "not a table"),
         (bytes(range(256)), "not a table"),
         (b"<html><table><tr><td>89120000101", "web page"),
         (b"89120000101," * 300, "Row 1 has more than 256 columns"),
