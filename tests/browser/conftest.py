@@ -1,15 +1,14 @@
 import shutil
 import ssl
-import threading
 from contextlib import ExitStack
 
 import pytest
 import trustme
 from playwright.sync_api import expect, sync_playwright
-from werkzeug.serving import make_server
 
 from portal.app import create_app
 from portal.core.database import db
+from tests.support.live import live_server
 from tests.support.world import World
 
 expect.set_options(timeout=20_000)
@@ -31,18 +30,15 @@ def serve(world):
     """Serves the test's database on loopback, and gives a world whose links point there."""
 
     def start(*, https=False, demo=False):
-        server = make_server(
-            "127.0.0.1", 0, None, threaded=True, ssl_context=(https and _tls()) or None
-        )
-        url = f"{'https' if https else 'http'}://127.0.0.1:{server.port}"
-        server.app = create_app(world.settings.model_copy(update={"base_url": url}), demo=demo)
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        with server.app.app_context():
-            cleanup.callback(db.engine.dispose)
-        cleanup.callback(server.shutdown)
-        return World(server.app)
+        # The app needs its address, and there is none until the server listens.
+        server = live_server(lambda *request: app(*request), tls=_tls() if https else None)
+        url = servers.enter_context(server)
+        app = create_app(world.settings.model_copy(update={"base_url": url}), demo=demo)
+        with app.app_context():
+            engines.callback(db.engine.dispose)
+        return World(app)
 
-    with ExitStack() as cleanup:
+    with ExitStack() as engines, ExitStack() as servers:
         yield start
 
 

@@ -3,11 +3,10 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 
-DEADLINE = 60
+from tests.support.waiting import DEADLINE, eventually
 
 SUPERVISOR = """
 import os, signal, sys
@@ -46,13 +45,6 @@ if os.fork():
     note("starts", f"{os.getpid()} {listener.getsockname()[1]}")
 time.sleep(300)
 """
-
-
-def eventually(condition):
-    deadline = time.monotonic() + DEADLINE
-    while not condition():
-        assert time.monotonic() < deadline, "never happened"
-        time.sleep(0.01)
 
 
 def is_free(port):

@@ -4,7 +4,6 @@ import shutil
 import signal
 import stat
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,17 +13,10 @@ import sqlalchemy
 
 from portal.core.embedded import EmbeddedError, EmbeddedPostgres, programs
 from portal.settings import default_data_dir
+from tests.support.waiting import DEADLINE, eventually
 
 forking = multiprocessing.get_context("fork")
-DEADLINE = 60
 PHONE = "+79123456789"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + DEADLINE
-    while not condition():
-        assert time.monotonic() < deadline, "never happened"
-        time.sleep(0.01)
 
 
 def run(postgres, sql):

@@ -18,13 +18,15 @@ class _Quiet(WSGIRequestHandler):
 
 
 @contextmanager
-def live_server(app):
+def live_server(app, *, tls=None):
     """Yields the address, such as http://127.0.0.1:40123."""
-    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
+    server = make_server(
+        "127.0.0.1", 0, app, threaded=True, request_handler=_Quiet, ssl_context=tls
+    )
     thread = threading.Thread(target=server.serve_forever, args=[0.02])
     thread.start()
     try:
-        yield f"http://127.0.0.1:{server.port}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.port}"
     finally:
         server.shutdown()
         thread.join()
