@@ -1,6 +1,6 @@
 """A manager's actions on several invitations at once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -99,15 +99,16 @@ def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitat
 
 
 def invite_instead(
-    actor: Actor, wrong_id: UUID, fields: object, idempotency_key: str | None
+    actor: Actor, wrong_id: UUID, fields: Mapping[str, object], idempotency_key: str | None
 ) -> Invited:
     """Fix a wrong number: both the revoke and the invite happen, or neither."""
     authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     take_turns_with_batches(actor.company_id)
     get_invitation(actor, wrong_id)
-    if lock_invitation(wrong_id).status is Status.ACCEPTED:
+    wrong = lock_invitation(wrong_id)
+    if wrong.status is Status.ACCEPTED:
         raise NotPending
-    invited = invite(actor, fields, idempotency_key)
+    invited = invite(actor, {"externalId": wrong.external_id, **fields}, idempotency_key)
     revoke_all(actor.company_id, Invitation.id == wrong_id, actor.user_id, Cause.NUMBER_FIXED)
     return invited
 

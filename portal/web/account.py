@@ -78,6 +78,8 @@ def leave(company_id: UUID) -> ResponseReturnValue:
             leave_company(Actor(current_user().id, company_id))
     except LastOwner as refusal:
         return _back(refusal.title, "error")
+    except MemberNotFound:
+        pass  # a second tap
     return _back(gettext("You have left the company."))
 
 

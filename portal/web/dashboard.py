@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from flask import Blueprint, g
+from flask import Blueprint, g, redirect, url_for
+from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Access, Actor
+from portal.companies.access import Access, Actor, access_of
 from portal.companies.models import Permission
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
@@ -48,3 +49,10 @@ def current_access() -> Access:
 
 def current_actor() -> Actor:
     return Actor(current_user().id, g.company_id)
+
+
+def redirect_if_still_allowed(endpoint: str, *needs: Permission) -> ResponseReturnValue:
+    """After a change that may have cost the manager their own access."""
+    with transaction():
+        access = access_of(current_user().id, current_access().company)
+    return redirect(url_for(endpoint if access.can(*needs) else "home.start"), 303)

@@ -59,6 +59,7 @@ def install_display(app: Flask, *, demo: bool) -> None:
         device=device,
         status_name=wording.status_name,
         permission_name=wording.permission_name,
+        permission_names=wording.permission_names,
         permission_meaning=wording.permission_meaning,
         sms_kind=wording.sms_kind,
         sms_status=wording.sms_status,

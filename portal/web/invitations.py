@@ -32,9 +32,10 @@ bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 @bp.get("")
 def index() -> ResponseReturnValue:
     filters = query_fields("status", "q", "cursor")
-    access, search = current_access(), filters["q"] or ""
+    access, wanted = current_access(), wanted_invitations()
+    search = queries.InvitationFilter.read(wanted.fields).q
     with transaction():
-        page = queries.list_invitations(current_actor(), *wanted_invitations())
+        page = queries.list_invitations(current_actor(), *wanted)
         sms = deliveries([view.invitation.id for view in page.items])
         counts = queries.count_by_status(current_actor(), search)
         troubled = queries.count_where(access, not_delivered(access.company.id), search)

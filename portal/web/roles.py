@@ -1,21 +1,30 @@
 """A company's own roles."""
 
+from contextlib import suppress
 from uuid import UUID
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import flash, render_template, request
 from flask.typing import ResponseReturnValue
 
+from portal.companies.errors import RoleNotFound
 from portal.companies.members import count_holders
 from portal.companies.models import Permission, Role
 from portal.companies.roles import create_role, own_role, require_distinct_name, roles_of_company
 from portal.core.database import transaction
 from portal.core.errors import Forbidden, InvalidInput, Refusal
 from portal.core.i18n import gettext
-from portal.web.dashboard import company_blueprint, current_access, current_actor
+from portal.web.dashboard import (
+    company_blueprint,
+    current_access,
+    current_actor,
+    redirect_if_still_allowed,
+)
 from portal.web.forms import errors_by_field
 from portal.workflows.roles import archive_role, edit_role
 
-bp = company_blueprint("roles", "/roles", Permission.MANAGE_USERS, Permission.MANAGE_ROLES)
+_NEEDS = (Permission.MANAGE_USERS, Permission.MANAGE_ROLES)
+
+bp = company_blueprint("roles", "/roles", *_NEEDS)
 
 
 @bp.get("")
@@ -56,12 +65,12 @@ def save(role_id: UUID | None = None) -> ResponseReturnValue:
     except (InvalidInput, Forbidden) as refusal:
         return form(role_id, refusal)
     flash(gettext("Role saved: %(name)s", name=role.name), "success")
-    return redirect(url_for(".index"), 303)
+    return redirect_if_still_allowed(".index", *_NEEDS)
 
 
 @bp.post("/<id:role_id>/archive")
 def archive(role_id: UUID) -> ResponseReturnValue:
-    with transaction():
+    with suppress(RoleNotFound), transaction():  # not found on a second tap
         archive_role(current_actor(), role_id)
     flash(gettext("Role archived"), "success")
-    return redirect(url_for(".index"), 303)
+    return redirect_if_still_allowed(".index", *_NEEDS)

@@ -1,7 +1,6 @@
 """Importing a list: upload, check, fix, confirm."""
 
 from collections import Counter, defaultdict
-from pathlib import PureWindowsPath
 from uuid import UUID, uuid4
 
 from flask import flash, redirect, render_template, request, url_for
@@ -44,7 +43,7 @@ def upload() -> ResponseReturnValue:
         if bool(file) == bool(text.strip()):
             raise InvalidInput.at(field, gettext("Either choose a file or paste a list"))
         lines = read_file(file.read()) if file else read_text(text)
-        source = PureWindowsPath(file.filename or "").name if file else ""
+        source = (file.filename or "") if file else ""
         with transaction():
             draft_id = drafts.start_draft(current_actor(), source, lines)
     except (InvalidInput, FileTooLarge) as refusal:
@@ -89,20 +88,24 @@ def choose_columns(draft_id: UUID) -> ResponseReturnValue:
         "phoneColumn": request.form.get("phoneColumn", type=int),
         "nameColumns": [request.form.get(f"nameColumn{n}", -1, type=int) for n in (1, 2, 3)],
     }
-    with transaction():
-        drafts.choose_columns(current_actor(), draft_id, fields)
-    flash(gettext("The list has been checked again."), "info")
+    try:
+        with transaction():
+            drafts.choose_columns(current_actor(), draft_id, fields)
+    except InvalidInput as invalid:  # other columns may hold more people than a list may
+        flash(invalid.faults[0].message, "error")
+    else:
+        flash(gettext("The list has been checked again."), "info")
     return _back_to(draft_id)
 
 
 @bp.post("/<id:draft_id>")
 def amend_or_confirm(draft_id: UUID) -> ResponseReturnValue:
     """Nothing is sent unseen: if Send comes with fixes not yet checked, they are checked first."""
-    actor, is_confirmed = current_actor(), False
+    actor, is_stale = current_actor(), False
     try:
         with transaction():
             is_fixed = drafts.amend_draft(actor, draft_id, Terms.read(form_terms()), _typed_rows())
-        if "confirm" in request.form:
+        if "confirm" in request.form and not is_fixed:
             with transaction():
                 is_confirmed = confirm_draft(
                     actor,
@@ -110,18 +113,24 @@ def amend_or_confirm(draft_id: UUID) -> ResponseReturnValue:
                     request.form.get("revision", type=int),
                     in_the_morning="inTheMorning" in request.form,
                 )
+                # A second tap is stale too, but the page already tells how the first went.
+                is_stale = not (is_confirmed or drafts.get_draft(actor, draft_id).to_send)
     except Refusal as refusal:
         return preview(draft_id, refusal)
-    if is_fixed and not is_confirmed:
+    if is_fixed:
         flash(gettext("Your fixes have been checked. Nothing has been sent yet."), "info")
+    elif is_stale:
+        flash(gettext("The list has changed, so nothing was sent. Check it again."), "info")
     return _back_to(draft_id)
 
 
 def _typed_rows() -> dict[int, dict[str, str]]:
+    """Only what the manager changed, so that a page left open undoes no later fix."""
     typed: dict[int, dict[str, str]] = defaultdict(dict)
     for name, value in request.form.items():
         field, _, number = name.partition("-")
-        if field in {"name", "written_phone"} and number.isdecimal() and len(number) < 10:
+        is_a_cell = field in {"name", "written_phone"} and number.isdecimal() and len(number) < 10
+        if is_a_cell and value != request.form.get(f"shown-{name}"):
             typed[int(number)][field] = value
     return typed
 

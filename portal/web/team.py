@@ -13,7 +13,12 @@ from portal.core.database import transaction
 from portal.core.errors import Forbidden
 from portal.core.i18n import gettext
 from portal.invitations.queries import InvitationView, find_invitations
-from portal.web.dashboard import company_blueprint, current_access, current_actor
+from portal.web.dashboard import (
+    company_blueprint,
+    current_access,
+    current_actor,
+    redirect_if_still_allowed,
+)
 from portal.web.display import name_or_phone
 from portal.web.forms import query_fields
 from portal.workflows import team
@@ -28,7 +33,7 @@ def index() -> ResponseReturnValue:
     status = MembershipStatus.ENDED if is_former else MembershipStatus.ACTIVE
     with transaction():
         page = members.list_members(current_actor(), filters, status)
-        counts = members.count_members(current_access(), filters["q"] or "")
+        counts = members.count_members(current_access(), members.MemberFilter.read(filters).q)
         invitations = _invitations_of(*page.items)
     return render_template(
         "team/index.html",
@@ -56,11 +61,9 @@ def set_roles(user_id: UUID) -> ResponseReturnValue:
             changed = team.set_roles(current_actor(), user_id, fields)
     except (LastOwner, Forbidden) as refusal:
         return _back_to_member(user_id, refusal.title)
-    if user_id == current_actor().user_id and not changed.access.can(Permission.MANAGE_USERS):
-        return redirect(url_for("home.mine"), 303)
     name = name_or_phone(changed.name, changed.phone_number)
     flash(gettext("Roles saved: %(person)s", person=name), "success")
-    return redirect(url_for(".index"), 303)
+    return redirect_if_still_allowed(".index", Permission.MANAGE_USERS)
 
 
 @bp.get("/<id:user_id>/remove")
@@ -84,7 +87,7 @@ def remove(user_id: UUID) -> ResponseReturnValue:
     else:
         name = name_or_phone(leaver.name, leaver.phone_number)
         flash(gettext("No longer in the team: %(person)s", person=name), "success")
-    return redirect(url_for("home.mine" if user_id == current_actor().user_id else ".index"), 303)
+    return redirect_if_still_allowed(".index", Permission.MANAGE_USERS)
 
 
 def _invitations_of(*people: members.Member) -> dict[UUID, InvitationView]:

@@ -1,5 +1,7 @@
 """The plain words for the model's codes."""
 
+from collections.abc import Collection
+
 from portal.companies.events import (
     Cause,
     CompanyChanged,
@@ -116,6 +118,11 @@ def sms_reason(message: Message) -> str | None:
 
 def permission_name(permission: str) -> str:
     return gettext(_PERMISSIONS[Permission(permission)][0])
+
+
+def permission_names(permissions: Collection[str]) -> str:
+    """The basic one first, as the role's form has them."""
+    return ", ".join(permission_name(known) for known in _PERMISSIONS if known in permissions)
 
 
 def permission_meaning(permission: str) -> str:

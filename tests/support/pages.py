@@ -76,7 +76,7 @@ class Page:
         if button.get("formmethod", form.get("method", "get")) == "get":
             return self.client.get(f"{action}?{urlencode(list(data.items(multi=True)))}")
         assert "csrf_token" in data
-        return self.client.post(action, data)
+        return self.client.post(action, data, content_type=form.get("enctype"))
 
     def _control(self, selector, label):
         for control in self.html.select(selector):

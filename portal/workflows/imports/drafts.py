@@ -21,7 +21,7 @@ from portal.core.i18n import N_
 from portal.core.text import has_control_characters, one_line
 from portal.invitations.inviting import DEFAULT_DAYS, Terms
 from portal.rosters.columns import Candidate, Layout, candidates, guess_layout
-from portal.rosters.reading import Line
+from portal.rosters.lines import Line, tidy_cell
 from portal.workflows.imports.checking import Row, check
 
 _LAYOUT = TypeAdapter(Layout)
@@ -94,8 +94,8 @@ class Draft(Model):
         """Takes a `name` or `written_phone` for some rows, and says whether any was new."""
         rows, changed = self.rows, False
         for index, row in enumerate(rows):
-            given = typed.get(row.number, {}).items()
-            if new := {k: v for k, v in given if one_line(v) != one_line(getattr(row, k))}:
+            given = {k: tidy_cell(v) for k, v in typed.get(row.number, {}).items()}
+            if new := {k: v for k, v in given.items() if v != getattr(row, k)}:
                 earlier = self.corrections.get(str(row.number), {})
                 self.corrections = self.corrections | {str(row.number): earlier | new}
                 rows[index], changed = check(self._corrected(Candidate(*row[:3]))), True
