@@ -21,6 +21,7 @@ from portal.notifications.queueing import queue_reminders, read_from_log
 from portal.notifications.reports import check_next_batch
 from portal.notifications.sending import CodeLane, InvitationLane
 from portal.settings import Settings
+from portal.workflows.imports.drafts import forget_old_drafts
 from portal.workflows.imports.sending import send_next_chunk
 
 _POLL_SECONDS = 0.15
@@ -60,6 +61,7 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
         jobs = [
             Job("expire-invitations", expiry_seconds, transaction()(expire_next_batch)),
             Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)),
+            Job("forget-imports", 3600, transaction()(forget_old_drafts)),
             Job("queue-sms", _POLL_SECONDS, hear_events),
             Job("send-codes", _POLL_SECONDS, codes.step),
             Job("send-invitations", _POLL_SECONDS, invitations.step),

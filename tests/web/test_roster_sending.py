@@ -149,3 +149,24 @@ def test_a_long_list_stops_when_it_is_no_longer_allowed(world, agency, loss):
         set_roles(world.owner_api(agency), deputy)
     world.work()
     assert phones_invited(world) == PHONES[:2]
+
+
+def test_a_row_can_be_fixed_after_the_lists_role_is_archived(world, agency, olga):
+    page = paste(olga, agency, f"Анна;{PHONES[0]}", "Борис;8 912 345")
+    page.submit("Отправить 1 приглашение", targetRoleId=str(agency.manager_role_id))
+    archive_role(world.owner_api(agency), agency.manager_role_id)
+    world.invite(agency, PHONES[0])
+    page = olga.get(page.path).submit("Проверить исправления", **{"written_phone-2": PHONES[1]})
+    assert page.all("[name=confirm]") == ["Отправить 1 приглашение"]
+
+
+@pytest.mark.usefixtures("two_at_a_time")
+def test_a_list_is_forgotten_a_week_after_its_last_use(world, agency, olga, preview, travel):
+    unfinished = paste(olga, agency, *PHONES).submit(SEND)
+    travel(days=2)
+    recent = paste(olga, agency, *PHONES)
+    travel(days=6)
+    world.work()
+    with world.unchanged():
+        assert preview.submit(SEND).status_code == 404
+    assert [olga.get(page.path).status_code for page in (unfinished, recent)] == [200, 200]
