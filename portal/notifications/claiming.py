@@ -12,7 +12,7 @@ from portal.invitations.links import link_to
 from portal.invitations.queries import InvitationView, find_invitation
 from portal.notifications.holds import current_hold, take_the_next_try
 from portal.notifications.limits import daily_quota, next_morning, phone_rests_until
-from portal.notifications.messages import IS_QUEUED, Kind, Message
+from portal.notifications.messages import IS_WAITING, Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Sms
 from portal.notifications.reports import report_url
@@ -49,7 +49,8 @@ def claim_invitation(after_company: UUID) -> Claim | None:
     is_reminder = message.kind is Kind.REMINDER
     if reason := _why_not_at_all(view, is_reminder):
         return _drop(message, reason)
-    if is_reminder and (morning := next_morning(view.company)):
+    keeps_to_daytime = is_reminder or message.reason is Reason.NIGHT
+    if keeps_to_daytime and (morning := next_morning(view.company)):
         message.postpone(morning, Reason.NIGHT)
     elif rested := phone_rests_until(view.invitation):
         message.postpone(rested, Reason.THREE_A_DAY)
@@ -62,7 +63,7 @@ def claim_invitation(after_company: UUID) -> Claim | None:
 def _first_due(which: ColumnElement[bool]) -> Message | None:
     return db.session.scalar(
         select(Message)
-        .where(IS_QUEUED, Message.sent_at.is_(None), Message.due_at <= clock.now(), which)
+        .where(IS_WAITING, Message.due_at <= clock.now(), which)
         .order_by(Message.company_id, Message.due_at)
         .limit(1)
         .with_for_update(skip_locked=True)

@@ -1,9 +1,9 @@
-"""While the provider refuses the account, the queue waits and tries one message now and then."""
+"""While the provider is of no use, the queue waits and tries one message now and then."""
 
 from datetime import datetime, timedelta
 
 import structlog
-from sqlalchemy import delete, update
+from sqlalchemy import ColumnElement, delete, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -48,12 +48,17 @@ def hold_queue(cause: str) -> None:
 def take_the_next_try() -> bool:
     """Only one worker gets it."""
     now = clock.now()
-    turn = update(Hold).where(Hold.try_again_at <= now).values(try_again_at=now + TRY_AGAIN_EVERY)
+    due = update(Hold).where(_is_ours(), Hold.try_again_at <= now)
+    turn = due.values(try_again_at=now + TRY_AGAIN_EVERY)
     return bool(db.session.scalars(turn.returning(Hold.provider)).all())
 
 
 def release_queue(proven_at: datetime) -> None:
     """A send that began before the hold proves nothing."""
-    released = delete(Hold).where(Hold.since < proven_at).returning(Hold.provider)
+    released = delete(Hold).where(_is_ours(), Hold.since < proven_at).returning(Hold.provider)
     if db.session.scalars(released).all():
         log.info("sms.resumed")
+
+
+def _is_ours() -> ColumnElement[bool]:
+    return Hold.provider == current_settings().sms_provider

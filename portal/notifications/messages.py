@@ -1,13 +1,15 @@
 """The SMS queue's rows. They stay after sending, as the record of what became of each."""
 
 import enum
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import Index, String, literal_column
+from sqlalchemy import ColumnElement, Index, String, literal_column, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core.database import Model, references
+from portal.core import clock
+from portal.core.database import Model, db, references
 from portal.notifications.outcomes import Reason, SmsStatus
 
 SCHEMA = {"schema": "notifications"}
@@ -65,6 +67,10 @@ class Message(Model):
     check_at: Mapped[datetime | None]  # when to look at it again: ask the provider, or give up
     settled_at: Mapped[datetime | None]
 
+    @property
+    def is_waiting(self) -> bool:
+        return self.status is SmsStatus.QUEUED and self.sent_at is None
+
     def advance(self, status: SmsStatus, reason: Reason | None, now: datetime) -> bool:
         """Reports come out of order, so a status only moves forward. Says whether it moved."""
         if _PROGRESS.get(status, _FINAL) <= _PROGRESS.get(self.status, _FINAL):
@@ -82,3 +88,16 @@ class Message(Model):
 
 # A literal, so that prepared statements can still use the partial index.
 IS_QUEUED = Message.status == literal_column("'Queued'")
+IS_WAITING = IS_QUEUED & Message.sent_at.is_(None)
+
+
+def lock_waiting(which: ColumnElement[bool]) -> Sequence[Message]:
+    """Passes over those that a sender has in hand: it may be waiting for a lock of ours."""
+    waiting = select(Message).where(IS_WAITING, which)
+    return db.session.scalars(waiting.with_for_update(skip_locked=True)).all()
+
+
+def cancel_waiting(which: ColumnElement[bool], reason: Reason) -> None:
+    """The sender would drop them when due, but till then the history would promise them."""
+    for message in lock_waiting(which):
+        message.advance(SmsStatus.CANCELLED, reason, clock.now())

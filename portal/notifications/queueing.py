@@ -16,7 +16,7 @@ from portal.core.events import Event
 from portal.core.tracing import current_trace
 from portal.invitations.events import InvitationChanged
 from portal.invitations.model import Invitation, Status, has_status
-from portal.notifications.messages import Kind, Message
+from portal.notifications.messages import Kind, Message, cancel_waiting
 from portal.notifications.outcomes import Reason
 from portal.notifications.texts import code_text
 from portal.settings import current_settings
@@ -48,6 +48,11 @@ def handle_events(heard: Sequence[Heard]) -> None:
     traces = {event.id: trace for event, trace in heard if event.status is Status.PENDING}
     if traces and sends_invitations():
         queue_about(is_one_of(Invitation.id, traces), Kind.INVITATION, traces=traces)
+    if others := {event.id for event, _ in heard if event.status is not Status.PENDING}:
+        ended = select(Invitation.id).where(
+            is_one_of(Invitation.id, others), ~has_status(Status.PENDING)
+        )
+        cancel_waiting(Message.invitation_id.in_(ended), Reason.ENDED)
 
 
 def read_from_log() -> bool:

@@ -1,7 +1,7 @@
 """Finds out what became of messages that left: by callback, by asking, or by giving up."""
 
 import hmac
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 import structlog
@@ -10,6 +10,7 @@ from sqlalchemy import select
 from portal.core import clock
 from portal.core.database import db, transaction
 from portal.core.signing import keyed_hash
+from portal.notifications.limits import daily_quota
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Handed, Provider, ProviderError, Report
@@ -21,6 +22,7 @@ _SOONEST_CHECK, _LATEST_CHECK = timedelta(seconds=10), timedelta(hours=1)
 _GIVE_UP_AFTER = timedelta(days=3)
 _SURELY_ARRIVED_AFTER = timedelta(minutes=2)  # till then, "never got it" may mean "not yet"
 _BATCH_SIZE = 50
+_FAILURES_A_BATCH = 3  # one bad answer must not hide the rest, nor an outage be asked 50 times
 
 log = structlog.get_logger()
 
@@ -47,7 +49,13 @@ def apply_report(message: Message, report: Report) -> None:
         if message.advance(report.status, report.reason, now) and not message.settled_at:
             message.check_at = None if message.kind is Kind.CODE else now + _SOONEST_CHECK
     elif message.status is SmsStatus.UNKNOWN and _age(message) > _SURELY_ARRIVED_AFTER:
-        message.postpone(now, Reason.RETRYING)  # the provider is sure that it never got it
+        retry(message, now)  # the provider is sure that it never got it
+
+
+def retry(message: Message, at: datetime) -> None:
+    """For a message that certainly did not leave, and so cost nothing."""
+    daily_quota(message.kind).give_back(1)
+    message.postpone(at, Reason.RETRYING)
 
 
 def check_next_batch(provider: Provider) -> bool:
@@ -58,14 +66,18 @@ def check_next_batch(provider: Provider) -> bool:
             due.limit(_BATCH_SIZE).with_for_update(skip_locked=True)
         ).all()
         questions = [question for message in messages if (question := _look_at(message, provider))]
-    try:
-        for message_id, report in provider.ask(questions) if questions else ():
-            with transaction():
-                record_report(message_id, report)
-    except ProviderError as error:
-        log.warning("sms.status_unavailable", detail=str(error))
-        return False
-    return bool(messages)
+    failures, size = 0, provider.messages_a_question
+    for start in range(0, len(questions), size):
+        try:
+            for message_id, report in provider.ask(questions[start : start + size]):
+                with transaction():
+                    record_report(message_id, report)
+        except ProviderError as error:
+            log.warning("sms.status_unavailable", detail=str(error))
+            failures += 1
+            if failures == _FAILURES_A_BATCH:
+                break
+    return bool(messages) and not failures
 
 
 def _look_at(message: Message, provider: Provider) -> Handed | None:

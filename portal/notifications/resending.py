@@ -17,8 +17,7 @@ from portal.invitations.errors import InvitationExpired, InvitationNotFound, Not
 from portal.invitations.model import Invitation, Status
 from portal.invitations.queries import InvitationView, find_invitations
 from portal.notifications.limits import phone_rests_until
-from portal.notifications.messages import Kind, Message
-from portal.notifications.outcomes import SmsStatus
+from portal.notifications.messages import Kind, Message, lock_waiting
 from portal.notifications.queueing import queue_about, sends_invitations
 from portal.notifications.stops import why_stopped
 
@@ -78,18 +77,11 @@ def _resend(view: InvitationView) -> Refusal | None:
     latest = max([invitation.created_at, *(m.sent_at or m.created_at for m in earlier)])
     if now < latest + BETWEEN_SMS:
         return TooSoon(latest + BETWEEN_SMS - now)
-    waiting = [m for m in earlier if m.status is SmsStatus.QUEUED and m.kind is not Kind.REMINDER]
+    waiting = [m.id for m in earlier if m.is_waiting and m.kind is not Kind.REMINDER]
     if waiting:
-        _hurry(waiting[0].id)
+        for message in lock_waiting(Message.id == waiting[0]):
+            message.postpone(now, None)
     else:
         # If the first SMS is not queued yet, this is it, and its event will find it there.
         queue_about(Invitation.id == invitation.id, Kind.RESEND if earlier else Kind.INVITATION)
     return None
-
-
-def _hurry(message_id: UUID) -> None:
-    """If it is locked, a sender has it, and may be waiting for our lock on the phone."""
-    untouched = select(Message).where(Message.id == message_id, Message.sent_at.is_(None))
-    query = untouched.where(Message.status == SmsStatus.QUEUED).with_for_update(skip_locked=True)
-    if message := db.session.scalar(query):
-        message.postpone(clock.now(), None)

@@ -3,6 +3,7 @@
 import math
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 from uuid import UUID
@@ -17,9 +18,8 @@ from portal.core.metrics import SMS
 from portal.core.phones import mask_phone
 from portal.notifications.claiming import Claim, claim_code, claim_invitation
 from portal.notifications.holds import hold_queue, release_queue
-from portal.notifications.limits import daily_quota
 from portal.notifications.messages import Message
-from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.outcomes import SmsStatus
 from portal.notifications.providers.base import (
     AccountFailure,
     NoAnswer,
@@ -28,12 +28,13 @@ from portal.notifications.providers.base import (
     Sms,
     TryLater,
 )
-from portal.notifications.reports import apply_report
+from portal.notifications.reports import apply_report, retry
 
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=15)
 _PAUSE_WHEN_REFUSED_SECONDS = 1
 _LOOK_AGAIN_SECONDS = 0.1
+SILENCES_BEFORE_A_HOLD = 5
 
 log = structlog.get_logger()
 
@@ -47,6 +48,7 @@ class Lane(ABC):
         self._threads = ThreadPoolExecutor(width, "sms")
         self._in_flight: set[Future[None]] = set()
         self._refused_at = -math.inf
+        self._latest_silences: deque[bool] = deque(maxlen=SILENCES_BEFORE_A_HOLD)
 
     def step(self) -> bool:
         """Starts one send, or waits a moment for those in flight. False when there is neither."""
@@ -83,11 +85,18 @@ class Lane(ABC):
         except (TryLater, AccountFailure) as failure:
             outcome = failure
             self._refused_at = time.monotonic()
+        is_silence = isinstance(outcome, Report) and outcome.status is SmsStatus.UNKNOWN
+        self._latest_silences.append(is_silence)
+        # Nothing Unknown is sent again, so an outage must not be offered the whole queue.
+        is_outage = self._latest_silences.count(True) == SILENCES_BEFORE_A_HOLD
+        detail = outcome.detail if isinstance(outcome, Report) else str(outcome)
         with context:
             with transaction():
                 message = db.session.get_one(Message, sms.id, with_for_update=True)
                 _settle(message, outcome)
-            _log_outcome(message, outcome.detail if isinstance(outcome, Report) else str(outcome))
+                if is_silence and is_outage:
+                    hold_queue(f"no clear answer to several SMS in a row: {detail}")
+            _log_outcome(message, detail)
 
 
 class CodeLane(Lane):
@@ -117,10 +126,9 @@ def _settle(message: Message, outcome: Report | TryLater | AccountFailure) -> No
     if isinstance(outcome, AccountFailure):
         hold_queue(str(outcome))
     if message.status is SmsStatus.QUEUED:
-        daily_quota(message.kind).give_back(1)
         back_off = min(_FIRST_RETRY * 2 ** min(message.attempts - 1, 10), _LONGEST_RETRY)
         # Under a hold too, so that the next try is another message in case this one is at fault.
-        message.postpone(now + back_off, Reason.RETRYING)
+        retry(message, now + back_off)
 
 
 def _log_outcome(message: Message, detail: str | None = None) -> None:

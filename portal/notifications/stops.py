@@ -1,5 +1,6 @@
 """The two ways in which a recipient stops our SMS."""
 
+from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
 
@@ -10,8 +11,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 from portal.core import clock
 from portal.core.database import Model, db, references
 from portal.invitations.answering import decline
+from portal.invitations.errors import InvitationExpired, NotPending
 from portal.invitations.model import Invitation
-from portal.notifications.messages import SCHEMA
+from portal.notifications.messages import SCHEMA, Message, cancel_waiting
 from portal.notifications.outcomes import Reason
 
 
@@ -38,17 +40,21 @@ def flag_wrong_person(invitation: Invitation) -> None:
     if invitation.is_live:
         flag = insert(WrongPerson).values(invitation_id=invitation.id, created_at=clock.now())
         db.session.execute(flag.on_conflict_do_nothing())
+        cancel_waiting(Message.invitation_id == invitation.id, Reason.WRONG_PERSON)
 
 
 def decline_and_opt_out(user_id: UUID, invitation: Invitation) -> None:
-    """Declining is what proves that the phone is theirs."""
-    decline(user_id, invitation.id)
+    """Declining checks the phone first. Revoking in the meantime must not undo their wish."""
+    with suppress(NotPending, InvitationExpired):
+        decline(user_id, invitation.id)
     opt_out = insert(OptOut).values(
         phone_number=invitation.phone_number,
         company_id=invitation.company_id,
         created_at=clock.now(),
     )
     db.session.execute(opt_out.on_conflict_do_nothing())
+    to_them = Message.phone_number == invitation.phone_number
+    cancel_waiting(to_them & (Message.company_id == invitation.company_id), Reason.OPTED_OUT)
 
 
 def why_stopped(invitation: Invitation) -> Reason | None:

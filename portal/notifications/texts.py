@@ -13,7 +13,7 @@ TEST_TEXT = "Проверка: портал агентов может отпра
 _TWO_PARTS = 2 * 67  # Cyrillic travels as UCS-2: 67 characters to a part
 
 _JOINS_A_LINK = re.compile(r"([.:@。．｡․﹒：＠])(?=[^\s»\"”)])")
-_DIALLABLE = re.compile(r"\+?\d(?:[\s()-]*\d){6,}")
+_DIALLABLE = re.compile(r"\+?\d(?:\W*\d){6,}")
 
 
 def invitation_text(company_name: str, link: str) -> str:

@@ -2,7 +2,16 @@
 
 from contextlib import suppress
 
-from flask import Blueprint, abort, make_response, redirect, render_template, request, url_for
+from flask import (
+    Blueprint,
+    abort,
+    flash,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
@@ -10,6 +19,7 @@ from portal.accounts.users import NameRequest, rename_user
 from portal.companies.errors import CompanySuspended
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, RateLimited
+from portal.core.i18n import gettext
 from portal.invitations import answering
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
 from portal.invitations.links import read_link_id
@@ -92,6 +102,7 @@ def decline(link: str) -> ResponseReturnValue:
         with suppress(*_EXPLAINED_BY_THE_PAGE), transaction():
             if "forGood" in request.form:
                 decline_and_opt_out(user.id, view.invitation)
+                flash(gettext("This company's SMS will no longer come to you."), "success")
             else:
                 answering.decline(user.id, view.invitation.id)
     return _back_to(link)

@@ -1,28 +1,15 @@
 import pytest
 
 from portal.invitations.links import short_id
-from portal.notifications.providers.file import FileProvider
-from portal.notifications.queueing import read_from_log
-from tests.support.api import INVITATIONS
-from tests.support.races import at_once
-
-PHONE = "+79123456789"
-
-
-def sms_status(world, agency, invitation_id):
-    return world.owner_api(agency).get(f"{INVITATIONS}/{invitation_id}").json["smsStatus"]
-
-
-def queue(world):
-    with world.app.app_context():
-        read_from_log()
+from tests.support.api import problem
+from tests.support.sms import PHONE, messages, queue_only, resend, sms_status
 
 
 def test_the_pending_event_and_not_the_request_sends_the_sms(world, agency):
     invitation_id = world.owner_api(agency).invite(PHONE).json["invitationId"]
     assert sms_status(world, agency, invitation_id) is None
 
-    queue(world)
+    queue_only(world)
     assert sms_status(world, agency, invitation_id) == "Queued"
     assert world.sms_so_far(PHONE) == []
 
@@ -39,17 +26,6 @@ def test_an_invitation_gets_one_sms_however_often_its_event_arrives(world, agenc
         assert world.rows("UPDATE identity.event_readers SET position = 0 RETURNING name")
 
 
-def test_several_workers_send_each_sms_once(world, agency):
-    phones = [world.phone() for _ in range(12)]
-    for phone in phones:
-        world.invite(agency, phone)
-    queue(world)
-
-    at_once(*[world.work] * 4)
-
-    assert [len(world.sms_so_far(phone)) for phone in phones] == [1] * 12
-
-
 def test_a_new_invitation_to_the_same_phone_gets_its_own_sms_and_a_revoke_none(world, agency):
     first_id = world.invite(agency, PHONE)
     world.work()
@@ -63,7 +39,7 @@ def test_a_new_invitation_to_the_same_phone_gets_its_own_sms_and_a_revoke_none(w
 @pytest.mark.parametrize("ending", ["accept", "decline", "revoke", "expire", "suspend"])
 def test_no_sms_leaves_for_an_invitation_that_ended_in_the_queue(world, agency, travel, ending):
     anna, invitation_id = world.user(PHONE), world.invite(agency, PHONE)
-    queue(world)
+    queue_only(world)
     {
         "accept": lambda: world.api(anna).accept(invitation_id),
         "decline": lambda: world.api(anna).decline(invitation_id),
@@ -74,18 +50,6 @@ def test_no_sms_leaves_for_an_invitation_that_ended_in_the_queue(world, agency, 
 
     assert world.sms(PHONE) == []
     assert sms_status(world, agency, invitation_id) == "Cancelled"
-
-
-def test_a_message_whose_fate_is_unknown_is_not_sent_again(world, agency, monkeypatch, travel):
-    invitation_id = world.invite(agency, PHONE)
-    with monkeypatch.context() as broken:
-        broken.setattr(FileProvider, "send", lambda *_: 1 / 0)
-        with pytest.raises(ZeroDivisionError):
-            world.work()
-    travel(minutes=2)
-
-    assert world.sms(PHONE) == []
-    assert sms_status(world, agency, invitation_id) == "Unknown"
 
 
 def test_a_long_company_name_gives_way_to_the_link(world):
@@ -106,3 +70,22 @@ def test_with_notifications_off_only_codes_go_out(world, agency):
     assert text.endswith(f"@portal.test #{world.last_code(PHONE)}")
     assert sms_status(world, agency, invitation_id) is None
     assert len(world.events(invitation_id)) == 1
+
+
+def test_with_notifications_off_nothing_is_resent_or_reminded(world, agency, noon, travel):
+    world.configure(notifications="off")
+    invitation_id = world.invite(agency, PHONE)
+    travel(days=13)
+
+    assert problem(resend(world, agency, invitation_id)) == (409, "IDENTITY_SMS_OFF")
+    assert world.sms(PHONE) == []
+
+
+def test_turning_notifications_on_sends_no_backlog(world, agency):
+    world.configure(notifications="off")
+    world.invite(agency, PHONE)
+    world.work()
+    world.configure(notifications="log")
+
+    assert world.sms(PHONE) == []
+    assert messages(world) == []

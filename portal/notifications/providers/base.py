@@ -64,6 +64,7 @@ class Provider(ABC):
     """One instance serves many threads."""
 
     can_be_asked: ClassVar[bool] = False
+    messages_a_question: ClassVar[int] = 1
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -63,6 +63,7 @@ _STATUSES = {
 
 class SmsRuProvider(Provider):
     can_be_asked = True
+    messages_a_question = _IDS_A_QUESTION
 
     def send(self, sms: Sms) -> Report:
         fields = {"to": sms.phone.removeprefix("+"), "msg": sms.text}
