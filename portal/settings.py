@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 import phonenumbers
 import platformdirs
 from flask import current_app
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, FilePath, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
@@ -57,7 +58,20 @@ class Settings(BaseSettings):
 
     invites_per_day: int = Field(10_000, ge=1)
 
+    jwks_url: str = ""
+    jwt_issuer: str = ""
+    jwt_audience: str = ""
+    webhooks_allow_private: bool = False
+
     kafka_bootstrap_servers: CommaList = ()
+    kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    kafka_ssl_cafile: FilePath | None = None
+    kafka_ssl_certfile: FilePath | None = None
+    kafka_ssl_keyfile: FilePath | None = None
+    kafka_ssl_password: str = Field("", repr=False)
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_sasl_username: str = ""
+    kafka_sasl_password: str = Field("", repr=False)
 
     notifications: Literal["log", "kafka", "off"] = "log"
     sms_provider: Literal["file", "kannel", "smsc", "smsru", "twilio"] = "file"
@@ -120,7 +134,7 @@ class Settings(BaseSettings):
             raise ValueError(f"must have at least {MIN_SECRET_LENGTH} characters")
         return value
 
-    @field_validator("base_url", "privacy_url", "sms_url")
+    @field_validator("base_url", "privacy_url", "sms_url", "jwks_url")
     @classmethod
     def _web_address(cls, value: str) -> str:
         parts = urlsplit(value)
@@ -153,6 +167,48 @@ class Settings(BaseSettings):
             needed = [", ".join(f"PORTAL_SMS_{n.upper()}" for n in names) for names in options]
             raise ValueError(f"the {self.sms_provider} provider needs {' or else '.join(needed)}")
         return self
+
+    @model_validator(mode="after")
+    def _outside_issuer_is_complete(self) -> Self:
+        parts = (self.jwks_url, self.jwt_issuer, self.jwt_audience)
+        if any(parts) and not all(parts):
+            raise ValueError(
+                "PORTAL_JWKS_URL, PORTAL_JWT_ISSUER and PORTAL_JWT_AUDIENCE go together"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _kafka_security_is_consistent(self) -> Self:
+        """Credentials that the protocol ignores would mean a silent plain connection."""
+        protocol = self.kafka_security_protocol
+        sasl = (self.kafka_sasl_mechanism, self.kafka_sasl_username, self.kafka_sasl_password)
+        tls = (self.kafka_ssl_cafile, self.kafka_ssl_certfile, self.kafka_ssl_keyfile)
+        if "SASL" in protocol and not all(sasl):
+            raise ValueError(f"{protocol} needs PORTAL_KAFKA_SASL_MECHANISM, _USERNAME, _PASSWORD")
+        for kind, given in (("SASL", sasl), ("SSL", tls)):
+            if any(given) and kind not in protocol:
+                raise ValueError(
+                    f"PORTAL_KAFKA_{kind}_* needs a PORTAL_KAFKA_SECURITY_PROTOCOL with {kind}"
+                )
+        if self.kafka_ssl_keyfile and not self.kafka_ssl_certfile:
+            raise ValueError("PORTAL_KAFKA_SSL_KEYFILE needs PORTAL_KAFKA_SSL_CERTFILE")
+        try:
+            self.kafka_tls_context()
+        except OSError as error:
+            raise ValueError(f"a PORTAL_KAFKA_SSL_* file cannot be loaded: {error}") from None
+        return self
+
+    def kafka_tls_context(self) -> ssl.SSLContext | None:
+        if "SSL" not in self.kafka_security_protocol:
+            return None
+        context = ssl.create_default_context(cafile=self.kafka_ssl_cafile)
+        if certificate := self.kafka_ssl_certfile:
+            context.load_cert_chain(certificate, self.kafka_ssl_keyfile, self.kafka_ssl_password)
+        return context
+
+    def require_kafka(self) -> None:
+        if not self.kafka_bootstrap_servers:
+            raise SettingsError("PORTAL_KAFKA_BOOTSTRAP_SERVERS is not set")
 
     def require_base_url(self, needed_by: str) -> None:
         if not self.base_url:

@@ -11,7 +11,7 @@ document.addEventListener("htmx:before:request", (event) => {
 // A poll must not replace a list that someone is working in.
 document.addEventListener("htmx:before:swap", (event) => {
   const list = document.getElementById("list");
-  const inUse = list?.querySelector("[name=selected]:checked, a:focus-visible");
+  const inUse = list?.querySelector("[name=selected]:checked, :focus-visible");
   if (isPoll(event) && inUse) event.preventDefault();
 });
 

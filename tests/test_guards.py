@@ -4,12 +4,14 @@ A new route passes only if it refuses them, or is listed here with a reason.
 """
 
 from typing import NamedTuple
+from uuid import uuid4
 
 import pytest
 
 from portal.app import create_app
 from portal.core.database import Model, db
 from portal.invitations.queries import find_invitation
+from tests.support.integrations import api_key, webhook
 from tests.support.lists import paste
 from tests.support.world import World
 
@@ -31,6 +33,9 @@ PUBLIC = {
     "join.code_form": "signing in",
     "join.not_me": "for someone with no account; it only stops the SMS",
     "sms_reports.receive": "the address is signed",
+    "api.reference.openapi": "the same for everyone",
+    "api.reference.schema": "the same for everyone",
+    "api.reference.page": "the same for everyone",
     "api.auth.send_code": "signing in",
     "api.auth.create_token": "signing in",
 }
@@ -82,6 +87,9 @@ def url_values(world, victim):
         "role_id": world.role(victim, name=SECRET),
         "draft_id": paste(browser, victim, f"{SECRET} {world.phone()}").path.rpartition("/")[2],
         "session_id": world.rows("SELECT id FROM identity.sessions")[0].id,
+        "key_id": api_key(world, victim, name=SECRET).key.id,
+        "endpoint_id": webhook(world, victim, f"https://crm.example.com/{SECRET}").id,
+        "delivery_id": uuid4(),  # only ever beside an endpoint's id
         "extension": "csv",
     }
 

@@ -1,17 +1,19 @@
-"""The portal's own JWTs. They say who is calling; what they may do is read on each request."""
+"""JWTs. They say who is calling; what the caller may do is read on each request."""
 
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import jwt
 from sqlalchemy import select
 
+from portal.accounts.outside_tokens import ALGORITHMS, outside_claims
 from portal.accounts.users import User
 from portal.core import clock
 from portal.core.database import db
 from portal.core.errors import Unauthorized
 from portal.core.signing import keyed_hash
+from portal.settings import current_settings
 
 TOKEN_LIFETIME = timedelta(hours=1)
 _ISSUER = "agent-portal"
@@ -21,6 +23,7 @@ _ALGORITHM = "HS256"
 class Bearer(NamedTuple):
     user_id: UUID
     company_id: UUID | None
+    is_api_key: bool = False
 
 
 def issue_token(user: User, company_id: UUID | None) -> str:
@@ -37,12 +40,23 @@ def issue_token(user: User, company_id: UUID | None) -> str:
 
 def read_token(token: str) -> Bearer:
     try:
-        claims = jwt.decode(
-            token, keyed_hash("jwt"), [_ALGORITHM], {"require": ["exp", "sub"]}, issuer=_ISSUER
-        )
-    except jwt.InvalidTokenError:
+        is_outside = _is_outside(token)
+        claims = outside_claims(token) if is_outside else _own_claims(token)
+        company_id = claims.get("tenant_id")
+        bearer = Bearer(UUID(claims["sub"]), None if company_id is None else UUID(str(company_id)))
+    except (jwt.PyJWTError, ValueError):
         raise Unauthorized from None
-    user_id = UUID(claims["sub"])
-    if db.session.scalar(select(User.token_epoch).where(User.id == user_id)) != claims["epoch"]:
+    epoch = db.session.scalar(select(User.token_epoch).where(User.id == bearer.user_id))
+    if epoch is None or not (is_outside or epoch == claims["epoch"]):
         raise Unauthorized
-    return Bearer(user_id, UUID(claims["tenant_id"]) if "tenant_id" in claims else None)
+    return bearer
+
+
+def _is_outside(token: str) -> bool:
+    has_issuer = bool(current_settings().jwks_url)
+    return has_issuer and jwt.get_unverified_header(token).get("alg") in ALGORITHMS
+
+
+def _own_claims(token: str) -> dict[str, Any]:
+    required = ["exp", "sub", "epoch"]
+    return jwt.decode(token, keyed_hash("jwt"), [_ALGORITHM], {"require": required}, issuer=_ISSUER)

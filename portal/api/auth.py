@@ -9,9 +9,11 @@ from pydantic import Field
 from portal.accounts.codes import CodeInvalid
 from portal.accounts.tokens import TOKEN_LIFETIME, issue_token
 from portal.accounts.users import PhoneRequest
+from portal.api.contract.described import described
 from portal.api.documents import TokenDocument
 from portal.api.inputs import json_body
 from portal.core.database import transaction
+from portal.core.errors import RateLimited
 from portal.workflows.sign_in import send_sign_in_code, sign_in_challenge, sign_in_with_code
 
 bp = Blueprint("auth", __name__, url_prefix="/auth")
@@ -23,7 +25,9 @@ class TokenRequest(PhoneRequest):
 
 
 @bp.post("/codes")
+@described("Ask for a code", status=202, body=PhoneRequest, refusals=[RateLimited])
 def send_code() -> ResponseReturnValue:
+    """The answer is the same whether or not the phone is known."""
     phone = PhoneRequest.read(json_body()).phone_number
     with transaction():
         send_sign_in_code(sign_in_challenge(phone, str(request.remote_addr)))
@@ -31,7 +35,14 @@ def send_code() -> ResponseReturnValue:
 
 
 @bp.post("/tokens")
+@described(
+    "Trade a code for a token",
+    body=TokenRequest,
+    gives=TokenDocument,
+    refusals=[CodeInvalid, RateLimited],
+)
 def create_token() -> ResponseReturnValue:
+    """Name a `companyId` to use the token under `/companies/my`."""
     wanted = TokenRequest.read(json_body())
     with transaction():
         challenge = sign_in_challenge(wanted.phone_number, str(request.remote_addr))

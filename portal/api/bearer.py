@@ -6,28 +6,47 @@ from flask import g, request
 
 from portal.accounts.tokens import Bearer, read_token
 from portal.companies.access import Actor
-from portal.core.errors import Unauthorized
+from portal.companies.api_keys import KEY_PREFIX, read_key
+from portal.core.database import transaction
+from portal.core.errors import Forbidden, Unauthorized
 
-_OPEN_BLUEPRINTS = {"api.auth"}
 _NO_COMPANY = UUID(int=0)
 
 
+def is_open(endpoint: str) -> bool:
+    return endpoint.startswith(("api.auth.", "api.reference."))
+
+
+def takes_api_keys(endpoint: str, method: str) -> bool:
+    """A key invites and reads, in its own company. It never changes the team."""
+    if endpoint == "api.me.invitations":  # these come from other companies
+        return False
+    return endpoint.startswith("api.invitations.") or method in {"GET", "HEAD", "OPTIONS"}
+
+
 def authenticate() -> None:
-    if request.blueprint in _OPEN_BLUEPRINTS:
+    endpoint, credentials = str(request.endpoint), request.authorization
+    if is_open(endpoint):
         return
-    credentials = request.authorization
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
     request.get_data()  # wait for a slow body before taking a database connection
-    g.bearer = read_token(credentials.token)
+    read = read_key if credentials.token.startswith(KEY_PREFIX) else read_token
+    with transaction():
+        g.bearer = read(credentials.token)
+    if caller().is_api_key and not takes_api_keys(endpoint, request.method):
+        raise Forbidden
+
+
+def caller() -> Bearer:
+    bearer: Bearer = g.bearer
+    return bearer
 
 
 def caller_id() -> UUID:
-    bearer: Bearer = g.bearer
-    return bearer.user_id
+    return caller().user_id
 
 
 def caller_in_company() -> Actor:
     """A token without a company is refused, counted and logged by the action, like any outsider."""
-    bearer: Bearer = g.bearer
-    return Actor(bearer.user_id, bearer.company_id or _NO_COMPANY)
+    return Actor(caller().user_id, caller().company_id or _NO_COMPANY)

@@ -1,13 +1,14 @@
 """What the API's read routes return."""
 
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from portal.accounts.users import UserType
 from portal.companies.members import Member
 from portal.companies.models import Role
 from portal.core.documents import Document
+from portal.core.events import Event
 from portal.invitations.links import link_to
 from portal.invitations.model import Status
 from portal.invitations.preview import Verdict
@@ -80,6 +81,28 @@ class PreviewRow(Document):
 
 class PreviewDocument(Document):
     rows: list[PreviewRow]
+
+
+class FeedItem(Document):
+    position: int
+    id: UUID
+    type: str
+    time: datetime
+    data: dict[str, Any]
+
+    @classmethod
+    def of(cls, event: Event) -> "FeedItem":
+        return cls(
+            position=event.position,
+            id=event.event_id,
+            type=event.type,
+            time=event.created_at,
+            data=event.payload,
+        )
+
+
+class FeedDocument(Document):
+    items: list[FeedItem]
 
 
 class MemberDocument(Document):

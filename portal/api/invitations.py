@@ -5,17 +5,26 @@ from uuid import UUID
 
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
+from pydantic import Field
 
 from portal.api.bearer import caller_in_company
+from portal.api.contract.described import Key, described
 from portal.api.documents import InvitationDocument, PageOf, PreviewDocument, PreviewRow
 from portal.api.inputs import idempotency_key, json_body, once_if_keyed, query_fields
 from portal.companies.access import authorize
+from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, CompanySuspended
 from portal.companies.models import Permission
 from portal.core.database import transaction
-from portal.core.errors import InvalidInput
+from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import gettext
 from portal.invitations import batches, inviting, queries, revoking
 from portal.invitations.answering import Resolved
+from portal.invitations.errors import (
+    DuplicateInvitation,
+    InvitationExpired,
+    InvitationNotFound,
+    NotPending,
+)
 from portal.notifications import resending
 from portal.notifications.queries import deliveries
 from portal.workflows.imports.checking import check_file, judge
@@ -23,8 +32,22 @@ from portal.workflows.imports.checking import check_file, judge
 bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
 
 
+class InviteBatch(batches.BatchRequest):
+    # For the description only: the action reads the items one by one, to refuse each alone.
+    items: list[inviting.InviteRequest] = Field(min_length=1, max_length=batches.MAX_BATCH_ITEMS)
+
+
 @bp.post("")
+@described(
+    "Invite an agent",
+    status=201,
+    body=inviting.InviteRequest,
+    key=Key.REQUIRED,
+    gives=inviting.Invited,
+    refusals=[*COMPANY_REFUSALS, *ROLE_REFUSALS, DuplicateInvitation, RateLimited],
+)
 def invite() -> ResponseReturnValue:
+    """Queues the SMS. The answer never tells whether the phone has an account."""
     with transaction():
         invited = inviting.invite(caller_in_company(), json_body(), idempotency_key())
     location = url_for(".read", invitation_id=invited.invitation_id)
@@ -32,14 +55,24 @@ def invite() -> ResponseReturnValue:
 
 
 @bp.post("/batch")
+@described(
+    "Invite up to 1,000",
+    body=InviteBatch,
+    key=Key.REQUIRED,
+    gives=batches.BatchResult,
+    refusals=[*COMPANY_REFUSALS, RateLimited],
+)
 def invite_batch() -> ResponseReturnValue:
+    """A bad item is refused by itself. Past the daily limit, the whole batch is refused."""
     with transaction():
         result = batches.invite_batch(caller_in_company(), json_body(), idempotency_key())
     return result.as_json()
 
 
 @bp.post("/previews")
+@described("Check a list", takes_file=True, gives=PreviewDocument)
 def preview() -> ResponseReturnValue:
+    """Reads CSV, TSV, TXT, XLSX, XLS or ODS, up to 10,000 people. Invites nobody."""
     with transaction():
         access = authorize(caller_in_company(), Permission.MANAGE_USERS)
     if (file := request.files.get("file")) is None:
@@ -51,6 +84,12 @@ def preview() -> ResponseReturnValue:
 
 
 @bp.post("/<id:invitation_id>/revoke")
+@described(
+    "Revoke an invitation",
+    key=Key.OPTIONAL,
+    gives=Resolved,
+    refusals=[InvitationNotFound, NotPending],
+)
 def revoke(invitation_id: UUID) -> ResponseReturnValue:
     actor = caller_in_company()
     with transaction():
@@ -61,14 +100,30 @@ def revoke(invitation_id: UUID) -> ResponseReturnValue:
 
 
 @bp.post("/<id:invitation_id>/resend")
+@described(
+    "Resend the SMS",
+    status=202,
+    refusals=[
+        InvitationNotFound,
+        NotPending,
+        InvitationExpired,
+        CompanySuspended,
+        resending.SmsStopped,
+        resending.SmsTurnedOff,
+        RateLimited,
+    ],
+)
 def resend(invitation_id: UUID) -> ResponseReturnValue:
+    """The same link and deadline. At least a minute apart, and at most three SMS a day."""
     with transaction():
         resending.resend(caller_in_company(), invitation_id)
     return {}, 202
 
 
 @bp.get("")
+@described("List invitations", query=queries.InvitationFilter, gives=PageOf[InvitationDocument])
 def index() -> ResponseReturnValue:
+    """Newest first."""
     with transaction():
         page = queries.list_invitations(caller_in_company(), query_fields())
         items = documents(page.items)
@@ -76,6 +131,7 @@ def index() -> ResponseReturnValue:
 
 
 @bp.get("/<id:invitation_id>")
+@described("Read an invitation", gives=InvitationDocument, refusals=[InvitationNotFound])
 def read(invitation_id: UUID) -> ResponseReturnValue:
     with transaction():
         (document,) = documents([queries.get_invitation(caller_in_company(), invitation_id)])

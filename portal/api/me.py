@@ -6,30 +6,42 @@ from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.users import get_user
-from portal.api.bearer import caller_id
+from portal.api.bearer import caller, caller_id
+from portal.api.contract.described import Key, described
 from portal.api.documents import InvitationDocument, MeDocument, MembershipDocument, PageOf
 from portal.api.inputs import once_if_keyed, query_fields
 from portal.api.invitations import documents
 from portal.companies.access import Actor
+from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, LastOwner, MemberNotFound
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.paging import PageRequest
 from portal.invitations import answering
+from portal.invitations.errors import (
+    InvitationExpired,
+    InvitationNotFound,
+    NotPending,
+    PhoneMismatch,
+)
 from portal.invitations.queries import waiting_for
 from portal.workflows.team import leave_company
 
 bp = Blueprint("me", __name__, url_prefix="/me")
 
 _COMPANY_NOTES = {"invitee_name": None, "external_id": None}  # not for the invitee's eyes
+_UNANSWERABLE = (InvitationNotFound, PhoneMismatch, NotPending, InvitationExpired)
 
 
 @bp.get("")
+@described("Read my account", gives=MeDocument)
 def read() -> ResponseReturnValue:
+    """An API key sees its own company's membership alone."""
     with transaction():
         user = get_user(caller_id())
         memberships = [
             MembershipDocument(company_id=held.company.id, role_ids=[r.id for r in held.roles])
             for held in companies_of(user.id)
+            if not caller().is_api_key or held.company.id == caller().company_id
         ]
     return MeDocument(
         user_id=user.id,
@@ -41,7 +53,9 @@ def read() -> ResponseReturnValue:
 
 
 @bp.get("/agent-invitations")
+@described("List my invitations", query=PageRequest, gives=PageOf[InvitationDocument])
 def invitations() -> ResponseReturnValue:
+    """The live ones to my phone. `inviteeName` and `externalId` are null here."""
     with transaction():
         page = waiting_for(get_user(caller_id()).phone_number, PageRequest.read(query_fields()))
         items = [document.model_copy(update=_COMPANY_NOTES) for document in documents(page.items)]
@@ -49,7 +63,14 @@ def invitations() -> ResponseReturnValue:
 
 
 @bp.post("/agent-invitations/<id:invitation_id>/accept")
+@described(
+    "Accept",
+    key=Key.OPTIONAL,
+    gives=answering.Accepted,
+    refusals=[*_UNANSWERABLE, *COMPANY_REFUSALS, *ROLE_REFUSALS],
+)
 def accept(invitation_id: UUID) -> ResponseReturnValue:
+    """Opens the membership and grants the role."""
     with transaction():
         return once_if_keyed(
             invitation_id, None, lambda id_: answering.accept(caller_id(), id_), answering.Accepted
@@ -57,6 +78,7 @@ def accept(invitation_id: UUID) -> ResponseReturnValue:
 
 
 @bp.post("/agent-invitations/<id:invitation_id>/decline")
+@described("Decline", key=Key.OPTIONAL, gives=answering.Resolved, refusals=_UNANSWERABLE)
 def decline(invitation_id: UUID) -> ResponseReturnValue:
     with transaction():
         return once_if_keyed(
@@ -65,6 +87,7 @@ def decline(invitation_id: UUID) -> ResponseReturnValue:
 
 
 @bp.delete("/memberships/<id:company_id>")
+@described("Leave a company", status=204, refusals=[MemberNotFound, LastOwner])
 def leave(company_id: UUID) -> ResponseReturnValue:
     with transaction():
         leave_company(Actor(caller_id(), company_id))

@@ -3,47 +3,76 @@
 from flask import Response, jsonify
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from portal.core.errors import RateLimited, Refusal, Unauthorized
+from portal.core.documents import Document
+from portal.core.errors import Fault, InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
 from portal.core.tracing import current_trace
 
-_HTTP_FAILURES = {
-    400: ("ValidationError", N_("The request could not be read")),
-    404: ("NOT_FOUND", N_("There is no such route")),
-    405: ("METHOD_NOT_ALLOWED", N_("This route does not take that method")),
-    413: ("PAYLOAD_TOO_LARGE", N_("The request is too large")),
-    500: ("INTERNAL_ERROR", N_("Something went wrong on our side")),
-}
+PROBLEM_JSON = "application/problem+json"
+
+
+class Problem(Document):
+    type: str
+    title: str
+    status: int
+    code: str
+    trace_id: str | None
+    errors: list[Fault] | None = None
+    invitation_id: str | None = None
+
+
+class NoSuchRoute(Refusal):
+    code = "NOT_FOUND"
+    status = 404
+    message = N_("There is no such route")
+
+
+class WrongMethod(Refusal):
+    code = "METHOD_NOT_ALLOWED"
+    status = 405
+    message = N_("This route does not take that method")
+
+
+class TooLarge(Refusal):
+    code = "PAYLOAD_TOO_LARGE"
+    status = 413
+    message = N_("The request is too large")
+
+
+class Broken(Refusal):
+    code = "INTERNAL_ERROR"
+    status = 500
+    message = N_("Something went wrong on our side")
+
+
+_BY_STATUS = {refusal.status: refusal for refusal in (NoSuchRoute, WrongMethod, TooLarge, Broken)}
+
+
+def problem_type(code: str) -> str:
+    return f"urn:pin:identity:error:{code}"
 
 
 def refusal_problem(refusal: Refusal) -> Response:
-    response = _problem(refusal.status, refusal.code, refusal.title, **refusal.extras())
-    if isinstance(refusal, RateLimited):
-        response.headers["Retry-After"] = str(refusal.retry_after_seconds)
-    if isinstance(refusal, Unauthorized):
-        response.headers["WWW-Authenticate"] = "Bearer"
+    problem = Problem(
+        type=problem_type(refusal.code),
+        title=refusal.title,
+        status=refusal.status,
+        code=refusal.code,
+        trace_id=current_trace().id,
+    )
+    response = jsonify(problem.model_dump(exclude_unset=True) | refusal.extras())
+    response.status_code, response.mimetype = refusal.status, PROBLEM_JSON
+    response.headers.update(refusal.headers())
     return response
 
 
 def http_problem(error: HTTPException) -> Response:
-    status = error.code or 500
-    code, message = _HTTP_FAILURES.get(status, _HTTP_FAILURES[status // 100 * 100])
-    extras: dict[str, object] = {"errors": []} if code == "ValidationError" else {}
-    response = _problem(status, code, gettext(message), **extras)
+    if refusal := _BY_STATUS.get(min(error.code or 500, 500)):
+        response = refusal_problem(refusal())
+    else:
+        response = refusal_problem(
+            InvalidInput.at("body", gettext("The request could not be read"))
+        )
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
-    return response
-
-
-def _problem(status: int, code: str, title: str, **extras: object) -> Response:
-    response = jsonify(
-        type=f"urn:pin:identity:error:{code}",
-        title=title,
-        status=status,
-        code=code,
-        traceId=current_trace().id,
-        **extras,
-    )
-    response.status_code = status
-    response.mimetype = "application/problem+json"
     return response

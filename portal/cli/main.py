@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from portal.cli import companies, database, running, sms, users
+from portal.cli import companies, database, kafka, running, sms, users
 from portal.core.embedded import EmbeddedError
 from portal.core.logs import mask_phones
 from portal.settings import SettingsError
@@ -25,6 +25,7 @@ from portal.settings import SettingsError
         users.user,
         users.token,
         sms.sms,
+        kafka.kafka,
     ]
 )
 @click.version_option(package_name="agent-portal")

@@ -49,6 +49,11 @@ class Access:
     def is_owner(self) -> bool:
         return OWNER_ROLE_ID in self.role_ids
 
+    @property
+    def has_integrations(self) -> bool:
+        """Events hold invitees' phones, so they are only for those who may see the list."""
+        return self.can(Permission.MANAGE_USERS, Permission.MANAGE_INTEGRATIONS)
+
     def can(self, *permissions: Permission) -> bool:
         return self.permissions.issuperset(permissions)
 
@@ -81,6 +86,13 @@ def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> A
 def authorize_role_change(actor: Actor) -> Access:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
     if not access.can(Permission.MANAGE_ROLES):
+        raise Forbidden
+    return access
+
+
+def authorize_integrations(actor: Actor, lock: Lock = Lock.NONE) -> Access:
+    access = authorize(actor, Permission.MANAGE_USERS, lock)
+    if not access.has_integrations:
         raise Forbidden
     return access
 

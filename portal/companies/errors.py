@@ -52,3 +52,7 @@ class LastOwner(Refusal):
     code = "IDENTITY_LAST_OWNER"
     status = 409
     message = N_("A company must keep an owner. Make someone else an owner first")
+
+
+COMPANY_REFUSALS = (CompanySuspended, CompanyTakesNoAgents)
+ROLE_REFUSALS = (RoleNotFound, RoleNotAssignable, RoleOfAnotherCompany)

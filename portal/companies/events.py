@@ -19,9 +19,19 @@ class Cause(enum.StrEnum):
     ROLE_ARCHIVED = "role_archived"
     STATUS_SET = "status_set"
     NUMBER_FIXED = "number_fixed"
+    KEY_CREATED = "key_created"
+    KEY_REVOKED = "key_revoked"
+    WEBHOOK_ADDED = "webhook_added"
+    WEBHOOK_EDITED = "webhook_edited"
+    WEBHOOK_ROTATED = "webhook_rotated"
+    WEBHOOK_ON = "webhook_on"
+    WEBHOOK_OFF = "webhook_off"
+    WEBHOOK_DELETED = "webhook_deleted"
 
 
 class MembershipChanged(Payload):
+    """A membership opened or ended, or a member accepted another invitation."""
+
     event_type = "pin.identity.agent-membership-changed.v1"
 
     id: UUID
@@ -32,6 +42,8 @@ class MembershipChanged(Payload):
 
 
 class UserAccessChanged(Payload):
+    """What a person holds in a company after a change. `version` counts across companies."""
+
     event_type = "pin.identity.user-access-changed.v1"
 
     user_id: UUID
@@ -53,3 +65,9 @@ class CompanyChanged(Payload):
     name: str
     status: str
     time_zone: str
+
+
+class IntegrationChanged(Payload):
+    event_type = "portal.integration-changed"
+
+    name: str  # of an API key, or a webhook's host

@@ -24,6 +24,9 @@ class Refusal(Exception):
         """Further members of the API's problem document."""
         return {}
 
+    def headers(self) -> dict[str, str]:
+        return {}
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -55,6 +58,9 @@ class Unauthorized(Refusal):
     status = 401
     message = N_("A valid access token is required")
 
+    def headers(self) -> dict[str, str]:
+        return {"WWW-Authenticate": "Bearer"}
+
 
 class Forbidden(Refusal):
     code = "FORBIDDEN"
@@ -68,6 +74,15 @@ class ConcurrencyConflict(Refusal):
     message = N_("Someone else was changing this at the same moment. Try again")
 
 
+class Unavailable(Refusal):
+    code = "SERVICE_UNAVAILABLE"
+    status = 503
+    message = N_("The portal is unavailable for a moment")
+
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": "2"}
+
+
 class RateLimited(Refusal):
     code = "RATE_LIMITED"
     status = 429
@@ -75,6 +90,9 @@ class RateLimited(Refusal):
 
     def __init__(self, wait: timedelta) -> None:
         self.retry_after_seconds = max(1, math.ceil(wait.total_seconds()))
+
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": str(self.retry_after_seconds)}
 
     @property
     def title(self) -> str:

@@ -73,6 +73,20 @@ def last_position() -> int:
     return db.session.scalar(select(func.max(Event.position))) or 0
 
 
+def position_of(reader: str) -> int:
+    """The last position that it has dealt with."""
+    return db.session.scalar(select(EventReader.position).where(EventReader.name == reader)) or 0
+
+
+def rewind(reader: str, to: int) -> int:
+    """Never forward, which would skip events. Returns where the reader was."""
+    row = db.session.get(EventReader, reader, with_for_update=True)
+    if row is None:
+        return 0
+    was, row.position = row.position, min(row.position, to)
+    return was
+
+
 def _take_lease(reader: str, holder: UUID) -> int | None:
     """The reader's position, unless it has nothing to read or another worker holds it."""
     if db.session.scalar(select(EventReader.name).where(EventReader.name == reader)) is None:

@@ -23,6 +23,7 @@ class Event(Model):
         Index("ix_events_unnumbered", "id", postgresql_where="position IS NULL"),
         Index(None, "company_id", "created_at", "event_id"),
         Index(None, "subject_id"),
+        Index("ix_events_feed", "company_id", "position", postgresql_where="position IS NOT NULL"),
     )
 
     id: Mapped[int] = mapped_column(Identity(), primary_key=True)

@@ -14,6 +14,8 @@ from portal.core.events import Event
 from portal.core.kafka_connection import TIMEOUT_MS, connection_options
 from portal.settings import Settings
 
+READER = "kafka"
+
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
@@ -31,7 +33,7 @@ class KafkaPublisher:
         if self._failed_at and time.monotonic() < self._failed_at + _PAUSE_AFTER_FAILURE_SECONDS:
             return False
         try:
-            published = read_next_batch("kafka", self._publish)
+            published = self.publish_or_raise()
         except KafkaError as error:
             log.warning("kafka.unavailable", error=repr(error))
             self._failed_at = time.monotonic()
@@ -40,6 +42,9 @@ class KafkaPublisher:
             log.info("kafka.recovered")
             self._failed_at = None
         return published
+
+    def publish_or_raise(self) -> bool:
+        return read_next_batch(READER, self._publish)
 
     def close(self) -> None:
         """Drops whatever is unacknowledged: the log still has it."""

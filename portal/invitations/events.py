@@ -15,6 +15,8 @@ log = structlog.get_logger()
 
 
 class InvitationChanged(Payload):
+    """An invitation was created, accepted, declined, revoked, or has expired."""
+
     event_type = "pin.identity.company-invitation-changed.v1"
 
     id: UUID

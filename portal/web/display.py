@@ -23,7 +23,7 @@ from portal.invitations.queries import InvitationView
 from portal.notifications.queueing import sends_invitations
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import current_settings
-from portal.web import wording
+from portal.web import webhook_wording, wording
 from portal.web.code_step import codes_are_held_up
 from portal.web.forms import way_back
 from portal.web.visitor import visitor
@@ -66,6 +66,10 @@ def install_display(app: Flask, *, demo: bool) -> None:
         sms_reason=wording.sms_reason,
         what_happened=wording.what_happened,
         why_it_happened=wording.why_it_happened,
+        event_name=webhook_wording.event_name,
+        why_off=webhook_wording.why_off,
+        delivery_status=webhook_wording.delivery_status,
+        delivery_result=webhook_wording.delivery_result,
     )
     app.jinja_env.globals.update(
         AGENT_ROLE_ID=AGENT_ROLE_ID,

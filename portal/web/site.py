@@ -13,6 +13,7 @@ from portal.web import (
     export,
     health,
     home,
+    integrations,
     invitations,
     invite,
     join,
@@ -22,12 +23,24 @@ from portal.web import (
     signin,
     sms_reports,
     team,
+    webhooks,
 )
 from portal.web.display import install_display
 from portal.web.visitor import cookie_name, identify_visitor
 
 _OWN_PAGES = (signin, join, home, account, change_phone)
-_COMPANY_PAGES = (overview, invitations, invite, roster, export, team, roles, company)
+_COMPANY_PAGES = (
+    overview,
+    invitations,
+    invite,
+    roster,
+    export,
+    team,
+    roles,
+    company,
+    integrations,
+    webhooks,
+)
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from portal.companies.events import (
     Cause,
     CompanyChanged,
+    IntegrationChanged,
     MembershipChanged,
     RoleChanged,
     UserAccessChanged,
@@ -55,6 +56,14 @@ _CHANGES: dict[tuple[str, str | None], str] = {
     (RoleChanged.event_type, Cause.ROLE_EDITED): N_("Role changed"),
     (RoleChanged.event_type, Cause.ROLE_ARCHIVED): N_("Role archived"),
     (CompanyChanged.event_type, None): N_("Company settings changed"),
+    (IntegrationChanged.event_type, Cause.KEY_CREATED): N_("API key created"),
+    (IntegrationChanged.event_type, Cause.KEY_REVOKED): N_("API key revoked"),
+    (IntegrationChanged.event_type, Cause.WEBHOOK_ADDED): N_("Webhook added"),
+    (IntegrationChanged.event_type, Cause.WEBHOOK_EDITED): N_("Webhook changed"),
+    (IntegrationChanged.event_type, Cause.WEBHOOK_ROTATED): N_("Webhook secret replaced"),
+    (IntegrationChanged.event_type, Cause.WEBHOOK_ON): N_("Webhook turned on"),
+    (IntegrationChanged.event_type, Cause.WEBHOOK_OFF): N_("Webhook turned off"),
+    (IntegrationChanged.event_type, Cause.WEBHOOK_DELETED): N_("Webhook deleted"),
 }
 
 _WHY_REVOKED: dict[str | None, str] = {

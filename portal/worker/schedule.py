@@ -14,6 +14,8 @@ from flask import Flask
 
 from portal.core.database import transaction
 from portal.integrations.kafka_publisher import KafkaPublisher
+from portal.integrations.webhooks.deliveries import queue_from_log
+from portal.integrations.webhooks.sending import WebhookLane
 from portal.invitations.expiry import expire_next_batch
 from portal.notifications.kafka_consumer import InvitationConsumer
 from portal.notifications.providers.registry import open_provider
@@ -66,6 +68,8 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
             Job("send-codes", _POLL_SECONDS, codes.step),
             Job("send-invitations", _POLL_SECONDS, invitations.step),
             Job("check-sms", 2, partial(check_next_batch, provider)),
+            Job("queue-webhooks", _POLL_SECONDS, queue_from_log),
+            Job("send-webhooks", _POLL_SECONDS, kept(WebhookLane()).step),
         ]
         if settings.notifications != "off":
             jobs.append(Job("queue-reminders", 60, transaction()(queue_reminders)))

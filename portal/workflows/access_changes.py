@@ -7,13 +7,14 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import lock_user
-from portal.companies.access import Access, access_of_each
+from portal.companies.access import Access, Actor, access_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
 from portal.companies.memberships import holders_of, record_access
 from portal.companies.models import OWNER_ROLE_ID, Company
 from portal.companies.roles import roles_of_company
 from portal.core.errors import Forbidden
+from portal.integrations.webhooks.endpoints import stop_endpoints_of
 from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke_all
 
@@ -24,8 +25,8 @@ def changing_access(
 ) -> Iterator[None]:
     """Wraps a change to these people's roles. The company is locked; the operator has no `by`.
 
-    Afterwards it refuses the change if it went too far, publishes each person's new access, and
-    revokes the invitations that would hand back what they lost.
+    Afterwards it refuses the change if it went too far, publishes each person's new access, stops
+    the webhooks they may no longer have, and revokes invitations that would undo their loss.
     """
     phones = {user_id: lock_user(user_id).phone_number for user_id in sorted(user_ids)}
     before = access_of_each(user_ids, company)
@@ -41,6 +42,8 @@ def changing_access(
         if old.is_owner and not holders_of(company.id, OWNER_ROLE_ID):
             raise LastOwner
         record_access(new, actor_id, cause)
+        if old.has_integrations and not new.has_integrations:
+            stop_endpoints_of(Actor(user_id, company.id), actor_id)
 
         to_them = Invitation.phone_number == phones[user_id]
         way_back = to_them & Invitation.target_role_id.in_(old.role_ids - new.role_ids)

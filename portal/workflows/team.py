@@ -17,6 +17,7 @@ from portal.companies.access import (
     authorize_role_change,
     get_company,
 )
+from portal.companies.api_keys import revoke_keys_of
 from portal.companies.errors import CompanyNotFound, MemberNotFound
 from portal.companies.events import Cause
 from portal.companies.members import Member, get_member
@@ -107,6 +108,7 @@ def _end(held: Access, by: Access, cause: Cause, *, keep_sent: bool) -> None:
     if not held.roles:  # nothing changed for the wrapper to publish, but every ending says this
         record_access(held, by.user_id, cause)
 
+    revoke_keys_of(Actor(user_id, company.id), by.user_id)
     doomed = _sent_to(user_id)
     if not keep_sent:
         doomed |= Invitation.invited_by_user_id == user_id

@@ -19,7 +19,8 @@ def test_every_route_but_sign_in_needs_a_token(world):
     routes = [
         (method, rule.build(dict.fromkeys(rule.arguments, uuid4()))[1])
         for rule in world.app.url_map.iter_rules()
-        if rule.rule.startswith("/api/") and not rule.rule.startswith("/api/v1/auth/")
+        if rule.rule.startswith("/api/")
+        and not rule.endpoint.startswith(("api.auth.", "api.reference."))
         for method in rule.methods - {"HEAD", "OPTIONS"}
     ]
     assert ("GET", "/api/v1/me") in routes

@@ -1,5 +1,7 @@
 from uuid import uuid4
 
+from tests.support.contract import check_against_contract
+
 COMPANY = "/companies/my"
 INVITATIONS = f"{COMPANY}/agent-invitations"
 
@@ -13,7 +15,9 @@ class ApiClient:
         headers = self._headers | ({"Idempotency-Key": str(key)} if key else {}) | (headers or {})
         if json is not None:
             options["json"] = json
-        return self._client.open(f"/api/v1{path}", method=method, headers=headers, **options)
+        response = self._client.open(f"/api/v1{path}", method=method, headers=headers, **options)
+        check_against_contract(self._client.application, response)
+        return response
 
     def get(self, path, **query):
         return self.call("GET", path, query_string=query)

@@ -1,36 +1,23 @@
-"""One bounded HTTP call to a provider, and whether a failed one may have reached it.
-
-Requests, answers and httpx's exceptions all hold secrets, phones or texts, so an error raised here
-carries only a status or the name of an exception, and has no cause attached.
-"""
+"""One HTTP call to a provider, and the values that are safe to take from its answer."""
 
 import json
 import math
 import re
-import socket
-import ssl
-import threading
-from collections.abc import Mapping
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
 from datetime import timedelta
-from functools import cache
 from http import HTTPStatus
 from typing import Any
 
 import httpx
 
+from portal.core.outgoing_http import Reply, exchange
 from portal.notifications.providers.base import AccountFailure, NoAnswer, ProviderError, TryLater
 
 MAX_ANSWER_BYTES = 256 * 1024
 MINUTES_A_DAY = 24 * 60
 
 
-@dataclass(frozen=True)
-class Answer:
-    status: int
-    body: bytes = field(repr=False)
-
+class Answer(Reply):
     def json_object(self) -> dict[str, Any]:
         """Empty if the body is anything else."""
         with suppress(ValueError, RecursionError):
@@ -49,81 +36,12 @@ class Answer:
 
 def call(request: httpx.Request, timeout_seconds: float) -> Answer:
     """TryLater if no byte of the request was written, NoAnswer for any later failure."""
-    exchange = _Exchange(request, timeout_seconds)
-    exchange.start()
-    exchange.join(timeout_seconds)
-    return exchange.finish()
-
-
-class _Exchange(threading.Thread):
-    """A thread, since httpx's time-outs cover neither a name look-up nor a slow drip of bytes.
-
-    Each has a new connection: a kept one may close just as we write, which would leave the
-    message in doubt. It uses httpx's transport alone, because the client logs every URL.
-    """
-
-    def __init__(self, request: httpx.Request, timeout_seconds: float) -> None:
-        super().__init__(name="sms-call", daemon=True)
-        self._request = request
-        request.extensions["timeout"] = httpx.Timeout(timeout_seconds).as_dict()
-        request.extensions["trace"] = self._follow
-        self._lock = threading.Lock()
-        self._socket: socket.socket | None = None
-        self._may_have_left = False
-        self._is_finished = False
-        self._outcome: Answer | str = "timed out"
-
-    def run(self) -> None:
-        try:
-            self._outcome = self._fetch()
-        except Exception as error:
-            self._outcome = _first_cause(error)
-
-    def finish(self) -> Answer:
-        with self._lock:
-            self._is_finished = True
-            outcome = self._outcome  # before hanging up, which could pass for the end of a body
-            if self._socket:
-                with suppress(OSError), self._socket:
-                    self._socket.shutdown(socket.SHUT_RDWR)
-        if isinstance(outcome, Answer):
-            return outcome
-        if self._may_have_left:
-            raise NoAnswer(f"no answer: {outcome}")
-        raise TryLater(f"cannot connect: {outcome}")
-
-    def _fetch(self) -> Answer | str:
-        with (
-            httpx.HTTPTransport(verify=_tls_context()) as transport,
-            closing(transport.handle_request(self._request)) as response,
-        ):
-            body = bytearray()
-            for chunk in response.iter_raw():
-                body += chunk
-                if len(body) > MAX_ANSWER_BYTES:
-                    return "too long to read"
-            return Answer(response.status_code, bytes(body))
-
-    def _follow(self, event: str, details: Mapping[str, Any]) -> None:
-        with self._lock:
-            if event == "connection.connect_tcp.complete" and not self._is_finished:
-                # A copy, because TLS takes the original over.
-                self._socket = details["return_value"].get_extra_info("socket").dup()
-            elif event == "http11.send_request_headers.started":
-                if self._is_finished:
-                    raise TimeoutError  # the caller has been told that it did not leave
-                self._may_have_left = True
-
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
-def _first_cause(error: BaseException) -> str:
-    while earlier := error.__cause__ or error.__context__:
-        error = earlier
-    return type(error).__name__
+    outcome = exchange(request, timeout_seconds, max_body_bytes=MAX_ANSWER_BYTES)
+    if isinstance(outcome, Reply):
+        return Answer(outcome.status, outcome.body)
+    if outcome.may_have_arrived:
+        raise NoAnswer(f"no answer: {outcome.cause}")
+    raise TryLater(f"cannot connect: {outcome.cause}")
 
 
 def as_object(value: object) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import trustme
 
+from portal.core import outgoing_http
 from portal.notifications.outcomes import SmsStatus
 from portal.notifications.providers import transport
 from portal.notifications.providers.base import AccountFailure, NoAnswer, TryLater
@@ -87,7 +88,7 @@ def test_an_untrusted_certificate_gets_no_secret(tls_server):
 def test_sends_and_gives_up_over_tls(tls_server, authority, monkeypatch):
     context = ssl.create_default_context()
     authority.configure_trust(context)
-    monkeypatch.setattr(transport, "_tls_context", lambda: context)
+    monkeypatch.setattr(outgoing_http, "_tls_context", lambda: context)
     tls_server.reply(ACCEPTED, Drip(ACCEPTED_SO_FAR))
 
     assert send(tls_server.url)().status is SmsStatus.SENT

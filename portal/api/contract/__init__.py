@@ -1,0 +1,1 @@
+"""The API's description: OpenAPI, the events' schemas, and a page that shows both."""

@@ -1,0 +1,89 @@
+"""A field's name means the same throughout the API and the events, so it is explained once."""
+
+from typing import NamedTuple
+
+from portal.companies.models import AGENT_ROLE_ID, Permission
+from portal.invitations.events import InvitationChanged
+
+
+class Meaning(NamedTuple):
+    description: str
+    example: object = None  # none where the field's own schema gives one
+
+
+_INVITATION = "6f1c1a52-7d0e-4b7a-9a53-0c2f4b1e8d11"
+_MANAGER = "2b9d6c70-51f4-4d55-8a0b-7e3a9c4d2f66"
+_MEMBERSHIP = "0d4e8f36-2a19-4c7b-b6d2-5f8e1a3c9b44"
+_ROLE = str(AGENT_ROLE_ID)
+_TIME = "2027-01-15T09:30:00Z"
+
+# "Schema.field" overrides "field".
+MEANINGS = {
+    "acceptedByUserId": Meaning("Who accepted; null until then."),
+    "accessToken": Meaning("A JWT for `Authorization: Bearer`.", "eyJhbGciOi…"),
+    "after": Meaning("The last position that you have dealt with.", 0),
+    "code": Meaning("A stable name to branch on.", "IDENTITY_INVITATION_DUPLICATE"),
+    "RoleDocument.code": Meaning("`agent`, `agency-owner`, or a generated one.", "agent"),
+    "TokenRequest.code": Meaning("The six digits from the SMS.", "123456"),
+    "companyId": Meaning("The company.", "c7a3e9b1-4f62-4e0d-9d18-3b5a7c2e6f90"),
+    "createdAt": Meaning("When it was created.", "2027-01-01T09:30:00Z"),
+    "cursor": Meaning("The previous page's `nextCursor`."),
+    "data": Meaning("The event's value, as its type's schema describes it.", {}),
+    "errors": Meaning("For `ValidationError`, every fault."),
+    "expiresAt": Meaning("No answer is taken from this moment on.", _TIME),
+    "expiresIn": Meaning("Seconds until the token ends.", 3600),
+    "expiresInDays": Meaning("How long the invitee has to answer.", 14),
+    "externalId": Meaning("Your own id for the person. The invitee never sees it.", "lead-1042"),
+    "field": Meaning("The field or header at fault.", "phoneNumber"),
+    "id": Meaning("The event's id, the same however often it comes.", _MEMBERSHIP),
+    "InvitationChanged.id": Meaning("The invitation.", _INVITATION),
+    "MembershipChanged.id": Meaning("The membership.", _MEMBERSHIP),
+    "invitationId": Meaning("The invitation.", _INVITATION),
+    "MembershipChanged.invitationId": Meaning("The last one accepted; null for a founder."),
+    "Problem.invitationId": Meaning("For a duplicate, the invitation that waits.", _INVITATION),
+    "invitedByUserId": Meaning("Who invited.", _MANAGER),
+    "inviteeName": Meaning("The company's own note of the name.", "Анна Иванова"),
+    "items": Meaning("In order."),
+    "joinedAt": Meaning("When the membership last opened.", _TIME),
+    "keepSentInvitations": Meaning("Keep what they sent, unless it grants a permission.", False),
+    "limit": Meaning("The most items to return.", 50),
+    "link": Meaning("Safe to forward.", "https://agents.example.com/i/bxwaUn0OS3qaUwwvSx6NEQ"),
+    "membershipId": Meaning("The membership.", _MEMBERSHIP),
+    "memberships": Meaning("The active ones."),
+    "message": Meaning("What is wrong, in words for a person.", "Enter one number only"),
+    "name": Meaning("The person's name.", "Анна Иванова"),
+    "RoleDocument.name": Meaning("The role's name.", "Agent"),
+    "RoleRequest.name": Meaning("The role's name.", "Наставник"),
+    "nextCursor": Meaning("Null on the last page."),
+    "permissions": Meaning("What the holder may do.", [Permission.MANAGE_USERS.value]),
+    "phoneNumber": Meaning("A mobile number: any usual spelling in, E.164 out.", "+79001234567"),
+    "position": Meaning("Rises, with gaps. Pass the last one as `after`.", 1042),
+    "q": Meaning("Words of a name, or any form or part of a phone.", "анна"),
+    "roleId": Meaning("The role.", _ROLE),
+    "roleIds": Meaning("All the person's roles in the company.", [_ROLE]),
+    "row": Meaning("The number that a spreadsheet shows.", 2),
+    "rows": Meaning("One for each person in the file."),
+    "smsStatus": Meaning("Of the latest SMS; null until one is queued.", "Delivered"),
+    "status": Meaning("An overdue invitation reads as Expired at once."),
+    "Accepted.status": Meaning("The invitation's new status.", "Accepted"),
+    "Resolved.status": Meaning("The invitation's new status.", "Revoked"),
+    "InvitationChanged.status": Meaning("The invitation's new status."),
+    "MembershipChanged.status": Meaning("The membership's new status."),
+    "Problem.status": Meaning("The HTTP status.", 409),
+    "targetRoleId": Meaning("The role that accepting grants. By default, `agent`.", _ROLE),
+    "time": Meaning("When it happened.", _TIME),
+    "timestamp": Meaning("When it happened.", _TIME),
+    "title": Meaning("For a person: Russian, or English by `Accept-Language`.", "Try again"),
+    "tokenType": Meaning("Always `Bearer`.", "Bearer"),
+    "traceId": Meaning("Finds the request in the log.", "4bf92f3577b34da6a3ce929d0e0e4736"),
+    "type": Meaning("The kind of event, which is its Kafka topic.", InvitationChanged.event_type),
+    "MeDocument.type": Meaning("Accepting an invitation makes an Agent.", "Agent"),
+    "Problem.type": Meaning("A URN that ends in the code.", "urn:pin:identity:error:FORBIDDEN"),
+    "userId": Meaning("The person.", "9e5b2d84-6c37-4a1f-8b70-1d4f6a8c3e22"),
+    "verdict": Meaning("What inviting this row would do."),
+    "version": Meaning("Rises by one with each change.", 1),
+}
+
+
+def meaning_of(field: str, schema: str = "") -> Meaning:
+    return MEANINGS.get(f"{schema}.{field}") or MEANINGS[field]

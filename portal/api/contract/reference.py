@@ -1,0 +1,74 @@
+"""Serves the OpenAPI document, the events' schemas, and a page rendered from them."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+from flask import Blueprint, Flask, abort, current_app, render_template
+from flask.typing import ResponseReturnValue
+from markupsafe import Markup, escape
+
+from portal.api.contract.openapi import openapi_document
+from portal.api.contract.schemas import Json, event_schema, name_in
+from portal.integrations.catalogue import PUBLIC_EVENTS
+
+bp = Blueprint("reference", __name__)
+
+_SECTIONS = {
+    "invitations": "Invitations",
+    "events": "Change feed",
+    "team": "Members and roles",
+    "me": "The caller's own",
+    "auth": "Signing in",
+}
+
+
+@bp.get("/openapi.json")
+def openapi() -> ResponseReturnValue:
+    return _document()
+
+
+@bp.get("/schemas/<event_type>.json")
+def schema(event_type: str) -> ResponseReturnValue:
+    return event_schema(PUBLIC_EVENTS.get(event_type) or abort(404))
+
+
+@bp.get("/docs")
+def page() -> ResponseReturnValue:
+    document = _document()
+    schemas = document["components"]["schemas"]
+    operations = [
+        operation | {"method": method.upper(), "path": path}
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    ]
+    return render_template(
+        "api/reference.html",
+        document=document,
+        sections={
+            title: [o for o in operations if tag in o["tags"]] for tag, title in _SECTIONS.items()
+        },
+        resolve=lambda schema: schemas[name_in(schema)] if "$ref" in schema else schema,
+        name_in=name_in,
+        prose=_prose,
+        pretty=_pretty,
+    )
+
+
+def _document() -> Json:
+    return _built_once(current_app._get_current_object())  # type: ignore[attr-defined]
+
+
+@cache
+def _built_once(app: Flask) -> Json:
+    return openapi_document(app)
+
+
+def _prose(text: str) -> Markup:
+    """The descriptions use no Markdown but backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+def _pretty(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

@@ -1,0 +1,25 @@
+"""A company's change feed."""
+
+from flask import Blueprint
+from flask.typing import ResponseReturnValue
+
+from portal.api.bearer import caller_in_company
+from portal.api.contract.described import described
+from portal.api.documents import FeedDocument, FeedItem
+from portal.api.inputs import query_fields
+from portal.core.database import transaction
+from portal.integrations.feed import FeedRequest, events_after
+
+bp = Blueprint("events", __name__, url_prefix="/companies/my/events")
+
+
+@bp.get("")
+@described("Read the change feed", query=FeedRequest, gives=FeedDocument)
+def index() -> ResponseReturnValue:
+    """Oldest first, with none skipped. No items means that you have caught up.
+
+    Also needs `identity.integrations.manage`.
+    """
+    with transaction():
+        events = events_after(caller_in_company(), query_fields())
+    return FeedDocument(items=[FeedItem.of(event) for event in events]).as_json()

@@ -1,0 +1,62 @@
+"""The `kafka` commands."""
+
+import time
+from contextlib import closing
+
+import click
+from kafka.errors import KafkaError
+
+from portal.cli.operating import operator_session, print_json
+from portal.core.database import transaction
+from portal.core.event_readers import position_of, rewind
+from portal.core.logs import configure_logs
+from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.kafka_publisher import READER, KafkaPublisher
+from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
+from portal.settings import load_settings
+
+
+@click.group()
+def kafka() -> None:
+    """Create the topics, and publish events again."""
+
+
+@kafka.command()
+@click.option("--partitions", type=click.IntRange(1), default=6, show_default=True)
+@click.option("--replication-factor", type=click.IntRange(1), help="[default: the broker's]")
+def create_topics(partitions: int, replication_factor: int | None) -> None:
+    """Create those of the three topics that are missing."""
+    configure_logs("warning")
+    settings = load_settings()
+    settings.require_kafka()
+    try:
+        created = create_missing_topics(settings, partitions, replication_factor or BROKER_DEFAULT)
+    except KafkaError as error:
+        raise click.ClickException(f"Kafka did not create the topics: {error}") from None
+    print_json(created=created, existing=sorted(PUBLIC_EVENTS.keys() - created))
+
+
+@kafka.command()
+@click.option("--from", "first", metavar="POSITION", type=click.IntRange(0), required=True)
+def republish(first: int) -> None:
+    """Publish again every event from this position on, with the same ids."""
+    with operator_session() as settings, closing(KafkaPublisher(settings)) as publisher:
+        settings.require_kafka()
+        with transaction():
+            last = rewind(READER, to=max(first - 1, 0))
+        if first > last:
+            raise click.ClickException(f"Kafka has been sent only up to position {last}")
+        try:
+            while _published() < last:
+                if not publisher.publish_or_raise():
+                    time.sleep(0.1)  # a worker is doing it
+        except KafkaError as error:
+            raise click.ClickException(
+                f"stopped after position {_published()}, and a worker will do the rest: {error}"
+            ) from None
+    print_json(fromPosition=first, toPosition=last)
+
+
+def _published() -> int:
+    with transaction():
+        return position_of(READER)

@@ -1,0 +1,43 @@
+"""Slow calls to the outside, several at a time, each claimed from the database first."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from flask import current_app
+from flask.ctx import AppContext
+
+_LOOK_AGAIN_SECONDS = 0.1
+
+Task = Callable[[], None]
+
+
+class Lane(ABC):
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._threads = ThreadPoolExecutor(width, type(self).__name__)
+        self._in_flight: set[Future[None]] = set()
+
+    def step(self) -> bool:
+        """Starts one task, or waits a moment for those in flight. False when there is neither."""
+        for finished in [task for task in self._in_flight if task.done()]:
+            self._in_flight.remove(finished)
+            finished.result()
+        if len(self._in_flight) < self._width and (task := self._next_task()):
+            self._in_flight.add(self._threads.submit(_run, current_app.app_context(), task))
+            return True
+        if not self._in_flight:
+            return False
+        wait(self._in_flight, _LOOK_AGAIN_SECONDS, FIRST_COMPLETED)
+        return True
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+    @abstractmethod
+    def _next_task(self) -> Task | None: ...
+
+
+def _run(context: AppContext, task: Task) -> None:
+    with context:
+        task()

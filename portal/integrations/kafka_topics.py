@@ -1,0 +1,21 @@
+"""Creates the portal's topics."""
+
+from contextlib import closing
+
+from kafka import KafkaAdminClient
+
+from portal.core.kafka_connection import connection_options
+from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.settings import Settings
+
+BROKER_DEFAULT = -1
+
+
+def create_missing_topics(settings: Settings, partitions: int, replication: int) -> list[str]:
+    """Those that exist are left as they are. Returns the new ones."""
+    shape = {"num_partitions": partitions, "replication_factor": replication}
+    with closing(KafkaAdminClient(**connection_options(settings))) as admin:
+        missing = sorted(PUBLIC_EVENTS.keys() - set(admin.list_topics()))
+        if missing:
+            admin.create_topics(dict.fromkeys(missing, shape))
+    return missing

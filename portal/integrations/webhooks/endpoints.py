@@ -1,0 +1,145 @@
+"""Setting up, changing and stopping a company's webhooks."""
+
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import AfterValidator, Field
+from sqlalchemy import select
+
+from portal.companies.access import Access, Actor, Lock, authorize_integrations
+from portal.companies.events import Cause, IntegrationChanged
+from portal.core import clock
+from portal.core.database import db
+from portal.core.documents import Request
+from portal.core.errors import InvalidInput, Refusal
+from portal.core.event_readers import last_position, number_new_events
+from portal.core.events import Change, record
+from portal.core.i18n import N_, gettext
+from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.webhooks.destinations import read_destination
+from portal.integrations.webhooks.models import Endpoint, WhyOff
+
+MAX_ENDPOINTS = 5
+MAX_URL_LENGTH = 2000
+
+
+class EndpointNotFound(Refusal):
+    code = "IDENTITY_WEBHOOK_NOT_FOUND"
+    status = 404
+    message = N_("Webhook not found")
+
+
+def _known_types(chosen: list[str]) -> list[str]:
+    if not chosen or not PUBLIC_EVENTS.keys() >= set(chosen):
+        raise ValueError(gettext("Choose at least one kind of event from the list"))
+    return [event_type for event_type in PUBLIC_EVENTS if event_type in chosen]
+
+
+class EndpointRequest(Request):
+    url: Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(read_destination)]
+    event_types: Annotated[list[str], AfterValidator(_known_types)]
+
+
+def add_endpoint(actor: Actor, fields: object) -> Endpoint:
+    """Adding the same one again returns the first, so that a double tap does no harm."""
+    others = endpoints_of(authorize_integrations(actor, Lock.EXCLUSIVE))
+    request = EndpointRequest.read(fields)
+    for other in others:
+        if (other.url, other.event_types) == (request.url, request.event_types):
+            return other
+    if len(others) >= MAX_ENDPOINTS:
+        too_many = N_("A company can have %(limit)d webhooks. Delete one first")
+        raise InvalidInput.at("url", gettext(too_many, limit=MAX_ENDPOINTS))
+    number_new_events()
+    endpoint = Endpoint(
+        company_id=actor.company_id,
+        owner_id=actor.user_id,
+        url=request.url,
+        event_types=request.event_types,
+        after_position=last_position(),
+        free_at=clock.now(),
+        created_at=clock.now(),
+    )
+    db.session.add(endpoint)
+    db.session.flush()
+    _record(endpoint, actor.user_id, Cause.WEBHOOK_ADDED)
+    return endpoint
+
+
+def edit_endpoint(actor: Actor, endpoint_id: UUID, fields: object) -> None:
+    endpoint, request = lock_endpoint(actor, endpoint_id), EndpointRequest.read(fields)
+    if (endpoint.url, endpoint.event_types) == (request.url, request.event_types):
+        return
+    if endpoint.url != request.url:  # whoever chose where the data goes answers for it
+        endpoint.owner_id, endpoint.failing_since = actor.user_id, None
+    endpoint.url, endpoint.event_types = request.url, request.event_types
+    _record(endpoint, actor.user_id, Cause.WEBHOOK_EDITED)
+
+
+def rotate_secret(actor: Actor, endpoint_id: UUID, generation: int | None) -> None:
+    """`generation` is the one that the person saw: a second tap would end the secret in use."""
+    endpoint = lock_endpoint(actor, endpoint_id)
+    if generation == endpoint.secret_generation:
+        endpoint.secret_generation, endpoint.rotated_at = generation + 1, clock.now()
+        _record(endpoint, actor.user_id, Cause.WEBHOOK_ROTATED)
+
+
+def turn_on(actor: Actor, endpoint_id: UUID) -> None:
+    """What waited while it was off goes now."""
+    endpoint = lock_endpoint(actor, endpoint_id)
+    if endpoint.why_off:
+        endpoint.why_off = endpoint.failing_since = None
+        endpoint.owner_id = actor.user_id
+        _record(endpoint, actor.user_id, Cause.WEBHOOK_ON)
+
+
+def turn_off(actor: Actor, endpoint_id: UUID) -> None:
+    stop(lock_endpoint(actor, endpoint_id), WhyOff.BY_HAND, actor.user_id)
+
+
+def delete_endpoint(actor: Actor, endpoint_id: UUID) -> None:
+    endpoint = lock_endpoint(actor, endpoint_id)
+    _record(endpoint, actor.user_id, Cause.WEBHOOK_DELETED)
+    db.session.delete(endpoint)
+
+
+def stop_endpoints_of(member: Actor, actor_id: UUID | None) -> None:
+    """A step of taking someone's access away. The company is locked."""
+    theirs = select(Endpoint).where(
+        Endpoint.company_id == member.company_id, Endpoint.owner_id == member.user_id
+    )
+    for endpoint in db.session.scalars(theirs.with_for_update(key_share=True)).all():
+        stop(endpoint, WhyOff.OWNER_LOST_ACCESS, actor_id)
+
+
+def stop(endpoint: Endpoint, why: WhyOff, actor_id: UUID | None) -> None:
+    if not endpoint.why_off:
+        _record(endpoint, actor_id, Cause.WEBHOOK_OFF)
+    if endpoint.why_off is not WhyOff.OWNER_LOST_ACCESS:  # the warning that must not be lost
+        endpoint.why_off = why
+
+
+def endpoints_of(access: Access) -> list[Endpoint]:
+    query = select(Endpoint).where(Endpoint.company_id == access.company.id)
+    return list(db.session.scalars(query.order_by(Endpoint.created_at)))
+
+
+def get_endpoint(actor: Actor, endpoint_id: UUID) -> Endpoint:
+    authorize_integrations(actor)
+    return _own(actor, db.session.get(Endpoint, endpoint_id))
+
+
+def lock_endpoint(actor: Actor, endpoint_id: UUID) -> Endpoint:
+    authorize_integrations(actor, Lock.SHARED)
+    return _own(actor, db.session.get(Endpoint, endpoint_id, with_for_update={"key_share": True}))
+
+
+def _own(actor: Actor, endpoint: Endpoint | None) -> Endpoint:
+    if endpoint is None or endpoint.company_id != actor.company_id:
+        raise EndpointNotFound
+    return endpoint
+
+
+def _record(endpoint: Endpoint, actor_id: UUID | None, cause: Cause) -> None:
+    payload = IntegrationChanged(company_id=endpoint.company_id, name=endpoint.host)
+    record(Change(endpoint.id, payload, actor_id, cause))

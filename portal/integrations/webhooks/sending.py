@@ -1,0 +1,137 @@
+"""Calls the endpoints. Each has one call in flight at most, on a thread of its own."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+import httpx
+import structlog
+from sqlalchemy import Select, select
+
+from portal.core import clock
+from portal.core.database import db, transaction
+from portal.core.documents import Document
+from portal.core.events import Event
+from portal.core.lanes import Lane, Task
+from portal.core.metrics import WEBHOOKS
+from portal.core.outgoing_http import NoReply, Reply, exchange
+from portal.integrations.webhooks.destinations import PrivateAddress, public_addresses
+from portal.integrations.webhooks.endpoints import stop
+from portal.integrations.webhooks.models import (
+    IS_WAITING,
+    RETRY_AFTER,
+    Delivery,
+    DeliveryStatus,
+    Endpoint,
+    WhyOff,
+)
+from portal.integrations.webhooks.signatures import signed_headers
+from portal.settings import current_settings
+
+TEST_TYPE = "pin.identity.webhook-test.v1"
+TIMEOUT_SECONDS = 15
+
+_ENDPOINTS_AT_ONCE = 200  # threads start only as they are needed
+_LEASE = timedelta(seconds=2 * TIMEOUT_SECONDS)  # how long a killed worker keeps an endpoint
+_REST_AFTER_FAILURE = timedelta(seconds=1)  # or one that refuses at once would keep a worker busy
+_PATIENCE = sum(RETRY_AFTER, timedelta())
+
+log = structlog.get_logger()
+
+
+class WebhookBody(Document):
+    type: str
+    timestamp: datetime
+    data: dict[str, Any]
+
+
+class WebhookLane(Lane):
+    def __init__(self) -> None:
+        super().__init__(_ENDPOINTS_AT_ONCE)
+
+    def _next_task(self) -> Task | None:
+        now = clock.now()
+        waiting_longest = (
+            select(Endpoint)
+            .where(Endpoint.why_off.is_(None), Endpoint.free_at <= now)
+            .where(_due(now).where(Delivery.endpoint_id == Endpoint.id).exists())
+            .order_by(Endpoint.free_at)
+            .with_for_update(key_share=True, skip_locked=True)
+        )
+        with transaction():
+            if (endpoint := db.session.scalar(waiting_longest.limit(1))) is None:
+                return None
+            its_own = _due(now).where(Delivery.endpoint_id == endpoint.id)
+            oldest = its_own.order_by(Delivery.due_at, Delivery.event_row_id).limit(1)
+            if (delivery := db.session.scalar(oldest)) is None:
+                return None  # another worker has just sent it
+            event = db.session.get(Event, delivery.event_row_id) if delivery.event_row_id else None
+            endpoint.free_at = now + _LEASE
+        return partial(_deliver, endpoint, delivery, event)
+
+
+def _due(now: datetime) -> Select[Delivery]:
+    return select(Delivery).where(IS_WAITING, Delivery.due_at <= now)
+
+
+def _deliver(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> None:
+    outcome = _call(_request(endpoint, delivery, event))
+    with transaction():
+        current = db.session.get(Endpoint, endpoint.id, with_for_update={"key_share": True})
+        if current is None or (tried := db.session.get(Delivery, delivery.id)) is None:
+            return  # deleted meanwhile
+        _settle(current, tried, outcome)
+    WEBHOOKS.labels(tried.status).inc()
+    log.info(
+        "webhook.tried",
+        status=tried.status,
+        http_status=tried.http_status,
+        failure=tried.failure,
+        company_id=endpoint.company_id,
+        endpoint_id=endpoint.id,
+        event_id=event and event.event_id,
+    )
+
+
+def _request(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> httpx.Request:
+    headers = {"content-type": "application/json", "user-agent": "agent-portal"}
+    if event:
+        message = WebhookBody(type=event.type, timestamp=event.created_at, data=event.payload)
+        headers |= {"traceparent": event.traceparent} if event.traceparent else {}
+    else:
+        data = {"companyId": endpoint.company_id}
+        message = WebhookBody(type=TEST_TYPE, timestamp=delivery.created_at, data=data)
+    body = message.model_dump_json().encode()
+    headers |= signed_headers(endpoint, str(event.event_id if event else delivery.id), body)
+    return httpx.Request("POST", endpoint.url, headers=headers, content=body)
+
+
+def _call(request: httpx.Request) -> Reply | NoReply:
+    """The body of the answer is never read, so the log cannot be made to show someone's page."""
+    call = partial(exchange, request, TIMEOUT_SECONDS, max_body_bytes=None)
+    if current_settings().webhooks_allow_private:
+        return call()
+    if request.url.scheme != "https":  # saved while the operator still allowed it
+        return NoReply(PrivateAddress.__name__, may_have_arrived=False)
+    return call(resolve=public_addresses)
+
+
+def _settle(endpoint: Endpoint, delivery: Delivery, outcome: Reply | NoReply) -> None:
+    now = delivery.tried_at = clock.now()
+    delivery.attempts += 1
+    delivery.http_status = outcome.status if isinstance(outcome, Reply) else None
+    delivery.failure = outcome.cause if isinstance(outcome, NoReply) else None
+    if httpx.codes.is_success(delivery.http_status or 0):
+        delivery.succeed()
+        endpoint.free_at, endpoint.failing_since = now, None
+        return
+
+    delivery.fail(now)
+    endpoint.free_at = now + _REST_AFTER_FAILURE
+    endpoint.failing_since = endpoint.failing_since or now
+    gave_up = delivery.event_row_id and delivery.status is DeliveryStatus.FAILED
+    if delivery.http_status == HTTPStatus.GONE:
+        stop(endpoint, WhyOff.GONE, actor_id=None)
+    elif gave_up and now >= endpoint.failing_since + _PATIENCE:
+        stop(endpoint, WhyOff.FAILING, actor_id=None)
