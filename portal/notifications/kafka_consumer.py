@@ -1,7 +1,7 @@
 """Hears invitation events from Kafka instead of the log, as one of a consumer group."""
 
 import structlog
-from kafka import KafkaConsumer
+from kafka import ConsumerRebalanceListener, KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError
 from pydantic import ValidationError
@@ -15,14 +15,28 @@ from portal.notifications.queueing import Heard, handle_events
 from portal.settings import Settings
 
 GROUP = "agent-portal-notifications"
+SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
 
 log = structlog.get_logger()
+
+
+class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """kafka-python discards a join that ends between two polls, and makes the group start over."""
+
+    is_joining = False
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        self.is_joining = True
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        self.is_joining = False
 
 
 class InvitationConsumer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._consumer: KafkaConsumer | None = None
+        self._membership = _Membership()
 
     def read_next_batch(self) -> bool:
         """Offsets are committed after the database, so a crash between the two only repeats."""
@@ -40,7 +54,7 @@ class InvitationConsumer:
         except Exception:
             self.close()  # or the next poll would carry on past the records that were not handled
             raise
-        return bool(records)
+        return bool(records) or self._membership.is_joining  # so that polling does not pause
 
     def close(self) -> None:
         consumer, self._consumer = self._consumer, None
@@ -50,13 +64,16 @@ class InvitationConsumer:
     def _connect(self) -> KafkaConsumer:
         if self._consumer is None:
             self._consumer = KafkaConsumer(
-                InvitationChanged.event_type,
                 group_id=GROUP,
+                session_timeout_ms=SESSION_TIMEOUT_MS,
+                heartbeat_interval_ms=1000,
                 auto_offset_reset="earliest",
                 enable_auto_commit=False,
                 fetch_max_wait_ms=100,
                 **connection_options(self._settings),
             )
+            self._membership = _Membership()
+            self._consumer.subscribe([InvitationChanged.event_type], listener=self._membership)
         return self._consumer
 
 
