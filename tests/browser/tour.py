@@ -180,6 +180,11 @@ def _joining(site, tab):
     tab.get_by_role("button", name="Отклонить", exact=True).click()
     yield "join-declined"
 
+    site.invite(rival, "+79160009998")
+    site.suspend(rival)
+    tab.goto(_link(site, "Pending", "+79160009998"))
+    yield "join-suspended"
+
 
 def _link(site, status, phone="%"):
     (newest, *_) = site.rows(
