@@ -1,5 +1,7 @@
 """A walk through every page. Each step leaves the tab on a page and yields the page's name."""
 
+from playwright.sync_api import expect
+
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.invitations.links import link_to
@@ -28,6 +30,8 @@ def every_page(site, open_tab):
             yield name, manager
     for name in _joining(site, agent):
         yield name, agent
+    for name in _integrating(site, manager):  # last, so that no worker calls the webhook
+        yield name, manager
 
 
 def _signing_in(site, tab):
@@ -184,6 +188,33 @@ def _joining(site, tab):
     site.suspend(rival)
     tab.goto(_link(site, "Pending", "+79160009998"))
     yield "join-suspended"
+
+
+def _integrating(site, tab):
+    site.configure(webhooks_allow_private=True)
+    tab.goto("/me")
+    tab.get_by_role("link", name="Дом у реки").click()
+    follow(tab, "Интеграции")
+    follow(tab, "Новый ключ")
+    yield "key-new"
+    tab.get_by_label("Название").fill("CRM")
+    press(tab, "Создать ключ")
+    yield "key-made"
+    follow(tab, "Интеграции")
+    follow(tab, "Новый вебхук")
+    yield "webhook-new"
+    tab.get_by_label("Адрес").fill(f"{site.settings.base_url}/hooks")
+    press(tab, "Сохранить")
+    press(tab, "Отправить тест")
+    expect(tab.locator("tbody tr")).to_have_count(1)
+    press(tab, "Выключить")
+    expect(tab.locator("[data-poll]")).to_have_count(0)
+    tab.get_by_text("Показать секрет для подписи…").click()
+    yield "webhook"
+    follow(tab, "Интеграции")
+    yield "integrations"
+    follow(tab, "Справочник API")
+    yield "api-reference"
 
 
 def _link(site, status, phone="%"):
