@@ -41,7 +41,7 @@ def outside_claims(token: str) -> dict[str, Any]:
 
 def _algorithms_of(key: jwt.PyJWK) -> list[str]:
     """Many issuers name no algorithm for an RSA key, which then reads as RS256."""
-    if key.algorithm_name == "RS256":
+    if key.key_type == "RSA" and "alg" not in key._jwk_data:
         return [name for name in ALGORITHMS if name.startswith(("RS", "PS"))]
     return [name for name in ALGORITHMS if name == key.algorithm_name]
 
@@ -54,10 +54,10 @@ class _IssuerKeys(jwt.PyJWKClient):
     def key_for(self, key_id: str | None) -> jwt.PyJWK:
         if key_id is not None:
             return self.get_signing_key(key_id)
-        only, *others = self.get_jwk_set().keys
-        if others:
+        keys = [key for key in self.get_jwk_set().keys if key.public_key_use in {"sig", None}]
+        if len(keys) != 1:
             raise jwt.InvalidTokenError
-        return only
+        return keys[0]
 
     def fetch_data(self) -> Any:
         if time.monotonic() < self._failed_at + _BETWEEN_FETCHES_SECONDS:

@@ -89,9 +89,10 @@ class _Exchange(threading.Thread):
         url = self._request.url
         host = self._request.extensions["sni_hostname"] = url.raw_host.decode()
         *others, last = resolve(host)
+        self._request.extensions["timeout"]["connect"] /= len(others) + 1  # a share for each
         for address in others:
             self._request.url = url.copy_with(host=address)
-            with suppress(httpx.ConnectError):
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
                 return self._fetch()
         self._request.url = url.copy_with(host=last)
         return self._fetch()

@@ -93,7 +93,7 @@ def rotate(endpoint_id: UUID) -> ResponseReturnValue:
 @bp.post("/<id:endpoint_id>/on")
 def turn_on(endpoint_id: UUID) -> ResponseReturnValue:
     with transaction():
-        endpoints.turn_on(current_actor(), endpoint_id)
+        deliveries.resume(current_actor(), endpoint_id)
     return _done(endpoint_id, gettext("Webhook turned on"))
 
 

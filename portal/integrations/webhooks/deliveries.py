@@ -15,7 +15,7 @@ from portal.core.event_readers import read_next_batch
 from portal.core.events import Event
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.core.rate_limits import Counter, Limit
-from portal.integrations.webhooks.endpoints import lock_endpoint
+from portal.integrations.webhooks.endpoints import lock_endpoint, turn_on
 from portal.integrations.webhooks.models import Delivery, DeliveryStatus, Endpoint
 
 READER = "webhooks"
@@ -47,6 +47,12 @@ def replay(actor: Actor, endpoint_id: UUID, delivery_id: UUID) -> int:
 
 def replay_undelivered(actor: Actor, endpoint_id: UUID) -> int:
     return _replay(lock_endpoint(actor, endpoint_id), Delivery.status != DeliveryStatus.DELIVERED)
+
+
+def resume(actor: Actor, endpoint_id: UUID) -> None:
+    """All that it has missed goes now, including what ran out of retries."""
+    if turn_on(actor, endpoint_id):
+        replay_undelivered(actor, endpoint_id)
 
 
 def delivery_log(endpoint: Endpoint, fields: object) -> Page[Logged]:

@@ -1,5 +1,6 @@
 """Which addresses a webhook may go to. A company must not reach the operator's own network."""
 
+import re
 import socket
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -12,7 +13,11 @@ from portal.settings import current_settings
 _GLOBAL_IPV6 = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Some releases of Python count parts of these as global.
-_SPECIAL = [ip_network(net) for net in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16")]
+_SPECIAL = [
+    ip_network(network)
+    for network in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20")
+]
+_HOST = re.compile(rb"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F.]*:[0-9a-fA-F:.]+")
 
 
 class PrivateAddress(Exception):
@@ -54,7 +59,9 @@ def read_destination(written: str) -> str:
 def _parse(written: str) -> httpx.URL | None:
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(written)
-        if url.host and len(written.split()) == 1 and 0 < (url.port or 1) < 2**16:
+        has_host = url.host and _HOST.fullmatch(url.raw_host)  # httpx lets almost any through
+        has_port = url.port is None or 0 < url.port < 2**16
+        if has_host and has_port and len(written.split()) == 1:
             return url
     return None
 

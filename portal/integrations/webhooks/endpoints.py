@@ -84,13 +84,15 @@ def rotate_secret(actor: Actor, endpoint_id: UUID, generation: int | None) -> No
         _record(endpoint, actor.user_id, Cause.WEBHOOK_ROTATED)
 
 
-def turn_on(actor: Actor, endpoint_id: UUID) -> None:
-    """What waited while it was off goes now."""
+def turn_on(actor: Actor, endpoint_id: UUID) -> bool:
+    """Says whether it was off."""
     endpoint = lock_endpoint(actor, endpoint_id)
-    if endpoint.why_off:
-        endpoint.why_off = endpoint.failing_since = None
-        endpoint.owner_id = actor.user_id
-        _record(endpoint, actor.user_id, Cause.WEBHOOK_ON)
+    if not endpoint.why_off:
+        return False
+    endpoint.why_off = endpoint.failing_since = None
+    endpoint.owner_id = actor.user_id
+    _record(endpoint, actor.user_id, Cause.WEBHOOK_ON)
+    return True
 
 
 def turn_off(actor: Actor, endpoint_id: UUID) -> None:

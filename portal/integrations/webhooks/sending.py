@@ -81,6 +81,9 @@ def _deliver(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> Non
         current = db.session.get(Endpoint, endpoint.id, with_for_update={"key_share": True})
         if current is None or (tried := db.session.get(Delivery, delivery.id)) is None:
             return  # deleted meanwhile
+        if current.url != endpoint.url:  # the answer says nothing about the new address
+            current.free_at = clock.now()
+            return
         _settle(current, tried, outcome)
     WEBHOOKS.labels(tried.status).inc()
     log.info(
