@@ -6,7 +6,7 @@ import pytest
 
 from portal.accounts.sessions import sign_out_everywhere
 from portal.core import clock
-from tests.support.api import INVITATIONS, ApiClient, problem
+from tests.support.api import INVITATIONS, ApiClient, api_routes, problem
 
 UNAUTHORIZED = (401, "UNAUTHORIZED")
 
@@ -16,18 +16,12 @@ def claims_of(token):
 
 
 def test_every_route_but_sign_in_needs_a_token(world):
-    routes = [
-        (method, rule.build(dict.fromkeys(rule.arguments, uuid4()))[1])
-        for rule in world.app.url_map.iter_rules()
-        if rule.rule.startswith("/api/")
-        and not rule.endpoint.startswith(("api.auth.", "api.reference."))
-        for method in rule.methods - {"HEAD", "OPTIONS"}
-    ]
-    assert ("GET", "/api/v1/me") in routes
+    routes = [route for route in api_routes(world.app) if not route.is_open]
+    assert ("api.me.read", "GET", "/me") in routes
 
-    for method, path in routes:
-        response = world.app.test_client().open(path, method=method)
-        assert problem(response) == UNAUTHORIZED, path
+    for route in routes:
+        response = world.api().call(route.method, route.path)
+        assert problem(response) == UNAUTHORIZED, route
         assert response.headers["WWW-Authenticate"] == "Bearer"
 
 

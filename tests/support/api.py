@@ -1,3 +1,4 @@
+from typing import NamedTuple
 from uuid import uuid4
 
 from tests.support.contract import check_against_contract
@@ -36,6 +37,27 @@ class ApiClient:
 
     def decline(self, invitation_id, **options):
         return self.post(f"/me/agent-invitations/{invitation_id}/decline", **options)
+
+
+class Route(NamedTuple):
+    endpoint: str
+    method: str
+    path: str
+
+    @property
+    def is_open(self):
+        return self.endpoint.startswith(("api.auth.", "api.reference."))
+
+
+def api_routes(app, **ids):
+    """Every route, with these ids in its path, or else made-up ones."""
+    return [
+        Route(rule.endpoint, method, path.removeprefix("/api/v1"))
+        for rule in app.url_map.iter_rules()
+        if rule.rule.startswith("/api/")
+        for _, path in [rule.build({name: ids.get(name, uuid4()) for name in rule.arguments})]
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+    ]
 
 
 def problem(response):

@@ -19,6 +19,7 @@ class Request:
     query: dict[str, str]
     form: dict[str, str]
     headers: Message
+    body: str
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        request = Request(self.command, url.path, _fields(url.query), _fields(body), self.headers)
+        query, form = _fields(url.query), _fields(body)
+        request = Request(self.command, url.path, query, form, self.headers, body)
         reply = self.server.provider.reply_to(request)
         with suppress(OSError):  # the client gave up
             reply.play(self, self.server.closing)
