@@ -63,3 +63,34 @@ def test_values_are_read_as_people_write_them(load):
     assert settings.base_url == "https://agents.example.com"
     assert settings.phone_regions == ("KZ", "RU")
     assert settings.trusted_proxies == 0
+
+
+SASL = {
+    "KAFKA_SASL_MECHANISM": "PLAIN",
+    "KAFKA_SASL_USERNAME": "a",
+    "KAFKA_SASL_PASSWORD": "hunter2",
+}
+TLS = {"KAFKA_SECURITY_PROTOCOL": "SSL"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"KAFKA_BOOTSTRAP_SERVERS": "SSL://kafka:9093"}, "must look like"),
+        ({"KAFKA_SECURITY_PROTOCOL": "TLS"}, "'SASL_SSL'"),
+        ({"KAFKA_SECURITY_PROTOCOL": "SASL_SSL"}, "needs PORTAL_KAFKA_SASL_MECHANISM"),
+        (SASL | {"KAFKA_SASL_MECHANISM": "GSSAPI"}, "'SCRAM-SHA-512'"),
+        (SASL, "with SASL"),
+        (SASL | TLS, "with SASL"),
+        ({"KAFKA_SSL_CAFILE": __file__}, "with SSL"),
+        (TLS | {"KAFKA_SSL_CAFILE": "/nowhere.pem"}, "PORTAL_KAFKA_SSL_CAFILE: "),
+        (TLS | {"KAFKA_SSL_CAFILE": __file__}, "cannot be loaded"),
+        (TLS | {"KAFKA_SSL_KEYFILE": __file__}, "needs PORTAL_KAFKA_SSL_CERTFILE"),
+        ({"JWKS_URL": "https://id.example.com/keys", "JWT_ISSUER": "id"}, "go together"),
+        ({"JWKS_URL": "file:///keys.json"}, "PORTAL_JWKS_URL: "),
+    ],
+)
+def test_security_that_is_half_set_up_stops_the_start(load, variables, words):
+    with pytest.raises(SettingsError, match=words) as error:
+        load(**variables)
+    assert "hunter2" not in str(error.value)

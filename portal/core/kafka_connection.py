@@ -1,8 +1,17 @@
 """How every Kafka client of the portal connects."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
+
+from kafka.errors import KafkaTimeoutError
+
 from portal.settings import Settings
 
 TIMEOUT_MS = 5000
+
+_NOWHERE = logging.NullHandler()  # a logger with no handler at all writes to standard error
 
 
 def connection_options(settings: Settings) -> dict[str, object]:
@@ -16,3 +25,22 @@ def connection_options(settings: Settings) -> dict[str, object]:
         "sasl_plain_username": settings.kafka_sasl_username,
         "sasl_plain_password": settings.kafka_sasl_password,
     }
+
+
+@contextmanager
+def connecting() -> Iterator[None]:
+    """kafka-python raises a time-out for a bad certificate or password, and only logs the cause."""
+    library_log, heard = logging.getLogger("kafka.net.manager"), BufferingHandler(1000)
+    library_log.setLevel(logging.WARNING)
+    library_log.propagate = False
+    library_log.addHandler(_NOWHERE)
+    library_log.addHandler(heard)
+    try:
+        yield
+    except KafkaTimeoutError as error:
+        lines = [record.getMessage() for record in heard.buffer]
+        if causes := [line for line in lines if line.startswith("Bootstrap connection")]:
+            raise KafkaTimeoutError(causes[0].partition(" (backoff")[0]) from error
+        raise
+    finally:
+        library_log.removeHandler(heard)

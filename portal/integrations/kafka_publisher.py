@@ -11,7 +11,7 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 
 from portal.core.event_readers import read_next_batch
 from portal.core.events import Event
-from portal.core.kafka_connection import TIMEOUT_MS, connection_options
+from portal.core.kafka_connection import TIMEOUT_MS, connecting, connection_options
 from portal.settings import Settings
 
 READER = "kafka"
@@ -91,15 +91,16 @@ class KafkaPublisher:
     def _connect(self) -> KafkaProducer:
         """Not in the constructor: with no broker this blocks and then raises."""
         if self._producer is None:
-            self._producer = KafkaProducer(
-                **connection_options(self._settings),
-                acks="all",
-                enable_idempotence=True,
-                linger_ms=5,
-                batch_size=256 * 1024,
-                max_block_ms=TIMEOUT_MS,
-                request_timeout_ms=TIMEOUT_MS,  # 30 s would outlast the lease
-            )
+            with connecting():
+                self._producer = KafkaProducer(
+                    **connection_options(self._settings),
+                    acks="all",
+                    enable_idempotence=True,
+                    linger_ms=5,
+                    batch_size=256 * 1024,
+                    max_block_ms=TIMEOUT_MS,
+                    request_timeout_ms=TIMEOUT_MS,  # 30 s would outlast the lease
+                )
         return self._producer
 
 

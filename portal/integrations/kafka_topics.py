@@ -4,7 +4,7 @@ from contextlib import closing
 
 from kafka import KafkaAdminClient
 
-from portal.core.kafka_connection import connection_options
+from portal.core.kafka_connection import connecting, connection_options
 from portal.integrations.catalogue import PUBLIC_EVENTS
 from portal.settings import Settings
 
@@ -14,7 +14,7 @@ BROKER_DEFAULT = -1
 def create_missing_topics(settings: Settings, partitions: int, replication: int) -> list[str]:
     """Those that exist are left as they are. Returns the new ones."""
     shape = {"num_partitions": partitions, "replication_factor": replication}
-    with closing(KafkaAdminClient(**connection_options(settings))) as admin:
+    with connecting(), closing(KafkaAdminClient(**connection_options(settings))) as admin:
         missing = sorted(PUBLIC_EVENTS.keys() - set(admin.list_topics()))
         if missing:
             admin.create_topics(dict.fromkeys(missing, shape))
