@@ -44,6 +44,7 @@ class InviteBatch(batches.BatchRequest):
     body=inviting.InviteRequest,
     key=Key.REQUIRED,
     gives=inviting.Invited,
+    gives_location=True,
     refusals=[*COMPANY_REFUSALS, *ROLE_REFUSALS, DuplicateInvitation, RateLimited],
 )
 def invite() -> ResponseReturnValue:

@@ -26,6 +26,7 @@ class Description:
     summary: str
     status: int = 200
     gives: type[BaseModel] | None = None
+    gives_location: bool = False
     body: type[BaseModel] | None = None
     query: type[BaseModel] | None = None
     takes_file: bool = False

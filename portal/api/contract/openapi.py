@@ -146,6 +146,9 @@ def _success(description: Description, schemas: Schemas) -> Json:
     response: Json = {"description": HTTPStatus(description.status).phrase}
     if description.gives:
         response["content"] = _content(schemas.reference(description.gives), schemas)
+    if description.gives_location:
+        location = {"required": True, "description": "Where to read it.", "schema": _TEXT}
+        response["headers"] = {"Location": location}
     return response
 
 
