@@ -31,7 +31,13 @@ from portal.settings import ENV_PREFIX, Settings, load_settings
 from portal.worker.schedule import running_worker
 
 _WORKER = Child("worker", [sys.executable, "-P", "-m", "portal", "worker"])
-_DEMO_KEEPS = ("DATA_DIR", "PHONE_REGIONS", "PRIVACY_URL", "EXPIRY_INTERVAL_SECONDS")
+_DEMO_KEEPS = (
+    "DATA_DIR",
+    "PHONE_REGIONS",
+    "PRIVACY_URL",
+    "EXPIRY_INTERVAL_SECONDS",
+    "WEBHOOKS_ALLOW_PRIVATE",
+)
 
 log = structlog.get_logger()
 port_option = click.option(

@@ -22,7 +22,7 @@ _WHY_OFF = {
 }
 
 _STATUSES = {
-    DeliveryStatus.WAITING: N_("Waiting"),
+    DeliveryStatus.WAITING: N_("In the queue"),
     DeliveryStatus.DELIVERED: N_("Delivered"),
     DeliveryStatus.FAILED: N_("Not delivered"),
 }

@@ -129,6 +129,7 @@ def test_the_reference_shows_every_route_and_loads_nothing_from_another_host(wor
     page = world.browser().get("/api/v1/docs")
 
     assert [path for _, path in operations(document) if path not in page.text] == []
+    assert "Authorization: Bearer" in page.all("code")
     assert "default-src 'self'" in page.response.headers["Content-Security-Policy"]
     for target in {e.get("href") or e["src"] for e in page.html.select("[href], [src]")}:
         if target.startswith("#"):

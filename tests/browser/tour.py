@@ -1,11 +1,15 @@
 """A walk through every page. Each step leaves the tab on a page and yields the page's name."""
 
+from uuid import UUID
+
 from playwright.sync_api import expect
 
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.invitations.links import link_to
-from tests.browser.steps import enter_code, follow, press
+from tests.browser.steps import enter_code, follow, press, see_heading
+from tests.support.fake_provider import Raw, Reply, fake_provider
+from tests.support.world import Agency
 
 ROSTER = """\
 Вера Павлова 8 (916) 000-02-01
@@ -30,7 +34,7 @@ def every_page(site, open_tab):
             yield name, manager
     for name in _joining(site, agent):
         yield name, agent
-    for name in _integrating(site, manager):  # last, so that no worker calls the webhook
+    for name in _integrating(site, manager):
         yield name, manager
 
 
@@ -203,15 +207,25 @@ def _integrating(site, tab):
     follow(tab, "Интеграции")
     follow(tab, "Новый вебхук")
     yield "webhook-new"
-    tab.get_by_label("Адрес").fill(f"{site.settings.base_url}/hooks")
-    press(tab, "Сохранить")
-    press(tab, "Отправить тест")
-    expect(tab.locator("tbody tr")).to_have_count(1)
-    press(tab, "Выключить")
-    expect(tab.locator("[data-poll]")).to_have_count(0)
+    with fake_provider() as crm:
+        crm.reply(*[Reply()] * 3, Raw())
+        tab.get_by_label("Адрес").fill(f"{crm.url}/hooks")
+        press(tab, "Сохранить")
+        see_heading(tab, "127.0.0.1")
+        owner = site.user(OWNER_PHONE)
+        agency = Agency(UUID(tab.url.split("/")[4]), owner, manager_role_id=None)
+        site.member(agency)
+        site.work()
+    press(tab, "Выключить")  # or the log would refresh itself while it is looked at
+    expect(tab.get_by_role("button", name="Включить")).to_be_visible()
+    expect(tab.locator("tbody tr")).to_have_count(4)
     tab.get_by_text("Показать секрет для подписи…").click()
     yield "webhook"
+    follow(tab, "Изменить")
+    tab.get_by_text("Удалить вебхук…").click()
+    yield "webhook-settings"
     follow(tab, "Интеграции")
+    tab.get_by_label("Отозвать: CRM").click()
     yield "integrations"
     follow(tab, "Справочник API")
     yield "api-reference"

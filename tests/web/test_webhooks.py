@@ -85,6 +85,7 @@ def test_changing_it_keeps_the_secret_and_each_has_its_own(world, form):
 
 def test_a_double_tap_replaces_the_secret_once(form):
     page = form.submit("Сохранить", url=URL)
+    assert not page.html.select("form #secret"), "Enter in the field would press the button"
 
     first, second = (page.submit("Заменить секрет") for _ in "12")
 

@@ -67,7 +67,7 @@ def _built_once(app: Flask) -> Json:
 
 def _prose(text: str) -> Markup:
     """The descriptions use no Markdown but backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _pretty(value: Any) -> str:
