@@ -1,8 +1,9 @@
 """A list costs the same number of queries however long it is."""
 
-from sqlalchemy import event
+from unittest import mock
 
-from portal.core.database import db
+import psycopg
+
 from tests.support.api import INVITATIONS
 from tests.support.lists import paste
 from tests.support.team import HIRING, MEMBERS, ROLES, remove, set_roles
@@ -10,20 +11,16 @@ from tests.support.team import HIRING, MEMBERS, ROLES, remove, set_roles
 PAGES = "activity invitations invitations?q=916 invitations.csv team team?status=Ended roles"
 
 
-def queries_made(world, send, url):
-    with world.app.app_context():
-        engine = db.engine
-    statements = []
+def queries_made(send, url):
+    statements, execute = [], psycopg.Cursor.execute
 
-    def note(connection, cursor, statement, *_):
+    def note(cursor, statement, *values, **options):
         statements.append(statement)
+        return execute(cursor, statement, *values, **options)
 
-    event.listen(engine, "before_cursor_execute", note)
-    try:
+    with mock.patch.object(psycopg.Cursor, "execute", note):  # some statements skip SQLAlchemy
         response = send(url)
         assert response.data
-    finally:
-        event.remove(engine, "before_cursor_execute", note)
     assert response.status_code == 200
     assert statements
     return len(statements)
@@ -49,9 +46,9 @@ def test_lists_make_a_fixed_number_of_queries(world, agency):
         pages += [agency.url, f"{agency.url}/team/{deputy.id}/remove", "/me", "/account"]
         routes = [INVITATIONS, MEMBERS, ROLES, "/me/agent-invitations"]
         return {
-            "preview": queries_made(world, browser.http.get, paste(browser, agency, *phones).path),
-            **{url: queries_made(world, browser.http.get, url) for url in pages},
-            **{url: queries_made(world, api.get, url) for url in routes},
+            "preview": queries_made(browser.http.get, paste(browser, agency, *phones).path),
+            **{url: queries_made(browser.http.get, url) for url in pages},
+            **{url: queries_made(api.get, url) for url in routes},
         }
 
     grow()

@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 import jwt
-from sqlalchemy import select
 
 from portal.accounts.outside_tokens import ALGORITHMS, outside_claims
 from portal.accounts.users import User
-from portal.core import clock
-from portal.core.database import db
+from portal.core import clock, prepared
 from portal.core.errors import Unauthorized
 from portal.core.signing import keyed_hash
 from portal.settings import current_settings
@@ -46,8 +44,8 @@ def read_token(token: str) -> Bearer:
         bearer = Bearer(UUID(claims["sub"]), None if company_id is None else UUID(str(company_id)))
     except (jwt.PyJWTError, ValueError):
         raise Unauthorized from None
-    epoch = db.session.scalar(select(User.token_epoch).where(User.id == bearer.user_id))
-    if epoch is None or not (is_outside or epoch == claims["epoch"]):
+    found = prepared.run("SELECT token_epoch FROM identity.users WHERE id = $1", bearer.user_id)
+    if not found or not (is_outside or found == [(claims["epoch"],)]):
         raise Unauthorized
     return bearer
 

@@ -7,7 +7,6 @@ from flask import g, request
 from portal.accounts.tokens import Bearer, read_token
 from portal.companies.access import Actor
 from portal.companies.api_keys import KEY_PREFIX, read_key
-from portal.core.database import transaction
 from portal.core.errors import Forbidden, Unauthorized
 
 _NO_COMPANY = UUID(int=0)
@@ -31,9 +30,9 @@ def authenticate() -> None:
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
     request.get_data()  # wait for a slow body before taking a database connection
+    # The view's transaction carries on from this first read, which saves two round trips.
     read = read_key if credentials.token.startswith(KEY_PREFIX) else read_token
-    with transaction():
-        g.bearer = read(credentials.token)
+    g.bearer = read(credentials.token)
     if caller().is_api_key and not takes_api_keys(endpoint, request.method):
         raise Forbidden
 

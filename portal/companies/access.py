@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import select
-
 from portal.companies.errors import CompanyNotFound
-from portal.companies.models import OWNER_ROLE_ID, Company, Permission, Role, RoleAssignment
-from portal.core.database import db
+from portal.companies.models import OWNER_ROLE_ID, Company, Permission, Role
+from portal.core import prepared
 from portal.core.errors import Forbidden
+
+_COMPANIES, _ROLES = prepared.Columns(Company), prepared.Columns(Role)
+_COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = $1"
+_HELD_ROLES = f"""
+SELECT held.user_id, {_ROLES}
+FROM identity.role_assignments held JOIN identity.role_definitions ON role_definitions.id = role_id
+WHERE held.company_id = $1 AND held.user_id = ANY($2) AND held.ended_at IS NULL
+ORDER BY role_definitions.created_at, role_definitions.id
+"""
 
 
 class Actor(NamedTuple):
@@ -22,9 +29,9 @@ class Actor(NamedTuple):
 
 
 class Lock(enum.Enum):
-    NONE = enum.auto()  # reading
-    SHARED = enum.auto()  # changing invitations: many at once, but not during a team change
-    EXCLUSIVE = enum.auto()  # changing the team, the roles or the company
+    NONE = ""  # reading
+    SHARED = "FOR KEY SHARE"  # changing invitations: many at once, but not during a team change
+    EXCLUSIVE = "FOR UPDATE"  # changing the team, the roles or the company
 
 
 @dataclass(frozen=True)
@@ -98,12 +105,9 @@ def authorize_integrations(actor: Actor, lock: Lock = Lock.NONE) -> Access:
 
 
 def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> Company:
-    query = select(Company).where(Company.id == company_id)
-    if lock is not Lock.NONE:
-        shared = lock is Lock.SHARED
-        query = query.with_for_update(read=shared, key_share=shared)
-    if company := db.session.scalar(query.execution_options(populate_existing=True)):
-        return company
+    """A copy to read. Only `lifecycle` changes a company."""
+    for row in prepared.run(f"{_COMPANY} {lock.value}", company_id):
+        return _COMPANIES.copy_of(row)
     raise CompanyNotFound
 
 
@@ -113,16 +117,6 @@ def access_of(user_id: UUID, company: Company) -> Access:
 
 def access_of_each(user_ids: Collection[UUID], company: Company) -> dict[UUID, Access]:
     roles: dict[UUID, list[Role]] = {user_id: [] for user_id in user_ids}
-    for user_id, role in db.session.execute(
-        select(RoleAssignment.user_id, Role)
-        .join(Role)
-        .where(
-            RoleAssignment.company_id == company.id,
-            RoleAssignment.user_id.in_(user_ids),
-            RoleAssignment.ended_at.is_(None),
-        )
-        .order_by(Role.created_at, Role.id)
-        .execution_options(populate_existing=True)
-    ):
-        roles[user_id].append(role)
+    for user_id, *row in prepared.run(_HELD_ROLES, company.id, list(user_ids)):
+        roles[user_id].append(_ROLES.copy_of(row))
     return {user_id: Access.through(held, user_id, company) for user_id, held in roles.items()}

@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.tokens import Bearer
 from portal.companies.access import Access, Actor, Lock, authorize_integrations
 from portal.companies.events import Cause, IntegrationChanged
-from portal.core import clock
-from portal.core.database import Model, db, references
+from portal.core import clock, prepared
+from portal.core.database import Model, db, references, transaction
 from portal.core.documents import Name, Request
 from portal.core.errors import InvalidInput, Refusal, Unauthorized
 from portal.core.events import Change, record
@@ -54,6 +54,10 @@ class ApiKey(Model):
 
 
 _IS_LIVE = ApiKey.revoked_at.is_(None)
+_BY_HASH = """
+SELECT id, user_id, company_id, last_used_at FROM identity.api_keys
+WHERE secret_hash = $1 AND revoked_at IS NULL
+"""
 
 
 class KeyRequest(Request):
@@ -117,18 +121,16 @@ def live_keys(access: Access) -> list[ApiKey]:
 
 
 def read_key(secret: str) -> Bearer:
-    """Also notes the use, so it needs a transaction of its own: a refused call is a use too."""
-    key = db.session.scalar(select(ApiKey).where(ApiKey.secret_hash == _hash(secret), _IS_LIVE))
-    if key is None:
-        raise Unauthorized
-    now = clock.now()
-    long_ago = now - _LAST_USE_PRECISION
-    if key.last_used_at is None or key.last_used_at < long_ago:
-        unnoted = or_(ApiKey.last_used_at.is_(None), ApiKey.last_used_at < long_ago)
-        db.session.execute(
-            update(ApiKey).where(ApiKey.id == key.id, unnoted).values(last_used_at=now)
-        )
-    return Bearer(key.user_id, key.company_id, is_api_key=True)
+    """The first thing that a request does. It commits the last use: a refused call is one too."""
+    for key_id, user_id, company_id, last_used_at in prepared.run(_BY_HASH, _hash(secret)):
+        now = clock.now()
+        if last_used_at is None or last_used_at < now - _LAST_USE_PRECISION:
+            with transaction():
+                db.session.execute(
+                    update(ApiKey).where(ApiKey.id == key_id).values(last_used_at=now)
+                )
+        return Bearer(user_id, company_id, is_api_key=True)
+    raise Unauthorized
 
 
 def _revoke(which: ColumnElement[bool], actor_id: UUID | None) -> None:

@@ -63,7 +63,7 @@ def create_company(request: CompanyRequest) -> Founded:
 
 
 def set_company_status(company_id: UUID, status: CompanyStatus) -> None:
-    company = get_company(company_id, Lock.EXCLUSIVE)
+    company = _to_change(get_company(company_id, Lock.EXCLUSIVE))
     if company.status is not status:
         company.status = status
         _record(company, None, Cause.STATUS_SET)
@@ -73,11 +73,15 @@ def edit_company(actor: Actor, fields: object) -> None:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
     if not access.is_owner:
         raise Forbidden
-    company, request = access.company, ProfileRequest.read(fields)
+    company, request = _to_change(access.company), ProfileRequest.read(fields)
     wanted = (request.name, request.time_zone, request.reminds)
     if (company.name, company.time_zone, company.reminds) != wanted:
         company.name, company.time_zone, company.reminds = wanted
         _record(company, actor.user_id)
+
+
+def _to_change(locked: Company) -> Company:
+    return db.session.get_one(Company, locked.id, populate_existing=True)
 
 
 def _record(company: Company, actor_id: UUID | None, cause: Cause | None = None) -> None:

@@ -1,5 +1,6 @@
 """Which roles exist, and which of them a company may hand out."""
 
+from functools import cache
 from uuid import UUID, uuid4
 
 from sqlalchemy import or_, select
@@ -12,7 +13,14 @@ from portal.companies.errors import (
     SystemRole,
 )
 from portal.companies.events import Cause, RoleChanged
-from portal.companies.models import OWNER_ROLE_ID, Permission, Role, RoleKind, RoleStatus
+from portal.companies.models import (
+    AGENT_ROLE_ID,
+    OWNER_ROLE_ID,
+    Permission,
+    Role,
+    RoleKind,
+    RoleStatus,
+)
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, Request
@@ -28,9 +36,19 @@ class RoleRequest(Request):
 
 
 def get_role(role_id: UUID) -> Role:
+    if role_id == AGENT_ROLE_ID:
+        return _agent_role()
     role = db.session.get(Role, role_id, populate_existing=True)
     if role is None or role.status is RoleStatus.ARCHIVED:
         raise RoleNotFound
+    return role
+
+
+@cache
+def _agent_role() -> Role:
+    """Most invitations are to it, and a system role never changes."""
+    role = db.session.get_one(Role, AGENT_ROLE_ID)
+    db.session.expunge(role)
     return role
 
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import Any, ClassVar
 from uuid import UUID, uuid4
 
-from sqlalchemy import JSON, Identity, Index, insert
+from sqlalchemy import JSON, Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock
-from portal.core.database import Model, db
+from portal.core import clock, prepared
+from portal.core.database import Model
 from portal.core.documents import Document
 from portal.core.tracing import current_trace
 
@@ -44,6 +44,11 @@ class Event(Model):
         return self.type.startswith(TOPIC_PREFIX)
 
 
+_APPEND = prepared.insert_from_json(
+    Event, [column.name for column in Event.__table__.c if column.name not in {"id", "position"}]
+)
+
+
 class Payload(Document):
     event_type: ClassVar[str]
 
@@ -70,10 +75,10 @@ def record(*changes: Change) -> None:
             "subject_id": change.subject_id,
             "company_id": change.payload.company_id,
             "actor_id": change.actor_id,
-            "payload": change.payload.as_json(),
+            "payload": change.payload,
             "cause": change.cause,
             **shared,
         }
         for change in changes
     ]
-    db.session.execute(insert(Event).execution_options(render_nulls=True), rows)
+    prepared.run(_APPEND, prepared.as_json(rows))

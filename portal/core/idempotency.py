@@ -8,11 +8,10 @@ from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import JSON, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock
+from portal.core import clock, prepared
 from portal.core.database import Model, db
 from portal.core.documents import Document
 from portal.core.errors import Fault, InvalidInput, Refusal
@@ -39,6 +38,13 @@ class IdempotencyRecord(Model):
     fingerprint: Mapped[bytes]
     result: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     created_at: Mapped[datetime] = mapped_column(index=True)
+
+
+_CLAIM = """
+INSERT INTO identity.idempotency_records (key, scope, fingerprint, created_at)
+VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING true
+"""
+_FINISH = "UPDATE identity.idempotency_records SET result = $3 WHERE key = $1 AND scope = $2"
 
 
 @dataclass(frozen=True)
@@ -71,27 +77,22 @@ def run_once(
     key = _read_key(attempt.key)
     faults = [] if key else [Fault(KEY_HEADER, gettext("Must be a UUID"))]
     scope = f"{attempt.route}:{attempt.actor_id}:{attempt.company_id}"
-    this_record = (IdempotencyRecord.key == key) & (IdempotencyRecord.scope == scope)
     try:
         request = read_request()
     except InvalidInput as invalid:
-        if db.session.scalar(select(IdempotencyRecord.key).where(this_record)):
+        if key and db.session.get(IdempotencyRecord, (key, scope)):
             raise KeyReused from None
         raise InvalidInput(faults + invalid.faults) from None
     if faults:
         raise InvalidInput(faults)
 
     fingerprint = _fingerprint(request)
-    claim = insert(IdempotencyRecord).on_conflict_do_nothing().returning(IdempotencyRecord.key)
-    values = {"key": key, "scope": scope, "fingerprint": fingerprint, "created_at": clock.now()}
-    if db.session.scalar(claim.values(values)):
+    if prepared.run(_CLAIM, key, scope, fingerprint, clock.now()):
         result = work(request)
-        db.session.execute(
-            update(IdempotencyRecord).where(this_record).values(result=result.as_json())
-        )
+        prepared.run(_FINISH, key, scope, result.model_dump_json())
         return Outcome(result, replayed=False)
 
-    first = db.session.scalars(select(IdempotencyRecord).where(this_record)).one()
+    first = db.session.get_one(IdempotencyRecord, (key, scope))
     if first.fingerprint != fingerprint:
         raise KeyReused
     return Outcome(result_type.model_validate(first.result), replayed=True)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from sqlalchemy import func, select, update
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock
+from portal.core import clock, prepared
 from portal.core.database import Model, db
 
 
@@ -17,6 +16,13 @@ class DailyCount(Model):
     name: Mapped[str] = mapped_column(primary_key=True)
     day: Mapped[date] = mapped_column(primary_key=True)
     used: Mapped[int]
+
+
+_TAKE = """
+INSERT INTO identity.daily_counts AS today (name, day, used) VALUES ($1, $2, $3)
+ON CONFLICT (name, day) DO UPDATE SET used = today.used + $3 WHERE today.used + $3 <= $4
+RETURNING true
+"""
 
 
 @dataclass(frozen=True)
@@ -43,16 +49,8 @@ class DailyQuota:
 
     def take(self, amount: int) -> bool:
         """All or nothing. Others wait for this count until commit, so take it last."""
-        total = DailyCount.used + amount
-        counted = (
-            insert(DailyCount)
-            .values(name=self.name, day=_today(), used=amount)
-            .on_conflict_do_update(
-                constraint="pk_daily_counts", set_={"used": total}, where=total <= self.limit
-            )
-            .returning(DailyCount.used)
-        )
-        return amount <= self.limit and db.session.scalar(counted) is not None
+        fits = amount <= self.limit
+        return fits and bool(prepared.run(_TAKE, self.name, _today(), amount, self.limit))
 
     def give_back(self, amount: int) -> None:
         db.session.execute(

@@ -8,12 +8,12 @@ from uuid import UUID
 
 import structlog
 from pydantic import BeforeValidator, Field
-from sqlalchemy import select, text
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import select
 
 from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.models import AGENT_ROLE_ID, Permission
 from portal.companies.roles import grantable_by_invitation
+from portal.core import prepared
 from portal.core.database import after_commit, db, is_one_of, take_turns
 from portal.core.documents import Document, ExternalId, OptionalName, Phone, Request
 from portal.core.errors import Refusal
@@ -27,6 +27,13 @@ from portal.invitations.quota import spend
 
 DEFAULT_DAYS = 14
 MAX_DAYS = 30
+
+_COLUMNS = Invitation.__table__.columns.keys()
+_INSERT = (
+    f"{prepared.insert_from_json(Invitation, _COLUMNS)} "
+    f"ON CONFLICT (company_id, phone_number, target_role_id) WHERE {PENDING_ROWS} DO NOTHING "
+    "RETURNING id"
+)
 
 log = structlog.get_logger()
 
@@ -165,18 +172,8 @@ def _seat(company_id: UUID, drafts: list[Invitation]) -> dict[Seat, UUID]:
 
 
 def _insert(drafts: list[Invitation]) -> set[UUID]:
-    columns = Invitation.__table__.columns.keys()
-    statement = (
-        insert(Invitation)
-        .on_conflict_do_nothing(
-            index_elements=["company_id", "phone_number", "target_role_id"],
-            index_where=text(PENDING_ROWS),
-        )
-        .returning(Invitation.id)
-        .execution_options(render_nulls=True)
-    )
-    rows = [{column: getattr(draft, column) for column in columns} for draft in drafts]
-    return set(db.session.scalars(statement, rows))
+    rows = ({column: vars(draft).get(column) for column in _COLUMNS} for draft in drafts)
+    return {inserted for (inserted,) in prepared.run(_INSERT, prepared.as_json(rows))}
 
 
 def _pending_in(company_id: UUID, seats: set[Seat]) -> list[Invitation]:

@@ -1,0 +1,136 @@
+"""Fills a database in bulk, with rows shaped as the portal would have left them."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from benchmarks.rig import Owner, Site
+from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID
+from portal.invitations.events import InvitationChanged
+
+_FIRST_NAMES = "анна иван мария пётр ольга тимур алия денис вера олег нина артём софья"
+_LAST_NAMES = "ким ли шевченко бондаренко коваль мельник цой черных седых гончар пак"
+
+_COMPANIES = """
+WITH made AS (
+    SELECT gen_random_uuid() AS user_id, gen_random_uuid() AS company_id, n
+    FROM generate_series(1, %(count)s) n
+), users AS (
+    INSERT INTO identity.users
+        (id, phone_number, name, search_key, type, token_epoch, access_version, created_at)
+    SELECT user_id, '+7901' || lpad(n::text, 7, '0'), 'Ольга', 'ольга', 'Agent', 0, 1, now()
+    FROM made
+), companies AS (
+    INSERT INTO identity.companies (id, name, type, status, time_zone, created_at)
+    SELECT company_id, 'Агентство ' || n, 'Agency', 'Active', 'Europe/Moscow', now() FROM made
+), memberships AS (
+    INSERT INTO identity.agent_memberships (id, company_id, user_id, status, joined_at, version)
+    SELECT gen_random_uuid(), company_id, user_id, 'Active', now(), 1 FROM made
+)
+INSERT INTO identity.role_assignments (id, company_id, user_id, role_id, created_at)
+SELECT gen_random_uuid(), company_id, user_id, %(role)s, now() FROM made
+RETURNING user_id, company_id
+"""
+
+# Every tenth goes to the first company. They are spread evenly over the days, oldest first.
+_INVITATIONS = """
+INSERT INTO identity.company_invitations (
+    id, company_id, phone_number, target_role_id, status, expires_at, invitee_name, search_key,
+    invited_by_user_id, accepted_by_user_id, accepted_at, declined_at, revoked_at,
+    created_at, created_by_user_id, updated_at, version
+)
+SELECT
+    md5('invitation' || n)::uuid, company_id, phone, %(role)s, status, at + interval '14 days',
+    name, replace(name, 'ё', 'е'), user_id,
+    CASE WHEN status = 'Accepted' THEN md5('user' || n)::uuid END,
+    CASE WHEN status = 'Accepted' THEN later END,
+    CASE WHEN status = 'Declined' THEN later END,
+    CASE WHEN status = 'Revoked' THEN later END,
+    at, user_id, at, CASE WHEN status = 'Pending' THEN 1 ELSE 2 END
+FROM plan JOIN owners USING (slot) ORDER BY n
+"""
+_PLAN = """
+CREATE UNLOGGED TABLE plan AS
+SELECT n, at, least(at + (n %% 4001) * interval '1 minute', now()) AS later,
+    CASE WHEN n %% 10 = 0 THEN 1 ELSE 1 + n / 10 %% %(companies)s END AS slot,
+    '+7902' || lpad((n::bigint * 7919 %% 10000000)::text, 7, '0') AS phone,
+    (%(first)s::text[])[1 + n %% 13] || ' ' || (%(last)s::text[])[1 + n %% 11] AS name,
+    CASE WHEN %(all_pending)s THEN 'Pending'
+         WHEN n %% 17 < 8 THEN 'Accepted' WHEN n %% 17 < 10 THEN 'Declined'
+         WHEN n %% 17 < 11 THEN 'Revoked'
+         WHEN at > now() - interval '13 days' THEN 'Pending' ELSE 'Expired' END AS status
+FROM generate_series(1, %(count)s) n,
+    LATERAL (SELECT now() - %(days)s * (1 - n / %(count)s::float) * interval '1 day') times (at)
+"""
+_INVITEES = """
+INSERT INTO identity.users
+    (id, phone_number, name, search_key, type, token_epoch, access_version, created_at)
+SELECT md5('user' || n)::uuid, phone, name, replace(name, 'ё', 'е'), 'Agent', 0, 1, later
+FROM plan WHERE status = 'Accepted'
+"""
+_SMS = """
+INSERT INTO notifications.sms_messages (
+    id, kind, status, phone_number, company_id, invitation_id, created_at, due_at, stale_at,
+    attempts, sent_at, settled_at, provider
+)
+SELECT gen_random_uuid(), 'Invitation',
+    CASE WHEN right(phone_number, 2) < '05' THEN 'Failed' ELSE 'Delivered' END,
+    phone_number, company_id, id, created_at, created_at, expires_at,
+    1, created_at, created_at, 'file'
+FROM identity.company_invitations
+"""
+_EVENTS = """
+INSERT INTO identity.events (event_id, type, subject_id, company_id, actor_id, payload, created_at)
+SELECT gen_random_uuid(), %(type)s, id, company_id, invited_by_user_id, json_build_object(
+    'companyId', company_id, 'id', id, 'phoneNumber', phone_number, 'targetRoleId', target_role_id,
+    'status', status, 'invitedByUserId', invited_by_user_id,
+    'acceptedByUserId', accepted_by_user_id, 'expiresAt', expires_at, 'version', version
+), created_at
+FROM identity.company_invitations
+"""
+
+
+def seed_companies(site: Site, count: int) -> list[Owner]:
+    return [Owner(*row) for row in site.sql(_COMPANIES, count=count, role=OWNER_ROLE_ID)]
+
+
+def seed_invitations(
+    site: Site, owners: Sequence[Owner], count: int, *, days: int, all_pending: bool = False
+) -> None:
+    """The first owner's company gets a tenth of them, and its share of the rest."""
+    site.sql(
+        "CREATE UNLOGGED TABLE owners AS SELECT * FROM unnest(%(users)s::uuid[], "
+        "%(companies)s::uuid[]) WITH ORDINALITY AS given (user_id, company_id, slot)",
+        users=[owner.user_id for owner in owners],
+        companies=[owner.company_id for owner in owners],
+    )
+    site.sql(
+        _PLAN,
+        count=count,
+        days=days,
+        all_pending=all_pending,
+        companies=len(owners),
+        first=_FIRST_NAMES.split(),
+        last=_LAST_NAMES.split(),
+    )
+    site.sql(_INVITEES)
+    site.sql(_INVITATIONS, role=AGENT_ROLE_ID)
+    site.sql("DROP TABLE plan, owners")
+
+
+def seed_sms(site: Site) -> None:
+    site.sql(_SMS)
+
+
+def seed_events(site: Site) -> None:
+    """One for each invitation, not yet numbered or read."""
+    site.sql(_EVENTS, type=InvitationChanged.event_type)
+
+
+def settle(site: Site) -> None:
+    site.sql("VACUUM ANALYZE")
+    site.sql("CHECKPOINT")
+
+
+def a_live_invitation(site: Site) -> UUID:
+    live = "status = 'Pending' AND expires_at > now() + interval '1 hour'"
+    return site.sql(f"SELECT id FROM identity.company_invitations WHERE {live} LIMIT 1")[0][0]

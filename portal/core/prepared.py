@@ -1,0 +1,69 @@
+"""Plain SQL for the few statements that every invite runs.
+
+Through the ORM each would cost several times what PostgreSQL spends on it. These go straight to
+the driver, prepared, in the session's own transaction. Use the ORM for everything else.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, TypeVar, cast
+
+import psycopg
+import pydantic_core
+from sqlalchemy import Enum, Table
+from sqlalchemy.exc import DBAPIError
+
+from portal.core.database import Model, db
+
+M = TypeVar("M", bound=Model)
+
+
+def run(sql: str, *values: object) -> list[tuple[Any, ...]]:
+    """`sql` has $1, $2 for its values, and is one of a fixed few: each stays prepared."""
+    session = db.session()
+    session.flush()
+    connection = session.connection()
+    driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+    try:
+        cursor = psycopg.RawCursor(driver).execute(sql, values, prepare=True)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+    except psycopg.Error as error:  # fail as any other statement would
+        if driver.closed:
+            connection.invalidate()
+        raise DBAPIError.instance(sql, None, error, psycopg.Error) from error
+
+
+class Columns(Generic[M]):
+    """A model's columns, to select; and a way from such a row to an object outside the session."""
+
+    def __init__(self, model: type[M]) -> None:
+        self._model, self._table = model, cast(Table, model.__table__)
+        self._names = self._table.c.keys()
+        self._enums = {
+            column.name: column.type.python_type
+            for column in self._table.c
+            if isinstance(column.type, Enum)
+        }
+
+    def __str__(self) -> str:
+        return ", ".join(f"{self._table.name}.{name}" for name in self._names)
+
+    def copy_of(self, row: Iterable[object]) -> M:
+        values = dict(zip(self._names, row, strict=True))
+        for name, enum in self._enums.items():
+            values[name] = enum(values[name])
+        copy = self._model()
+        vars(copy).update(values)  # as the ORM loads: assigning would track each as a change
+        return copy
+
+
+def insert_from_json(model: type[Model], columns: Iterable[str]) -> str:
+    """Takes `as_json(rows)` as $1, so one statement serves for one row or ten thousand."""
+    table, names = model.__table__, ", ".join(columns)
+    return (
+        f"INSERT INTO {table} ({names}) "
+        f"SELECT {names} FROM json_populate_recordset(NULL::{table}, $1)"
+    )
+
+
+def as_json(rows: Iterable[Mapping[str, object]]) -> str:
+    return pydantic_core.to_json(list(rows)).decode()
