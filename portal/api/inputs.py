@@ -34,7 +34,8 @@ def query_fields() -> dict[str, str]:
 
 def query_or_body() -> object:
     """For DELETE, whose options clients put in either place."""
-    return json_body() if request.get_data() else query_fields()
+    body = json_body() if request.get_data() else {}
+    return query_fields() | body if isinstance(body, dict) else body
 
 
 def idempotency_key() -> str | None:

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, case, exists, func, select
 from sqlalchemy.orm import aliased
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
-from portal.companies.models import Company, Permission, Role
+from portal.companies.models import Company, Membership, Permission, Role
 from portal.core.database import db
 from portal.core.documents import ExternalId
 from portal.core.paging import Page, PageRequest, fetch_page
@@ -20,6 +20,16 @@ from portal.invitations.model import Invitation, Status, has_status
 _Inviter = aliased(User)
 _Invitee = aliased(User)
 _ACCEPTED_BY = _Invitee.id == Invitation.accepted_by_user_id
+
+
+def _as_known(
+    user: type[User], now: SQLColumnExpression[str | None], kept: SQLColumnExpression[str | None]
+) -> ColumnElement[str | None]:
+    """A former member stays as they were on leaving: the company no longer sees their account."""
+    known = select(case((Membership.ended_at.is_(None), now), else_=kept)).where(
+        Membership.company_id == Invitation.company_id, Membership.user_id == user.id
+    )
+    return known.correlate_except(Membership).scalar_subquery()
 
 
 @dataclass(frozen=True)
@@ -115,7 +125,8 @@ def company_id_of(invitation_id: UUID) -> UUID:
 
 
 def _matching(search: str) -> ColumnElement[bool]:
-    return matches(search, Invitation.phone_number, [Invitation.search_key, _Invitee.search_key])
+    account_key = _as_known(_Invitee, _Invitee.search_key, Membership.last_search_key)
+    return matches(search, Invitation.phone_number, [Invitation.search_key, account_key])
 
 
 def _live_to(phone: str) -> ColumnElement[bool]:
@@ -130,8 +141,9 @@ def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[Invitatio
 def _views(
     *conditions: ColumnElement[bool],
 ) -> Select[Invitation, Company, Role, str | None, str | None]:
+    inviter, invitee = (_as_known(u, u.name, Membership.last_name) for u in (_Inviter, _Invitee))
     return (
-        select(Invitation, Company, Role, _Inviter.name, _Invitee.name)
+        select(Invitation, Company, Role, inviter, invitee)
         .join(Company, Company.id == Invitation.company_id)
         .join(Role, Role.id == Invitation.target_role_id)
         .join(_Inviter, _Inviter.id == Invitation.invited_by_user_id)

@@ -56,6 +56,13 @@ def former(world, agency):
     return person
 
 
+def test_rule_7_a_former_member_stays_as_the_company_knew_them(former, pages_showing, found):
+    assert pages_showing(SECRET_NAME, SECRET_PHONE, "555-77-88") == []
+    assert {"/activity", "/invitations", "/invitations.csv"} <= set(pages_showing("Денис"))
+    assert found(SECRET_NAME) == found("555-77-88") == [(0, 0), (0, 0)]
+    assert found("Денис") == found(former.phone[2:]) == [(1, 1), (1, 1)]
+
+
 def test_rule_7_a_former_member_who_declines_is_not_tied_to_their_new_phone(
     world, agency, olga, former
 ):

@@ -73,6 +73,7 @@ def test_rule_5_an_ending_leaves_other_companies_alone(world, owner, deputy):
     [
         {"query_string": {"keepSentInvitations": "true"}},
         {"json": {"keepSentInvitations": True}},
+        {"query_string": {"keepSentInvitations": "true"}, "json": {}},
     ],
 )
 def test_rule_5_sent_invitations_may_be_kept_unless_they_grant_what_was_lost(
