@@ -1,10 +1,9 @@
 """The application factory."""
 
-import time
 from uuid import UUID
 
 import structlog
-from flask import Flask, Response, g, has_request_context, request
+from flask import Flask, has_request_context, request
 from flask.json.provider import DefaultJSONProvider
 from flask.typing import ResponseReturnValue
 from flask_babel import Babel
@@ -16,10 +15,10 @@ from werkzeug.routing import BaseConverter
 from portal.api.blueprint import api, is_api_request
 from portal.api.problems import http_problem, refusal_problem
 from portal.core import resources
-from portal.core.database import ENGINE_OPTIONS, db
-from portal.core.errors import Refusal
+from portal.core.database import DATABASE_IS_AWAY, ENGINE_OPTIONS, db, first_line
+from portal.core.errors import Refusal, Unavailable
 from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES
-from portal.core.tracing import end_trace, start_trace
+from portal.observing import observe_requests
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import Settings, SettingsError
 from portal.web.failures import http_error_page, refusal_page
@@ -50,9 +49,10 @@ def create_app(settings: Settings, *, demo: bool = False) -> Flask:
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
 
-    app.before_request(_begin_request)
-    app.after_request(_log_request)
-    app.teardown_request(lambda _: end_trace())
+    observe_requests(app)
+    app.before_request(_allow_uploads)
+    for error in DATABASE_IS_AWAY:
+        app.register_error_handler(error, _database_away)
     app.register_error_handler(Refusal, _refused)
     app.register_error_handler(HTTPException, _failed)
     app.register_blueprint(api)
@@ -108,23 +108,14 @@ def _preferred_language() -> str:
     return DEFAULT_LANGUAGE
 
 
-def _begin_request() -> None:
-    g.started_at = time.perf_counter()
+def _allow_uploads() -> None:
     if request.mimetype == "multipart/form-data":
         request.max_content_length = request.max_form_memory_size = MAX_UPLOAD_BYTES
-    start_trace(request.headers.get("traceparent"))
 
 
-def _log_request(response: Response) -> Response:
-    if request.endpoint != "static":
-        log.info(
-            "request",
-            method=request.method,
-            route=request.url_rule,  # never the URL: it may hold a phone or a sign-in link
-            status=response.status_code,
-            ms=round((time.perf_counter() - g.started_at) * 1000, 1),
-        )
-    return response
+def _database_away(error: Exception) -> ResponseReturnValue:
+    log.warning("database.unavailable", error=first_line(error))
+    return _refused(Unavailable())
 
 
 def _refused(refusal: Refusal) -> ResponseReturnValue:

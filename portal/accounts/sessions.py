@@ -109,3 +109,10 @@ def change_phone(user_id: UUID, phone: str) -> None:
     """Whoever got in with the old number is put out."""
     sign_out_everywhere(user_id)
     move_to_phone(lock_user(user_id), phone)
+
+
+def erase_account(user_id: UUID, placeholder: str) -> None:
+    """The row stays, because history points to it. Nobody can sign in to it again."""
+    user = lock_user(user_id)
+    user.name, user.search_key, user.language = None, "", None
+    change_phone(user_id, placeholder)

@@ -4,9 +4,10 @@ from uuid import UUID
 
 import click
 
+from portal.accounts.users import UserRequest
 from portal.cli.operating import operator_transaction, print_json
 from portal.companies.access import Lock, get_company
-from portal.companies.lifecycle import CompanyRequest, create_company, set_company_status
+from portal.companies.lifecycle import CompanyRequest, add_owner, create_company, set_company_status
 from portal.companies.models import CompanyStatus, CompanyType, Permission
 from portal.companies.queries import all_companies
 from portal.companies.roles import RoleRequest, define_role
@@ -31,6 +32,18 @@ def company_create(name: str, owner_phone: str, owner_name: str | None, type_: s
     with operator_transaction():
         founded = create_company(CompanyRequest.read(fields))
     print_json(companyId=founded.company.id, ownerUserId=founded.owner.id)
+
+
+@company.command("add-owner")
+@click.argument("company_id", metavar="ID", type=click.UUID)
+@click.option("--phone", required=True, help="Its account is reused if there is one.")
+@click.option("--name")
+def company_add_owner(company_id: UUID, phone: str, name: str | None) -> None:
+    """Make someone an owner, when the only one is gone or asks to be erased."""
+    with operator_transaction():
+        wanted = UserRequest.read({"phoneNumber": phone, "name": name})
+        owner = add_owner(company_id, wanted.phone_number, wanted.name)
+    print_json(ownerUserId=owner.id)
 
 
 @company.command("list")

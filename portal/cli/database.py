@@ -2,11 +2,12 @@
 
 import click
 
-from portal.cli.operating import application
+from portal.cli.operating import application, operator_transaction, print_json
 from portal.core import schema
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.logs import configure_logs
 from portal.settings import load_settings
+from portal.workflows.status import current_status
 
 
 @click.command()
@@ -25,3 +26,11 @@ def database_url() -> None:
     if not settings.database_url and not server.is_running():
         raise click.ClickException("the embedded database is not running: start `portal serve`")
     click.echo(settings.database_url or server.url)
+
+
+@click.command()
+def status() -> None:
+    """Report on the database, the readers' lag, the SMS queue, webhooks and jobs."""
+    with operator_transaction():
+        found = current_status()
+    print_json(**found.as_json())

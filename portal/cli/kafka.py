@@ -8,10 +8,10 @@ from kafka.errors import KafkaError
 
 from portal.cli.operating import operator_session, print_json
 from portal.core.database import transaction
-from portal.core.event_readers import position_of, rewind
+from portal.core.event_readers import KAFKA, position_of, rewind
 from portal.core.logs import configure_logs
 from portal.integrations.catalogue import PUBLIC_EVENTS
-from portal.integrations.kafka_publisher import READER, KafkaPublisher
+from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
 from portal.settings import load_settings
 
@@ -43,7 +43,7 @@ def republish(first: int) -> None:
     with operator_session() as settings, closing(KafkaPublisher(settings)) as publisher:
         settings.require_kafka()
         with transaction():
-            last = rewind(READER, to=max(first - 1, 0))
+            last = rewind(KAFKA, to=max(first - 1, 0))
         if first > last:
             raise click.ClickException(f"Kafka has been sent only up to position {last}")
         try:
@@ -59,4 +59,4 @@ def republish(first: int) -> None:
 
 def _published() -> int:
     with transaction():
-        return position_of(READER)
+        return position_of(KAFKA)

@@ -7,7 +7,9 @@ from typing import NoReturn
 import click
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from portal.cli import companies, database, kafka, running, sms, users
+from portal.cli import backups, companies, database, kafka, running, sms, users
+from portal.core.backups import BackupError
+from portal.core.database import first_line
 from portal.core.embedded import EmbeddedError
 from portal.core.logs import mask_phones
 from portal.settings import SettingsError
@@ -20,6 +22,9 @@ from portal.settings import SettingsError
         running.worker,
         database.migrate,
         database.database_url,
+        database.status,
+        backups.backup,
+        backups.restore,
         companies.company,
         companies.role,
         users.user,
@@ -48,9 +53,8 @@ def main() -> None:
     except OperationalError as error:
         _fail(f"the database is out of reach: {mask_phones(str(error.orig))}")
     except DBAPIError as error:
-        cause = str(error.orig).partition("\n")[0]  # the rest quotes the statement or the row
-        _fail(f"the database refused: {mask_phones(cause)}")
-    except (SettingsError, EmbeddedError, OSError) as error:
+        _fail(f"the database refused: {mask_phones(first_line(error))}")
+    except (SettingsError, BackupError, EmbeddedError, OSError) as error:
         _fail(str(error))
 
 

@@ -18,14 +18,16 @@ from flask import current_app
 
 from portal.cli.operating import application, require_current_schema
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
+from portal.cli.slow_clients import MAX_CONNECTIONS
 from portal.cli.supervisor import Child, supervise
 from portal.core import schema
-from portal.core.database import POOL_SIZE, db
+from portal.core.database import db
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.installation import DEFAULT_HOST, DEFAULT_PORT, note_served_url
 from portal.core.logs import configure_logs
 from portal.core.metrics import SHARED_FOLDER_VARIABLE
 from portal.core.phones import format_phone
+from portal.core.tracing import configure_tracing
 from portal.notifications.providers.file import sms_file
 from portal.settings import ENV_PREFIX, Settings, load_settings
 from portal.worker.schedule import running_worker
@@ -61,7 +63,7 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
         if not (given.base_url and given.database_url):  # with both, we may have no data folder
             note_served_url(settings)
         children = [
-            _web_server("web_app", address, port, workers),
+            _web_server("served_app", address, port, workers),
             *([] if no_worker else [_WORKER]),
         ]
         ready = partial(log.info, "portal.ready", url=settings.base_url)
@@ -103,6 +105,7 @@ def worker() -> None:
     """Run the background jobs alone. Any number may run."""
     given = load_settings()
     configure_logs(given.log_level)
+    configure_tracing()
     given.require_base_url("the worker")
     stopped = threading.Event()
     for signum in (signal.SIGINT, signal.SIGTERM):
@@ -136,7 +139,9 @@ def _web_server(factory: str, address: str, port: int, workers: int) -> Child:
         "--host": address,
         "--port": port,
         "--workers": workers,
-        "--blocking-threads": POOL_SIZE,
+        "--backpressure": MAX_CONNECTIONS,
+        "--blocking-threads": MAX_CONNECTIONS,  # one each, so that a slow client delays nobody
+        "--http1-header-read-timeout": 10_000,
         "--workers-kill-timeout": 5,
         "--log-level": "error",
     }

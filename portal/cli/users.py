@@ -10,6 +10,14 @@ from portal.accounts.tokens import issue_token
 from portal.accounts.users import PhoneRequest, UserRequest, create_user, get_user
 from portal.cli.operating import operator_transaction, print_json
 from portal.companies.access import get_company
+from portal.workflows.erasure import erase_person
+
+_OUT_OF_REACH = [
+    "records already in Kafka, and whatever webhooks and the feed have delivered",
+    "backups, and PostgreSQL's own files until it reuses the space",
+    "the SMS provider's records, or sms.jsonl with the file provider",
+    "lists that managers have exported",
+]
 
 
 @click.group()
@@ -43,6 +51,15 @@ def sign_in_link(user_id: UUID) -> None:
     with operator_transaction() as settings:
         url = settings.base_url + issue_sign_in_link(user_id)
     print_json(url=url)
+
+
+@user.command()
+@click.argument("phone")
+def erase(phone: str) -> None:
+    """End a person's memberships and invitations, and erase their phone and name. For good."""
+    with operator_transaction():
+        erased = erase_person(PhoneRequest.read({"phoneNumber": phone}).phone_number)
+    print_json(**erased.as_json(), outOfReach=_OUT_OF_REACH)
 
 
 @click.command()

@@ -19,6 +19,7 @@ class Cause(enum.StrEnum):
     ROLE_ARCHIVED = "role_archived"
     STATUS_SET = "status_set"
     NUMBER_FIXED = "number_fixed"
+    ERASED = "erased"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
     WEBHOOK_ADDED = "webhook_added"

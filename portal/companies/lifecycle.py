@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import AfterValidator
 
 from portal.accounts.users import User, find_or_create_user, lock_user
-from portal.companies.access import Actor, Lock, authorize, get_company
+from portal.companies.access import Actor, Lock, access_of, authorize, get_company
 from portal.companies.events import Cause, CompanyChanged
 from portal.companies.memberships import admit
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType, Permission
@@ -57,9 +57,16 @@ def create_company(request: CompanyRequest) -> Founded:
     db.session.add(company)
     db.session.flush()
     define_manager_role(company.id)
-    owner = lock_user(find_or_create_user(request.owner_phone, request.owner_name).id)
-    admit(company, owner, OWNER_ROLE_ID, invitation_id=None, actor_id=None)
-    return Founded(company, owner)
+    return Founded(company, add_owner(company.id, request.owner_phone, request.owner_name))
+
+
+def add_owner(company_id: UUID, phone: str, name: str | None) -> User:
+    """The operator's: for a new company, or one whose only owner is gone."""
+    company = get_company(company_id, Lock.EXCLUSIVE)
+    owner = lock_user(find_or_create_user(phone, name).id)
+    if not access_of(owner.id, company).is_owner:
+        admit(company, owner, OWNER_ROLE_ID, invitation_id=None, actor_id=None)
+    return owner
 
 
 def set_company_status(company_id: UUID, status: CompanyStatus) -> None:

@@ -36,18 +36,27 @@ def admit(
         membership.status = MembershipStatus.ACTIVE
         membership.joined_at, membership.ended_at = clock.now(), None
         membership.last_phone = membership.last_name = membership.last_search_key = None
-    membership.invitation_id = invitation_id
+    membership.invitation_id = invitation_id or membership.invitation_id
     _record_membership(membership, actor_id, Cause.JOINED)
     assign_roles(company.id, user.id, [role_id])
     record_access(access_of(user.id, company), actor_id, Cause.JOINED)
     return membership
 
 
-def end_membership(membership: Membership, user: User, actor_id: UUID, cause: Cause) -> None:
+def end_membership(membership: Membership, user: User, actor_id: UUID | None, cause: Cause) -> None:
     membership.status, membership.ended_at = MembershipStatus.ENDED, clock.now()
     membership.last_phone, membership.last_name = user.phone_number, user.name
     membership.last_search_key = user.search_key
     _record_membership(membership, actor_id, cause)
+
+
+def erase_from_memberships(user_id: UUID, placeholder: str) -> None:
+    """They have all ended."""
+    db.session.execute(
+        update(Membership)
+        .where(Membership.user_id == user_id)
+        .values(last_phone=placeholder, last_name=None, last_search_key="")
+    )
 
 
 def active_membership(company_id: UUID, user_id: UUID) -> Membership:

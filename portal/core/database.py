@@ -2,11 +2,13 @@
 
 import enum
 import hashlib
+import select as io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
+import psycopg
 from flask_sqlalchemy import SQLAlchemy
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 from sqlalchemy import (
@@ -19,17 +21,23 @@ from sqlalchemy import (
     MetaData,
     Text,
     any_,
+    event,
     func,
     literal,
     select,
 )
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, DisconnectionError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.exc import StaleDataError
+from sqlalchemy.pool import Pool
 
 from portal.core.errors import ConcurrencyConflict
 
 POOL_SIZE = 8
+
+# It is down, out of reach, or too busy to answer in time.
+DATABASE_IS_AWAY = (OperationalError, InterfaceError, PoolTimeout)
 
 T = TypeVar("T")
 
@@ -43,9 +51,14 @@ _SESSION_SETTINGS = {
 ENGINE_OPTIONS = {
     "pool_size": POOL_SIZE,
     "max_overflow": POOL_SIZE,
+    "pool_timeout": 3,
     "hide_parameters": True,  # bound values are phones and names
     "connect_args": {
-        "connect_timeout": 3,
+        "connect_timeout": 2,
+        # A host that has vanished is noticed within seconds, whether we are sending or waiting.
+        "tcp_user_timeout": 4000,
+        "keepalives_idle": 2,
+        "keepalives_interval": 1,
         "client_encoding": "utf8",
         "options": " ".join(f"-c {name}={value}" for name, value in _SESSION_SETTINGS.items()),
     },
@@ -79,6 +92,15 @@ class Model(DeclarativeBase):
 db = SQLAlchemy(metadata=Model.metadata, session_options={"expire_on_commit": False})
 
 
+@event.listens_for(Pool, "checkout")
+def _pass_over_a_closed_connection(connection: psycopg.Connection[Any], *_: object) -> None:
+    """An idle connection has nothing to read unless the server hung up. Cheaper than a ping."""
+    poll = io.poll()
+    poll.register(connection.fileno(), io.POLLIN)
+    if poll.poll(0):
+        raise DisconnectionError
+
+
 def references(table: str, name: str | None = None) -> ForeignKey:
     """A key to an identity table. Such rows are history, so they cannot be deleted."""
     return ForeignKey(f"identity.{table}.id", ondelete="RESTRICT", name=name)
@@ -93,18 +115,45 @@ def transaction() -> Iterator[None]:
     callbacks: list[Callable[[], None]] = []
     db.session.info["after_commit"] = callbacks
     try:
+        with conflicts_as_refusals():
+            yield
+            db.session.commit()
+    finally:
+        db.session.close()
+    for callback in callbacks:
+        callback()
+
+
+@contextmanager
+def conflicts_as_refusals() -> Iterator[None]:
+    try:
         yield
-        db.session.commit()
     except StaleDataError as error:
         raise ConcurrencyConflict from error
     except OperationalError as error:
         if isinstance(error.orig, LockNotAvailable | DeadlockDetected):
             raise ConcurrencyConflict from error
         raise
-    finally:
-        db.session.close()
-    for callback in callbacks:
-        callback()
+
+
+@contextmanager
+def driver_connection() -> Iterator[psycopg.Connection[Any]]:
+    """psycopg's own connection, in the session's transaction. It fails as the session would."""
+    session = db.session()
+    session.flush()
+    connection = session.connection()
+    driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+    try:
+        yield driver
+    except psycopg.Error as error:
+        if driver.closed:
+            connection.invalidate()
+        raise DBAPIError.instance(None, None, error, psycopg.Error) from error
+
+
+def first_line(error: Exception) -> str:
+    """Of the driver's message. The rest quotes the statement or the row."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def after_commit(callback: Callable[[], None]) -> None:

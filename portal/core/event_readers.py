@@ -16,6 +16,8 @@ from portal.core import clock
 from portal.core.database import Model, db, take_turns, transaction
 from portal.core.events import Event
 
+KAFKA, NOTIFICATIONS, WEBHOOKS = "kafka", "notifications", "webhooks"
+
 BATCH_SIZE = 1000
 LEASE = timedelta(seconds=20)  # how long a killed worker keeps its reader from the others
 
@@ -76,6 +78,16 @@ def last_position() -> int:
 def position_of(reader: str) -> int:
     """The last position that it has dealt with."""
     return db.session.scalar(select(EventReader.position).where(EventReader.name == reader)) or 0
+
+
+def backlog_of(reader: str) -> tuple[int, int, datetime | None]:
+    """Its position, how many events it has not dealt with, and when the first of them happened."""
+    position = position_of(reader)
+    count, oldest = db.session.execute(
+        select(func.count(), func.min(Event.created_at)).where(Event.position.is_(None))
+    ).one()
+    following = db.session.scalar(select(Event.created_at).where(Event.position == position + 1))
+    return position, count + last_position() - position, following or oldest
 
 
 def rewind(reader: str, to: int) -> int:

@@ -22,8 +22,18 @@ def open_installation(settings: Settings) -> Iterator[Settings]:
         yield settings
         return
     with EmbeddedPostgres(settings.data_dir) as server:
-        secret_key = settings.secret_key or _generated_key(settings.data_dir / "secret-key")
+        secret_key = settings.secret_key or _generated_key(key_file(settings))
         yield settings.model_copy(update={"database_url": server.url, "secret_key": secret_key})
+
+
+def key_file(settings: Settings) -> Path:
+    return settings.data_dir / "secret-key"
+
+
+def replace_generated_key(settings: Settings, key: str) -> None:
+    with private_file(key_file(settings)) as file:
+        file.truncate(0)
+        file.write(key)
 
 
 def note_served_url(settings: Settings) -> None:

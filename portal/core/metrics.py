@@ -8,6 +8,7 @@ from prometheus_client import (
     REGISTRY,
     CollectorRegistry,
     Counter,
+    Histogram,
     Metric,
     generate_latest,
     multiprocess,
@@ -16,6 +17,13 @@ from prometheus_client import (
 # Processes that are given one folder by this variable add up their counts in it.
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
+REQUESTS = Counter("portal_http_requests_total", "Answers", ["method", "route", "status"])
+REQUEST_SECONDS = Histogram(
+    "portal_http_request_duration_seconds",
+    "Until the answer begins",
+    ["method", "route"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
+)
 INVITES = Counter(
     "identity_agent_invite_total", "Invite attempts: created, replayed or an error code", ["result"]
 )

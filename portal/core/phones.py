@@ -6,7 +6,9 @@ its answer counts only if every one of them is accounted for.
 """
 
 import re
+import secrets
 import unicodedata
+from string import ascii_lowercase
 
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
@@ -17,6 +19,8 @@ from portal.settings import current_settings
 MAX_WRITTEN_LENGTH = 100
 _MAX_DIGITS = 18  # the longest number, 15 digits, behind the longest exit code
 
+_ERASED = "erased-"
+_COUNTRY_CODES = set(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
 _MOBILE = {PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE}
 _EXIT_CODE = re.compile(r"^(?:00|810)")
 _LABEL = r"(?:tel|phone|mob|mobile|т|тел|телефон|моб|мобильный|сот|сотовый)\b[.:]*"
@@ -63,12 +67,26 @@ def read_phone(written: str) -> str:
     return mobiles[0]
 
 
+def erased_phone() -> str:
+    """What stands where a phone was erased. Each is new, as accounts' phones are unique."""
+    return _ERASED + "".join(secrets.choice(ascii_lowercase) for _ in range(16))
+
+
+def is_erased(phone: str) -> bool:
+    return phone.startswith(_ERASED)
+
+
 def format_phone(phone: str) -> str:
+    if is_erased(phone):
+        return gettext("(erased)")
     return phonenumbers.format_number(phonenumbers.parse(phone), PhoneNumberFormat.INTERNATIONAL)
 
 
 def mask_phone(phone: str) -> str:
-    return f"+{phonenumbers.parse(phone).country_code}***{phone[-4:]}"
+    for length in (1, 2, 3):  # no country's code begins another's
+        if (code := phone[1 : 1 + length]) in _COUNTRY_CODES:
+            return f"+{code}***{phone[-4:]}"
+    return "***"
 
 
 def region_of(phone: str) -> str | None:

@@ -10,26 +10,17 @@ from typing import Any, Generic, TypeVar, cast
 import psycopg
 import pydantic_core
 from sqlalchemy import Enum, Table
-from sqlalchemy.exc import DBAPIError
 
-from portal.core.database import Model, db
+from portal.core.database import Model, driver_connection
 
 M = TypeVar("M", bound=Model)
 
 
 def run(sql: str, *values: object) -> list[tuple[Any, ...]]:
     """`sql` has $1, $2 for its values, and is one of a fixed few: each stays prepared."""
-    session = db.session()
-    session.flush()
-    connection = session.connection()
-    driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
-    try:
-        cursor = psycopg.RawCursor(driver).execute(sql, values, prepare=True)
+    with driver_connection() as connection:
+        cursor = psycopg.RawCursor(connection).execute(sql, values, prepare=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
-    except psycopg.Error as error:  # fail as any other statement would
-        if driver.closed:
-            connection.invalidate()
-        raise DBAPIError.instance(sql, None, error, psycopg.Error) from error
 
 
 class Columns(Generic[M]):

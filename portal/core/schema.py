@@ -2,28 +2,52 @@
 
 from functools import cache
 
-import flask_migrate
+from alembic import command
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from flask import current_app
+from sqlalchemy import text
 
-from portal.core.database import db, transaction
+from portal.core.database import db, take_turns, transaction
 from portal.core.resources import MIGRATIONS
 from portal.settings import SettingsError
 
 
 def migrate() -> None:
+    """In one transaction. Of several processes that start at once, the first does it."""
     if not is_migrated():
-        flask_migrate.upgrade()
+        with transaction():
+            upgrade_to("head")
+
+
+def upgrade_to(revision: str) -> None:
+    take_turns_migrating()
+    command.upgrade(current_app.extensions["migrate"].migrate.get_config(), revision)
+
+
+def take_turns_migrating() -> None:
+    # A migration may take long, but it must not queue behind traffic and block it all meanwhile.
+    db.session.execute(text("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0"))
+    take_turns("migrations")
+    db.session.execute(text("SET LOCAL lock_timeout = '10s'"))
 
 
 def is_migrated() -> bool:
     with transaction():
-        revision = MigrationContext.configure(db.session.connection()).get_current_revision()
-    if revision is not None and revision not in _revisions():
+        return current_revision() == _revisions()[0]
+
+
+def current_revision() -> str | None:
+    revision = MigrationContext.configure(db.session.connection()).get_current_revision()
+    if revision is not None and not is_known(revision):
         raise SettingsError(
             f"the database is from a newer release (schema {revision}): upgrade the portal"
         )
-    return revision == _revisions()[0]
+    return revision
+
+
+def is_known(revision: str) -> bool:
+    return revision in _revisions()
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, true
@@ -21,7 +21,7 @@ _PHONE_PART = re.compile(r"(?<!\S)[+(]*\d[\d ().\u2010-\u2015-]*(?!\S)")
 
 
 def matches(
-    query: str, phone: SQLColumnExpression[str], name_keys: Sequence[SQLColumnExpression[str]]
+    query: str, phone: SQLColumnExpression[str], name_keys: Sequence[SQLColumnExpression[Any]]
 ) -> ColumnElement[bool]:
     """Every word, in any order, must be found in a name or, if it is digits, in the phone."""
     with suppress(UnreadablePhone):

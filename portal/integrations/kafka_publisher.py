@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import structlog
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
+from opentelemetry.trace import SpanKind
 
-from portal.core.event_readers import read_next_batch
+from portal.core.event_readers import KAFKA, read_next_batch
 from portal.core.events import Event
 from portal.core.kafka_connection import TIMEOUT_MS, connecting, connection_options
+from portal.core.tracing import spans
 from portal.settings import Settings
-
-READER = "kafka"
 
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _PAUSE_AFTER_FAILURE_SECONDS = 1
@@ -44,7 +44,7 @@ class KafkaPublisher:
         return published
 
     def publish_or_raise(self) -> bool:
-        return read_next_batch(READER, self._publish)
+        return read_next_batch(KAFKA, self._publish)
 
     def close(self) -> None:
         """Drops whatever is unacknowledged: the log still has it."""
@@ -60,8 +60,11 @@ class KafkaPublisher:
             producer._sender.join(_TIMEOUT_SECONDS)
 
     def _publish(self, events: Sequence[Event]) -> None:
+        public = [event for event in events if event.is_public]
+        traces = [event.traceparent for event in public if event.traceparent]
         try:
-            self._send([event for event in events if event.is_public])
+            with spans("kafka publish", traces, SpanKind.PRODUCER):
+                self._send(public)
         except Exception:
             self.close()  # before the reader passes to a worker that will send these again
             raise

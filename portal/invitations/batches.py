@@ -17,6 +17,7 @@ from portal.core.documents import Document, Request
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.idempotency import Attempt, run_once
 from portal.core.metrics import INVITES
+from portal.core.phones import is_erased
 from portal.invitations.errors import AlreadyMember, NotPending
 from portal.invitations.inviting import (
     Invited,
@@ -93,6 +94,7 @@ def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitat
         .where(Invitation.company_id == actor.company_id, Invitation.id.in_(invitation_ids))
         .order_by(Invitation.created_at.desc())
     ).all()
+    earlier = [invitation for invitation in earlier if not is_erased(invitation.phone_number)]
     members = phones_of_members(access, [invitation.phone_number for invitation in earlier])
     requests = [_same_terms(i) for i in earlier if i.phone_number not in members]
     return [*invite_each(access, requests), *[AlreadyMember()] * (len(earlier) - len(requests))]

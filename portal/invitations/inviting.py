@@ -14,7 +14,7 @@ from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.models import AGENT_ROLE_ID, Permission
 from portal.companies.roles import grantable_by_invitation
 from portal.core import prepared
-from portal.core.database import after_commit, db, is_one_of, take_turns
+from portal.core.database import after_commit, conflicts_as_refusals, db, is_one_of, take_turns
 from portal.core.documents import Document, ExternalId, OptionalName, Phone, Request
 from portal.core.errors import Refusal
 from portal.core.idempotency import Attempt, run_once
@@ -122,7 +122,8 @@ def take_turns_with_batches(company_id: UUID) -> None:
 @contextmanager
 def counting_refusals(actor: Actor) -> Iterator[None]:
     try:
-        yield
+        with conflicts_as_refusals():
+            yield
     except Refusal as refusal:
         INVITES.labels(refusal.code).inc()
         log.info(

@@ -11,7 +11,7 @@ from portal.accounts.codes import CODE_LIFETIME, Challenge
 from portal.companies.models import Company, CompanyStatus
 from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
-from portal.core.event_readers import read_next_batch
+from portal.core.event_readers import NOTIFICATIONS, read_next_batch
 from portal.core.events import Event
 from portal.core.tracing import current_trace
 from portal.invitations.events import InvitationChanged
@@ -64,7 +64,7 @@ def read_from_log() -> bool:
         with transaction():
             handle_events(heard)
 
-    return read_next_batch("notifications", handle)
+    return read_next_batch(NOTIFICATIONS, handle)
 
 
 def hold_first_sms(invitation_ids: Sequence[UUID], until: datetime) -> None:
@@ -99,7 +99,7 @@ def queue_about(
     now = clock.now()
     found = select(
         Invitation.id, Invitation.company_id, Invitation.phone_number, Invitation.expires_at
-    )
+    ).with_for_update(read=True, key_share=True)  # or a phone being erased could be copied
     rows = [
         {
             "kind": kind,

@@ -2,20 +2,21 @@
 
 import math
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 import structlog
-from flask import current_app
-from flask.ctx import AppContext
+from opentelemetry.trace import SpanKind
 
 from portal.core import clock
 from portal.core.database import db, transaction
+from portal.core.lanes import Lane, Task
 from portal.core.metrics import SMS
 from portal.core.phones import mask_phone
+from portal.core.tracing import span
 from portal.notifications.claiming import Claim, claim_code, claim_invitation
 from portal.notifications.holds import hold_queue, release_queue
 from portal.notifications.messages import Message
@@ -33,50 +34,35 @@ from portal.notifications.reports import apply_report, retry
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=15)
 _PAUSE_WHEN_REFUSED_SECONDS = 1
-_LOOK_AGAIN_SECONDS = 0.1
 SILENCES_BEFORE_A_HOLD = 5
 
 log = structlog.get_logger()
 
 
-class Lane(ABC):
+class SmsLane(Lane):
     """Codes and invitations each have a lane of their own, so a code never waits for a list."""
 
     def __init__(self, provider: Provider, width: int) -> None:
+        super().__init__(width)
         self._provider = provider
-        self._width = width
-        self._threads = ThreadPoolExecutor(width, "sms")
-        self._in_flight: set[Future[None]] = set()
         self._refused_at = -math.inf
         self._latest_silences: deque[bool] = deque(maxlen=SILENCES_BEFORE_A_HOLD)
 
-    def step(self) -> bool:
-        """Starts one send, or waits a moment for those in flight. False when there is neither."""
-        for finished in [send for send in self._in_flight if send.done()]:
-            self._in_flight.remove(finished)
-            finished.result()
-        if len(self._in_flight) < self._width:
-            with transaction():
-                claim = self._claim()
-            if claim and claim.sms:
-                context = current_app.app_context()
-                self._in_flight.add(self._threads.submit(self._send, context, claim.sms))
-            elif claim:
-                _log_outcome(claim.message)
-            if claim:
-                return True
-        if not self._in_flight:
-            return False
-        wait(self._in_flight, _LOOK_AGAIN_SECONDS, FIRST_COMPLETED)
-        return True
-
-    def close(self) -> None:
-        self._threads.shutdown()
+    def _next_task(self) -> Task | None:
+        with transaction():
+            claim = self._claim()
+        return partial(self._carry_out, claim) if claim else None
 
     @abstractmethod
     def _claim(self) -> Claim | None: ...
 
-    def _send(self, context: AppContext, sms: Sms) -> None:
+    def _carry_out(self, claim: Claim) -> None:
+        with span("sms send", claim.message.traceparent, SpanKind.CLIENT) as own:
+            message, detail = self._send(claim.sms) if claim.sms else (claim.message, None)
+            own.set_attributes({"sms.kind": message.kind.value, "sms.status": message.status.value})
+            _log_outcome(message, detail)
+
+    def _send(self, sms: Sms) -> tuple[Message, str | None]:
         outcome: Report | TryLater | AccountFailure
         try:
             outcome = self._provider.send(sms)
@@ -90,21 +76,20 @@ class Lane(ABC):
         # Nothing Unknown is sent again, so an outage must not be offered the whole queue.
         is_outage = self._latest_silences.count(True) == SILENCES_BEFORE_A_HOLD
         detail = outcome.detail if isinstance(outcome, Report) else str(outcome)
-        with context:
-            with transaction():
-                message = db.session.get_one(Message, sms.id, with_for_update=True)
-                _settle(message, outcome)
-                if is_silence and is_outage:
-                    hold_queue(f"no clear answer to several SMS in a row: {detail}")
-            _log_outcome(message, detail)
+        with transaction():
+            message = db.session.get_one(Message, sms.id, with_for_update=True)
+            _settle(message, outcome)
+            if is_silence and is_outage:
+                hold_queue(f"no clear answer to several SMS in a row: {detail}")
+        return message, detail
 
 
-class CodeLane(Lane):
+class CodeLane(SmsLane):
     def _claim(self) -> Claim | None:
         return claim_code()
 
 
-class InvitationLane(Lane):
+class InvitationLane(SmsLane):
     _last_company = UUID(int=0)
 
     def _claim(self) -> Claim | None:

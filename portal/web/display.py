@@ -15,7 +15,7 @@ from werkzeug.local import LocalProxy
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Company, Permission
 from portal.core import clock, resources
 from portal.core.i18n import LANGUAGES, current_language, gettext, ngettext
-from portal.core.phones import example_phone, format_phone, mask_phone, region_of
+from portal.core.phones import example_phone, format_phone, is_erased, mask_phone, region_of
 from portal.invitations.inviting import DEFAULT_DAYS, MAX_DAYS
 from portal.invitations.links import short_id
 from portal.invitations.model import Status
@@ -71,6 +71,7 @@ def install_display(app: Flask, *, demo: bool) -> None:
         delivery_status=webhook_wording.delivery_status,
         delivery_result=webhook_wording.delivery_result,
     )
+    app.jinja_env.tests.update(erased=is_erased)
     app.jinja_env.globals.update(
         AGENT_ROLE_ID=AGENT_ROLE_ID,
         DEFAULT_DAYS=DEFAULT_DAYS,

@@ -10,6 +10,7 @@ from portal.core import clock
 from portal.core.database import transaction
 from portal.core.i18n import gettext
 from portal.core.paging import MAX_PAGE_SIZE
+from portal.core.phones import is_erased
 from portal.invitations.links import link_to
 from portal.invitations.queries import InvitationFilter, InvitationView, list_invitations
 from portal.rosters.writing import Cell, PhoneCell, as_csv, as_xlsx
@@ -64,7 +65,7 @@ def _cells(view: InvitationView, zone: ZoneInfo) -> list[Cell]:
     invitation = view.invitation
     return [
         view.name,
-        PhoneCell(invitation.phone_number),
+        None if is_erased(invitation.phone_number) else PhoneCell(invitation.phone_number),
         status_name(invitation.current_status),
         view.role.title,
         view.inviter_name,

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
-from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized
+from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized, Unavailable
 from portal.core.i18n import N_, gettext
 
 _STALE = (
@@ -33,9 +33,12 @@ def refusal_page(refusal: Refusal) -> ResponseReturnValue:
         advice = gettext("If you need access, ask the company's owner.")
     elif isinstance(refusal, InvalidInput):
         advice = " ".join(f"{fault.message}." for fault in refusal.faults)
+    elif isinstance(refusal, Unavailable):  # a commit that was cut off may have happened
+        advice = gettext("Wait a minute and try again.")
     else:
         advice = gettext("Nothing has been changed.")
-    return render_template("failure.html", heading=refusal.title, advice=advice), refusal.status
+    page = render_template("failure.html", heading=refusal.title, advice=advice)
+    return page, refusal.status, refusal.headers()
 
 
 def http_error_page(error: HTTPException) -> ResponseReturnValue:

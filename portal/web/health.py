@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from flask import Blueprint, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
-from sqlalchemy.exc import OperationalError
 
 from portal.core import schema
-from portal.core.database import transaction
+from portal.core.database import DATABASE_IS_AWAY, transaction
 from portal.core.metrics import render_metrics
 from portal.settings import SettingsError, current_settings
-from portal.workflows.status import gauges
+from portal.workflows.gauges import gauges
+from portal.workflows.status import current_status
 
 bp = Blueprint("health", __name__)
 
@@ -25,7 +25,7 @@ def alive() -> Response:
 def ready() -> Response:
     try:
         return _text("ok") if schema.is_migrated() else _text("the database is not migrated", 503)
-    except OperationalError:
+    except DATABASE_IS_AWAY:
         return _text("the database is out of reach", 503)
     except SettingsError as error:
         return _text(str(error), 503)
@@ -39,10 +39,10 @@ def metrics() -> Response:
     given = request.headers.get("Authorization", "")
     if not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
         return Response(status=401, headers={"WWW-Authenticate": "Bearer"})
-    state = []
-    with suppress(OperationalError), transaction():  # the counters still matter when it is away
-        state = list(gauges())
-    return Response(render_metrics(state), content_type=CONTENT_TYPE_LATEST)
+    status = None
+    with suppress(*DATABASE_IS_AWAY), transaction():  # the counters still matter when it is away
+        status = current_status()
+    return Response(render_metrics(list(gauges(status))), content_type=CONTENT_TYPE_LATEST)
 
 
 def _text(line: str, status: int = 200) -> Response:

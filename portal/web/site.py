@@ -1,6 +1,7 @@
 """Puts the pages on the app: blueprints, cookies, CSRF and security headers."""
 
 from flask import Flask, Response, request
+from flask_compress import Compress
 from flask_wtf import CSRFProtect
 
 from portal.accounts.sessions import SESSION_LIFETIME
@@ -63,8 +64,12 @@ def install_pages(app: Flask, *, demo: bool) -> None:
         PERMANENT_SESSION_LIFETIME=SESSION_LIFETIME,
         WTF_CSRF_TIME_LIMIT=None,  # a page left open on a phone still works tomorrow
         WTF_CSRF_CHECK_DEFAULT=False,
+        COMPRESS_MIMETYPES=["text/html", "text/css", "text/javascript", "image/svg+xml"],
+        COMPRESS_ALGORITHM="gzip",
+        COMPRESS_ALGORITHM_STREAMING="br",  # static files; it cannot stream gzip
     )
     csrf = CSRFProtect(app)
+    Compress(app)
 
     pages = [
         module.bp for module in (*_OWN_PAGES, *_COMPANY_PAGES, *([demo_inbox] if demo else []))

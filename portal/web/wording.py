@@ -51,6 +51,7 @@ _TRANSITIONS = {
 _CHANGES: dict[tuple[str, str | None], str] = {
     (MembershipChanged.event_type, Cause.LEFT): N_("Left the team"),
     (MembershipChanged.event_type, Cause.REMOVED): N_("Removed from the team"),
+    (MembershipChanged.event_type, Cause.ERASED): N_("Left the team"),
     (UserAccessChanged.event_type, Cause.ROLES_SET): N_("Roles changed"),
     (RoleChanged.event_type, Cause.ROLE_CREATED): N_("Role created"),
     (RoleChanged.event_type, Cause.ROLE_EDITED): N_("Role changed"),
@@ -72,6 +73,7 @@ _WHY_REVOKED: dict[str | None, str] = {
     Cause.ROLES_SET: N_("its sender or recipient lost a role"),
     Cause.ROLE_EDITED: N_("its sender or recipient lost a permission"),
     Cause.ROLE_ARCHIVED: N_("a role was archived"),
+    Cause.ERASED: N_("its sender or recipient had their data erased"),
     Cause.NUMBER_FIXED: N_("the number was corrected"),
 }
 

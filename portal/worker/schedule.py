@@ -12,7 +12,8 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
-from portal.core.database import transaction
+from portal.core.database import DATABASE_IS_AWAY, first_line, transaction
+from portal.core.job_runs import JobTally
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.integrations.webhooks.deliveries import queue_from_log
 from portal.integrations.webhooks.sending import WebhookLane
@@ -23,10 +24,11 @@ from portal.notifications.queueing import queue_reminders, read_from_log
 from portal.notifications.reports import check_next_batch
 from portal.notifications.sending import CodeLane, InvitationLane
 from portal.settings import Settings
-from portal.workflows.imports.drafts import forget_old_drafts
+from portal.workflows.cleanup import clean_next_batch
 from portal.workflows.imports.sending import send_next_chunk
 
 _POLL_SECONDS = 0.15
+_PAUSE_AFTER_FAILURE_SECONDS = 1
 _CODES_AT_ONCE = 4
 
 log = structlog.get_logger()
@@ -63,7 +65,7 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
         jobs = [
             Job("expire-invitations", expiry_seconds, transaction()(expire_next_batch)),
             Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)),
-            Job("forget-imports", 3600, transaction()(forget_old_drafts)),
+            Job("clean-up", 3600, clean_next_batch),
             Job("queue-sms", _POLL_SECONDS, hear_events),
             Job("send-codes", _POLL_SECONDS, codes.step),
             Job("send-invitations", _POLL_SECONDS, invitations.step),
@@ -82,18 +84,24 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
 @contextmanager
 def running_worker(app: Flask) -> Iterator[None]:
     """On leaving, each job finishes the batch it has begun."""
-    stopping = threading.Event()
+    stopping, tally = threading.Event(), JobTally()
 
     def run(job: Job) -> None:
+        """A failed batch is tried again soon: some jobs' next run is an hour away."""
         with app.app_context():
-            try:
-                while not stopping.is_set() and job.step():
-                    pass
-            except Exception:
-                log.exception("job.failed", job=job.name)
-                stopping.wait(1)
+            has_more = True
+            while has_more and not stopping.is_set():
+                try:
+                    has_more = job.step()
+                except Exception as error:
+                    tally.note(job.name, failed=True)
+                    _log_failure(job, error)
+                    stopping.wait(_PAUSE_AFTER_FAILURE_SECONDS)
+                else:
+                    tally.note(job.name, failed=False)
 
-    with jobs_for(app.config["SETTINGS"]) as jobs:
+    with jobs_for(app.config["SETTINGS"]) as own_jobs:
+        jobs = [*own_jobs, Job("record-jobs", 5, tally.write_down)]
         scheduler = BackgroundScheduler(
             timezone=UTC,
             executors={"default": ThreadPoolExecutor(len(jobs))},
@@ -114,3 +122,10 @@ def running_worker(app: Flask) -> Iterator[None]:
         finally:
             stopping.set()
             scheduler.shutdown()
+
+
+def _log_failure(job: Job, error: Exception) -> None:
+    if isinstance(error, DATABASE_IS_AWAY):
+        log.warning("database.unavailable", job=job.name, error=first_line(error))
+    else:
+        log.error("job.failed", job=job.name, exc_info=error)

@@ -23,11 +23,12 @@ from portal.core.paging import Page, PageRequest, fetch_page
 from portal.invitations.events import InvitationChanged
 from portal.invitations.queries import InvitationView, find_invitations
 
+_ENDINGS = (Cause.LEFT, Cause.REMOVED, Cause.ERASED)
 _ALWAYS_TOLD = (InvitationChanged, RoleChanged, CompanyChanged, IntegrationChanged)
 # An accept or a removal records three events. One of them tells the story.
 _TELLS_THE_STORY = (
     Event.type.in_([payload.event_type for payload in _ALWAYS_TOLD])
-    | ((Event.type == MembershipChanged.event_type) & Event.cause.in_([Cause.LEFT, Cause.REMOVED]))
+    | ((Event.type == MembershipChanged.event_type) & Event.cause.in_(_ENDINGS))
     | ((Event.type == UserAccessChanged.event_type) & (Event.cause == Cause.ROLES_SET))
 )
 

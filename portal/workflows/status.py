@@ -1,20 +1,35 @@
-"""The installation's state as the database has it, for metrics and for `portal status`."""
+"""The installation's state as the database has it, for `portal status` and for metrics."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from datetime import datetime
 
-from prometheus_client.core import GaugeMetricFamily
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
-from portal.core import clock
+from portal.core import clock, schema
 from portal.core.database import db
+from portal.core.documents import Document
+from portal.core.event_readers import KAFKA, NOTIFICATIONS, WEBHOOKS, backlog_of
+from portal.core.job_runs import job_records
+from portal.integrations.webhooks.models import IS_WAITING, Delivery, Endpoint
 from portal.notifications.holds import current_hold
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import IS_QUEUED, Kind, Message
+from portal.settings import current_settings
 
 
-@dataclass(frozen=True)
-class SmsQueue:
+class Database(Document):
+    version: str
+    schema_revision: str | None
+    bytes: int
+
+
+class Reader(Document):
+    name: str
+    position: int
+    lag_events: int
+    lag_seconds: float
+
+
+class SmsQueue(Document):
     due: int
     later: int  # waiting for the morning, a retry or a phone's daily limit
     oldest_due_seconds: float
@@ -23,9 +38,39 @@ class SmsQueue:
     daily_limit: int
 
 
+class Webhooks(Document):
+    waiting: int  # deliveries to endpoints that are on
+    failing_endpoints: int
+
+
+class Job(Document):
+    name: str
+    runs: int
+    failures: int
+    succeeded_at: datetime | None
+
+
+class Status(Document):
+    database: Database
+    readers: list[Reader]
+    sms_queue: SmsQueue
+    webhooks: Webhooks
+    jobs: list[Job]
+
+
+def current_status() -> Status:
+    return Status(
+        database=_database(),
+        readers=[_reader(name) for name in _readers_in_use()],
+        sms_queue=sms_queue(),
+        webhooks=_webhooks(),
+        jobs=[Job.model_validate(record, from_attributes=True) for record in job_records()],
+    )
+
+
 def sms_queue() -> SmsQueue:
-    now, quota, hold = clock.now(), daily_quota(Kind.CODE), current_hold()
-    is_due = Message.due_at <= now
+    quota, hold = daily_quota(Kind.CODE), current_hold()
+    is_due = Message.due_at <= clock.now()
     due, later, oldest = db.session.execute(
         select(
             func.count().filter(is_due),
@@ -33,22 +78,48 @@ def sms_queue() -> SmsQueue:
             func.min(Message.due_at).filter(is_due),
         ).where(IS_QUEUED)
     ).one()
-    waited = (now - oldest).total_seconds() if oldest else 0
-    return SmsQueue(due, later, waited, hold.cause if hold else None, quota.used(), quota.limit)
+    return SmsQueue(
+        due=due,
+        later=later,
+        oldest_due_seconds=_seconds_since(oldest),
+        held_because=hold.cause if hold else None,
+        sent_today=quota.used(),
+        daily_limit=quota.limit,
+    )
 
 
-def gauges() -> Iterator[GaugeMetricFamily]:
-    queue = sms_queue()
-    for name, meaning, value in [
-        ("queue_due", "SMS that should go now", queue.due),
-        ("queue_later", "SMS that wait for their time", queue.later),
-        (
-            "queue_oldest_seconds",
-            "How long the oldest due SMS has waited",
-            queue.oldest_due_seconds,
-        ),
-        ("queue_held", "1 while the provider refuses the account", queue.held_because is not None),
-        ("today", "SMS sent in this UTC day", queue.sent_today),
-        ("daily_limit", "PORTAL_SMS_PER_DAY", queue.daily_limit),
-    ]:
-        yield GaugeMetricFamily(f"notifications_sms_{name}", meaning, float(value))
+def _database() -> Database:
+    facts = "SELECT current_setting('server_version'), pg_database_size(current_database())"
+    version, size = db.session.execute(text(facts)).one()
+    return Database(version=version, schema_revision=schema.current_revision(), bytes=size)
+
+
+def _readers_in_use() -> list[str]:
+    settings = current_settings()
+    in_use = {
+        KAFKA: bool(settings.kafka_bootstrap_servers),
+        NOTIFICATIONS: settings.notifications != "kafka",
+        WEBHOOKS: True,
+    }
+    return [name for name, is_used in in_use.items() if is_used]
+
+
+def _reader(name: str) -> Reader:
+    position, events, oldest = backlog_of(name)
+    return Reader(
+        name=name, position=position, lag_events=events, lag_seconds=_seconds_since(oldest)
+    )
+
+
+def _webhooks() -> Webhooks:
+    is_on = Endpoint.why_off.is_(None)
+    waiting = select(func.count()).select_from(Delivery).join(Endpoint).where(IS_WAITING, is_on)
+    failing = select(func.count(Endpoint.failing_since)).where(is_on)
+    return Webhooks(
+        waiting=db.session.scalars(waiting).one(),
+        failing_endpoints=db.session.scalars(failing).one(),
+    )
+
+
+def _seconds_since(time: datetime | None) -> float:
+    return round(max((clock.now() - time).total_seconds(), 0), 3) if time else 0

@@ -86,7 +86,7 @@ def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
     keep_sent = RemovalRequest.read(fields).keep_sent_invitations
     cause = Cause.LEFT if user_id == actor.user_id else Cause.REMOVED
-    _end(access_of(user_id, access.company), access, cause, keep_sent=keep_sent)
+    end_membership_of(access_of(user_id, access.company), access, cause, keep_sent=keep_sent)
 
 
 def leave_company(actor: Actor) -> None:
@@ -94,25 +94,26 @@ def leave_company(actor: Actor) -> None:
         own = access_of(actor.user_id, get_company(actor.company_id, Lock.EXCLUSIVE))
     except CompanyNotFound:
         raise MemberNotFound from None
-    _end(own, own, Cause.LEFT, keep_sent=False)
+    end_membership_of(own, own, Cause.LEFT, keep_sent=False)
 
 
-def _end(held: Access, by: Access, cause: Cause, *, keep_sent: bool) -> None:
-    company, user_id = held.company, held.user_id
+def end_membership_of(held: Access, by: Access | None, cause: Cause, *, keep_sent: bool) -> None:
+    """The company is locked. The operator has no `by`."""
+    company, user_id, actor_id = held.company, held.user_id, by.user_id if by else None
     membership = active_membership(company.id, user_id)
-    if not by.outranks(held):
+    if by and not by.outranks(held):
         raise Forbidden
     with changing_access(company, [user_id], by, cause):
-        end_membership(membership, get_user(user_id), by.user_id, cause)
+        end_membership(membership, get_user(user_id), actor_id, cause)
         end_assignments(company.id, [user_id], held.role_ids)
     if not held.roles:  # nothing changed for the wrapper to publish, but every ending says this
-        record_access(held, by.user_id, cause)
+        record_access(held, actor_id, cause)
 
-    revoke_keys_of(Actor(user_id, company.id), by.user_id)
+    revoke_keys_of(Actor(user_id, company.id), actor_id)
     doomed = _sent_to(user_id)
     if not keep_sent:
         doomed |= Invitation.invited_by_user_id == user_id
-    revoke_all(company.id, doomed, by.user_id, cause)
+    revoke_all(company.id, doomed, actor_id, cause)
 
 
 def _sent_to(user_id: UUID) -> ColumnElement[bool]:

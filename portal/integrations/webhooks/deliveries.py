@@ -11,14 +11,12 @@ from sqlalchemy.dialects.postgresql import insert
 from portal.companies.access import Actor
 from portal.core import clock
 from portal.core.database import db, transaction
-from portal.core.event_readers import read_next_batch
+from portal.core.event_readers import WEBHOOKS, read_next_batch
 from portal.core.events import Event
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.core.rate_limits import Counter, Limit
 from portal.integrations.webhooks.endpoints import lock_endpoint, turn_on
 from portal.integrations.webhooks.models import Delivery, DeliveryStatus, Endpoint
-
-READER = "webhooks"
 
 _TESTS = (Limit(10, timedelta(minutes=1)),)
 
@@ -29,7 +27,7 @@ class Logged(NamedTuple):
 
 
 def queue_from_log() -> bool:
-    return read_next_batch(READER, _queue)
+    return read_next_batch(WEBHOOKS, _queue)
 
 
 def queue_test(actor: Actor, endpoint_id: UUID) -> None:

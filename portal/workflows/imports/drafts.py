@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Index, delete, select
+from sqlalchemy import JSON, Index, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Actor, Lock, authorize
@@ -23,8 +23,6 @@ from portal.invitations.inviting import DEFAULT_DAYS, Terms
 from portal.rosters.columns import Candidate, Layout, candidates, guess_layout
 from portal.rosters.lines import Line, tidy_cell
 from portal.workflows.imports.checking import Row, check
-
-KEPT_FOR = timedelta(days=7)
 
 _LAYOUT = TypeAdapter(Layout)
 
@@ -161,10 +159,3 @@ def amend_draft(
     role = grantable_by_invitation(authorize(actor, Permission.MANAGE_USERS), terms.target_role_id)
     draft.target_role_id, draft.expires_in_days = role.id, terms.expires_in_days
     return draft.correct(typed)
-
-
-def forget_old_drafts() -> bool:
-    """A draft holds every column of its file, passports and all. One pass leaves no more."""
-    is_old = Draft.updated_at < clock.now() - KEPT_FOR
-    db.session.execute(delete(Draft).where(is_old, Draft.sent >= Draft.to_send))
-    return False

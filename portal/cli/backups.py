@@ -1,0 +1,65 @@
+"""The `backup` and `restore` commands."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from portal.cli.operating import application, print_json
+from portal.core.backups import Manifest, key_check, restore_backup, write_backup
+from portal.core.installation import key_file, replace_generated_key
+from portal.core.logs import configure_logs
+from portal.settings import Settings, load_settings
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Copy the data, and the generated secret key, while the portal runs."""
+    configure_logs("warning")
+    given = load_settings()
+    if not file.parent.is_dir():
+        raise click.ClickException(f"there is no folder {file.parent}")
+    if file.exists() and not file.is_file():
+        raise click.ClickException(f"{file} is not an ordinary file")
+    # Aside first, and private, so that a failure leaves the last backup as it was.
+    with application(given) as settings, TemporaryDirectory(dir=file.parent) as aside:
+        draft = Path(aside, file.name)
+        draft.touch(0o600)
+        with draft.open("wb") as output:
+            manifest = write_backup(output, None if given.secret_key else settings.secret_key)
+            output.flush()
+            os.fsync(output.fileno())
+        draft.replace(file)
+    _print(manifest, file)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Load a backup into an empty installation, on any supported PostgreSQL."""
+    configure_logs("warning")
+    given = load_settings()
+    with application(given), file.open("rb") as source:
+        manifest = restore_backup(source)
+        if manifest.key_check != key_check():
+            _see_to_the_key(manifest, given)
+    _print(manifest, file)
+
+
+def _see_to_the_key(manifest: Manifest, given: Settings) -> None:
+    if manifest.generated_key:
+        replace_generated_key(given, manifest.generated_key)
+        if not given.secret_key:
+            return
+    where = f"the one in {key_file(given)}" if manifest.generated_key else "the one it had"
+    click.echo(
+        "Warning: the backup was made under another secret key. To keep sessions, tokens and "
+        f"webhook secrets, set PORTAL_SECRET_KEY to {where}.",
+        err=True,
+    )
+
+
+def _print(manifest: Manifest, file: Path) -> None:
+    print_json(file=file, takenAt=manifest.taken_at, rows=sum(manifest.rows.values()))

@@ -1,0 +1,157 @@
+"""A backup is a zip of each table as COPY writes it, with the schema's revision.
+
+pg_dump's output would tie a copy to one PostgreSQL version or newer. Here the migrations build the
+schema, so a copy restores on any supported server, and in any later release.
+"""
+
+import json
+import shutil
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from typing import IO, cast
+
+from psycopg import sql
+from sqlalchemy import MetaData, Table, inspect, text
+
+from portal.core import clock, schema
+from portal.core.database import Model, db, driver_connection, transaction
+from portal.core.signing import keyed_hash
+
+FORMAT = 1
+
+_MANIFEST = "manifest.json"
+_UNHURRIED = (
+    "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; "
+    "SET LOCAL DateStyle = ISO"
+)
+
+
+class BackupError(Exception):
+    """The message is one line for the operator."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    revision: str
+    taken_at: str
+    key_check: str  # tells whether another key is the same, and gives nothing away
+    generated_key: str | None = field(repr=False)  # one that the operator set is theirs to keep
+    columns: dict[str, list[str]]
+    rows: dict[str, int]
+
+
+def write_backup(file: IO[bytes], generated_key: str | None) -> Manifest:
+    """From one snapshot, so it is consistent while the portal runs."""
+    with (
+        transaction(),
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        db.session.execute(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"))
+        db.session.execute(text(_UNHURRIED))
+        if (revision := schema.current_revision()) is None:
+            raise BackupError("the database is empty: there is nothing to back up")
+        tables = _tables()
+        manifest = Manifest(
+            format=FORMAT,
+            revision=revision,
+            taken_at=clock.now().isoformat(),
+            key_check=key_check(),
+            generated_key=generated_key,
+            columns={table.fullname: table.c.keys() for table in tables},
+            rows={table.fullname: _copy_out(table, archive) for table in tables},
+        )
+        archive.writestr(_MANIFEST, json.dumps(asdict(manifest), indent=2))
+    return manifest
+
+
+def restore_backup(file: IO[bytes]) -> Manifest:
+    """All or nothing, and only where nobody has an account yet."""
+    try:
+        with zipfile.ZipFile(file) as archive, transaction():
+            manifest = _read_manifest(archive)
+            db.session.execute(text(_UNHURRIED))
+            _clear_unused_schema()
+            schema.upgrade_to(manifest.revision)
+            tables = _tables()
+            for table in reversed(tables):  # of the rows that migrations put there
+                db.session.execute(table.delete())
+            for table in tables:
+                _copy_in(table, archive, manifest)
+            schema.upgrade_to("head")
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
+        raise BackupError(f"this is not a whole backup of the portal: {error}") from None
+    return manifest
+
+
+def key_check() -> str:
+    return keyed_hash("backup").hex()
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
+    try:
+        fields = json.loads(archive.read(_MANIFEST))
+        if fields["format"] > FORMAT or not schema.is_known(fields["revision"]):
+            raise BackupError("the backup is from a newer release: upgrade the portal")
+        return Manifest(**fields)
+    except (ValueError, TypeError):
+        raise zipfile.BadZipFile("its manifest is not ours") from None
+
+
+def _clear_unused_schema() -> None:
+    schema.take_turns_migrating()
+    if schema.current_revision() is None:
+        return
+    db.session.execute(text("LOCK identity.users"))
+    if db.session.scalar(text("SELECT EXISTS (SELECT FROM identity.users)")):
+        raise BackupError("this installation has data: restore into an empty one")
+    db.session.execute(text(f"DROP SCHEMA {', '.join(_schemas())} CASCADE"))
+    db.session.execute(text("DROP TABLE alembic_version"))
+
+
+def _schemas() -> list[str]:
+    ours = {str(table.schema) for table in Model.metadata.tables.values()}
+    return sorted(ours & set(inspect(db.session.connection()).get_schema_names()))
+
+
+def _tables() -> list[Table]:
+    """As the database has them, which may be an earlier release's. Parents come first."""
+    found = MetaData()
+    for name in _schemas():
+        found.reflect(db.session.connection(), schema=name)
+    return found.sorted_tables
+
+
+def _copy_out(table: Table, archive: zipfile.ZipFile) -> int:
+    with driver_connection() as connection, connection.cursor() as cursor:
+        with (
+            cursor.copy(_copy(table, table.c.keys(), "TO STDOUT")) as rows,
+            archive.open(table.fullname, "w", force_zip64=True) as member,
+        ):
+            for row in rows:
+                member.write(row)
+        return cursor.rowcount
+
+
+def _copy_in(table: Table, archive: zipfile.ZipFile, manifest: Manifest) -> None:
+    name = table.fullname
+    with driver_connection() as connection, connection.cursor() as cursor:
+        with (
+            cursor.copy(_copy(table, manifest.columns[name], "FROM STDIN")) as rows,
+            archive.open(name) as member,
+        ):
+            shutil.copyfileobj(member, cast(IO[bytes], rows))
+        if cursor.rowcount != manifest.rows[name]:
+            raise zipfile.BadZipFile(f"{name} has lost rows")
+    for counted in (column.name for column in table.c if column.identity):
+        sequence = f"pg_get_serial_sequence('{name}', '{counted}')"
+        db.session.execute(text(f"SELECT setval({sequence}, max({counted})) FROM {name}"))
+    db.session.execute(text(f"ANALYZE {name}"))
+
+
+def _copy(table: Table, columns: list[str], direction: str) -> sql.Composed:
+    return sql.SQL("COPY {} ({}) " + direction).format(
+        sql.Identifier(str(table.schema), table.name),
+        sql.SQL(", ").join(map(sql.Identifier, columns)),
+    )

@@ -1,0 +1,33 @@
+"""Takes a person's phone and name out of invitations and their events."""
+
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, select, update
+
+from portal.accounts.users import User
+from portal.core.database import db, is_one_of
+from portal.core.events import Event
+from portal.invitations.model import Invitation, Status
+
+
+def invitations_of(phone: str, user: User | None) -> ColumnElement[bool]:
+    """Also those that they answered under an earlier number."""
+    theirs = Invitation.phone_number == phone
+    if user:
+        answered = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
+        theirs |= answered & (Invitation.updated_by_user_id == user.id)
+    return theirs
+
+
+def erase_from_invitations(which: ColumnElement[bool], placeholder: str) -> list[UUID]:
+    """For ended ones only. The full row lock holds off whoever is copying a phone into an SMS."""
+    ended = select(Invitation.id).where(which, Invitation.status != Status.PENDING)
+    ids = list(db.session.scalars(ended.with_for_update()))
+    db.session.execute(
+        update(Invitation)
+        .where(is_one_of(Invitation.id, ids))
+        .values(phone_number=placeholder, invitee_name=None, search_key="", external_id=None)
+    )
+    for event in db.session.scalars(select(Event).where(is_one_of(Event.subject_id, ids))):
+        event.payload = event.payload | {"phoneNumber": placeholder}
+    return ids
