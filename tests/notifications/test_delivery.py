@@ -14,6 +14,7 @@ from tests.support.sms import (
     PHONE,
     TAKEN,
     history,
+    invite_several,
     messages,
     resend,
     sms_status,
@@ -146,3 +147,17 @@ def test_not_delivered_lists_only_the_companys_own_that_still_need_help(
 
     (row,) = manager.get(f"{agency.url}/invitations?status=NotDelivered").all("td.who")
     assert "Вера" in row
+
+
+@pytest.mark.parametrize(("bad_answers", "asked", "delivered"), [(1, 6, 5), (6, 3, 0)])
+def test_one_bad_answer_hides_no_other_status_but_an_outage_is_left_alone(
+    world, agency, smsc, travel, bad_answers, asked, delivered
+):
+    invite_several(world, agency, 6)
+    world.work()
+    smsc.on_question = lambda _: GARBAGE if len(smsc.questions) <= bad_answers else DELIVERED
+    travel(minutes=1)
+
+    world.work()
+
+    assert (len(smsc.questions), messages(world).count("Delivered")) == (asked, delivered)
