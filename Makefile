@@ -4,13 +4,16 @@ INSTALLED := .venv/.installed
 CATALOGUE := portal/translations/ru/LC_MESSAGES/messages
 READY := $(INSTALLED) $(CATALOGUE).mo
 
-.PHONY: demo test lint messages
+.PHONY: demo test bench lint messages
 
 demo: $(READY)  ## A sample agency on http://127.0.0.1:8000, or on PORT
 	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
 
 test: $(READY)  ## The whole suite, or what ARGS names
 	$(BIN)/pytest $(ARGS)
+
+bench: $(READY)  ## Every benchmark, or those that ARGS names. Needs wrk and Node
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

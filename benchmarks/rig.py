@@ -1,7 +1,8 @@
 """A scratch PostgreSQL with fsync on, and real portal processes on it."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -128,6 +129,24 @@ def cpu_seconds(processes: Sequence[psutil.Process]) -> float:
 
 def largest_megabytes(running: Running) -> float:
     return max(process.memory_info().rss for process in family(running)) / 1e6
+
+
+def smsc_at(url: str) -> dict[str, str]:
+    return {"sms_provider": "smsc", "sms_url": url, "sms_api_key": "benchmark"}
+
+
+def wait_for(condition: Callable[[], int]) -> int:
+    deadline = time.monotonic() + 600
+    while not (result := condition()):
+        require(time.monotonic() < deadline, "the worker did not finish")
+        time.sleep(0.2)
+    return result
+
+
+def require(holds: object, otherwise: str) -> None:
+    """A figure counts only if the work was done."""
+    if not holds:
+        raise RuntimeError(otherwise)
 
 
 def percentile(samples: Sequence[float], which: int) -> float:

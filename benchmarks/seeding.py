@@ -1,7 +1,6 @@
 """Fills a database in bulk, with rows shaped as the portal would have left them."""
 
 from collections.abc import Sequence
-from uuid import UUID
 
 from benchmarks.rig import Owner, Site
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID
@@ -36,7 +35,7 @@ _INVITATIONS = """
 INSERT INTO identity.company_invitations (
     id, company_id, phone_number, target_role_id, status, expires_at, invitee_name, search_key,
     invited_by_user_id, accepted_by_user_id, accepted_at, declined_at, revoked_at,
-    created_at, created_by_user_id, updated_at, version
+    created_at, created_by_user_id, updated_at, version, account_search_key
 )
 SELECT
     md5('invitation' || n)::uuid, company_id, phone, %(role)s, status, at + interval '14 days',
@@ -45,7 +44,8 @@ SELECT
     CASE WHEN status = 'Accepted' THEN later END,
     CASE WHEN status = 'Declined' THEN later END,
     CASE WHEN status = 'Revoked' THEN later END,
-    at, user_id, at, CASE WHEN status = 'Pending' THEN 1 ELSE 2 END
+    at, user_id, at, CASE WHEN status = 'Pending' THEN 1 ELSE 2 END,
+    CASE WHEN status = 'Accepted' THEN replace(name, 'ё', 'е') END
 FROM plan JOIN owners USING (slot) ORDER BY n
 """
 _PLAN = """
@@ -66,6 +66,12 @@ INSERT INTO identity.users
     (id, phone_number, name, search_key, type, token_epoch, access_version, created_at)
 SELECT md5('user' || n)::uuid, phone, name, replace(name, 'ё', 'е'), 'Agent', 0, 1, later
 FROM plan WHERE status = 'Accepted'
+"""
+_MEMBERSHIPS = """
+INSERT INTO identity.agent_memberships
+    (id, company_id, user_id, status, invitation_id, joined_at, version)
+SELECT gen_random_uuid(), company_id, accepted_by_user_id, 'Active', id, accepted_at, 1
+FROM identity.company_invitations WHERE status = 'Accepted'
 """
 _SMS = """
 INSERT INTO notifications.sms_messages (
@@ -114,6 +120,7 @@ def seed_invitations(
     )
     site.sql(_INVITEES)
     site.sql(_INVITATIONS, role=AGENT_ROLE_ID)
+    site.sql(_MEMBERSHIPS)
     site.sql("DROP TABLE plan, owners")
 
 
@@ -129,8 +136,3 @@ def seed_events(site: Site) -> None:
 def settle(site: Site) -> None:
     site.sql("VACUUM ANALYZE")
     site.sql("CHECKPOINT")
-
-
-def a_live_invitation(site: Site) -> UUID:
-    live = "status = 'Pending' AND expires_at > now() + interval '1 hour'"
-    return site.sql(f"SELECT id FROM identity.company_invitations WHERE {live} LIMIT 1")[0][0]

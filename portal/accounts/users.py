@@ -103,10 +103,6 @@ def create_user(request: UserRequest) -> User:
     raise PhoneTaken
 
 
-def rename_user(user_id: UUID, request: NameRequest) -> None:
-    lock_user(user_id).rename(request.name)
-
-
 def set_language(user_id: UUID, language: str) -> None:
     lock_user(user_id).language = language
 

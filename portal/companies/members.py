@@ -15,7 +15,8 @@ from portal.core.paging import Page, PageRequest, fetch_page
 from portal.core.search import SearchText, matches
 
 _IS_ACTIVE = Membership.status == MembershipStatus.ACTIVE
-_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
+# A former member stays as they were on leaving: the company no longer sees their account.
+KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
 _PHONE = func.coalesce(Membership.last_phone, User.phone_number)
 _SEARCH_KEY = func.coalesce(Membership.last_search_key, User.search_key)
 
@@ -90,7 +91,7 @@ def _members(
     company_id: UUID, *conditions: ColumnElement[bool]
 ) -> Select[Membership, str | None, str]:
     return (
-        select(Membership, _NAME, _PHONE)
+        select(Membership, KNOWN_NAME, _PHONE)
         .join(User)
         .where(Membership.company_id == company_id, *conditions)
     )

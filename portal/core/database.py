@@ -3,6 +3,7 @@
 import enum
 import hashlib
 import select as io
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -43,6 +44,7 @@ T = TypeVar("T")
 
 _SESSION_SETTINGS = {
     "timezone": "UTC",
+    "jit": "off",  # it takes longer than any of our queries
     "statement_timeout": "30s",
     "lock_timeout": "10s",
     "idle_in_transaction_session_timeout": "60s",
@@ -59,6 +61,8 @@ ENGINE_OPTIONS = {
         "tcp_user_timeout": 4000,
         "keepalives_idle": 2,
         "keepalives_interval": 1,
+        # Only `prepared` prepares. One plan for all companies would suit only the small ones.
+        "prepare_threshold": sys.maxsize,
         "client_encoding": "utf8",
         "options": " ".join(f"-c {name}={value}" for name, value in _SESSION_SETTINGS.items()),
     },

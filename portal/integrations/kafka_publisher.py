@@ -16,6 +16,15 @@ from portal.core.kafka_connection import TIMEOUT_MS, connecting, connection_opti
 from portal.core.tracing import spans
 from portal.settings import Settings
 
+PRODUCER_OPTIONS = {
+    "acks": "all",
+    "enable_idempotence": True,
+    "linger_ms": 5,
+    "batch_size": 256 * 1024,
+    "max_block_ms": TIMEOUT_MS,
+    "request_timeout_ms": TIMEOUT_MS,  # 30 s would outlast the lease
+}
+
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
@@ -95,15 +104,8 @@ class KafkaPublisher:
         """Not in the constructor: with no broker this blocks and then raises."""
         if self._producer is None:
             with connecting():
-                self._producer = KafkaProducer(
-                    **connection_options(self._settings),
-                    acks="all",
-                    enable_idempotence=True,
-                    linger_ms=5,
-                    batch_size=256 * 1024,
-                    max_block_ms=TIMEOUT_MS,
-                    request_timeout_ms=TIMEOUT_MS,  # 30 s would outlast the lease
-                )
+                options = connection_options(self._settings) | PRODUCER_OPTIONS
+                self._producer = KafkaProducer(**options)
         return self._producer
 
 

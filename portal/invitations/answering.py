@@ -8,6 +8,7 @@ from portal.companies.memberships import admit
 from portal.companies.models import Company
 from portal.companies.roles import invitable_role
 from portal.core.documents import Document
+from portal.invitations.account_names import note_account_name
 from portal.invitations.events import record_transitions
 from portal.invitations.locking import lock_invitation
 from portal.invitations.model import Invitation, Status
@@ -33,6 +34,7 @@ def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
     user.become_agent()
     record_transitions([invitation], user.id)
     membership = admit(company, user, role.id, invitation_id=resolved.id, actor_id=user.id)
+    note_account_name(user)
     return Accepted(
         invitation_id=resolved.id,
         status=resolved.status,

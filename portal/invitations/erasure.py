@@ -7,15 +7,14 @@ from sqlalchemy import ColumnElement, select, update
 from portal.accounts.users import User
 from portal.core.database import db, is_one_of
 from portal.core.events import Event
-from portal.invitations.model import Invitation, Status
+from portal.invitations.model import Invitation, Status, answered_by
 
 
 def invitations_of(phone: str, user: User | None) -> ColumnElement[bool]:
     """Also those that they answered under an earlier number."""
     theirs = Invitation.phone_number == phone
     if user:
-        answered = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
-        theirs |= answered & (Invitation.updated_by_user_id == user.id)
+        theirs |= answered_by(user.id)
     return theirs
 
 
@@ -26,7 +25,13 @@ def erase_from_invitations(which: ColumnElement[bool], placeholder: str) -> list
     db.session.execute(
         update(Invitation)
         .where(is_one_of(Invitation.id, ids))
-        .values(phone_number=placeholder, invitee_name=None, search_key="", external_id=None)
+        .values(
+            phone_number=placeholder,
+            invitee_name=None,
+            search_key="",
+            account_search_key=None,
+            external_id=None,
+        )
     )
     for event in db.session.scalars(select(Event).where(is_one_of(Event.subject_id, ids))):
         event.payload = event.payload | {"phoneNumber": placeholder}

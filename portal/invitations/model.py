@@ -16,6 +16,7 @@ from portal.core.text import search_key
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
 
 PENDING_ROWS = "status = 'Pending'"
+_ANSWERED_ROWS = "status IN ('Accepted', 'Declined')"
 
 
 class Status(enum.StrEnum):
@@ -52,7 +53,30 @@ class Invitation(Model):
             unique=True,
             postgresql_where=PENDING_ROWS,
         ),
-        Index("ix_company_invitations_company_id", "company_id", "created_at", "id"),
+        Index(  # holds all that search, counts and charts read, so that they never visit the table
+            "ix_company_invitations_company_id",
+            "company_id",
+            "created_at",
+            "id",
+            postgresql_include=[
+                "expires_at",
+                "accepted_at",
+                "declined_at",
+                "status",
+                "phone_number",
+                "search_key",
+                "account_search_key",
+            ],
+        ),
+        Index(
+            "ix_company_invitations_external_id",
+            "company_id",
+            "external_id",
+            postgresql_where="external_id IS NOT NULL",
+        ),
+        Index(
+            "ix_company_invitations_answerer", "updated_by_user_id", postgresql_where=_ANSWERED_ROWS
+        ),
         Index("ix_company_invitations_phone", "phone_number"),
         Index("ix_company_invitations_status", "status", "expires_at"),
         Index("ix_company_invitations_created_at", "created_at"),
@@ -71,6 +95,7 @@ class Invitation(Model):
     expires_at: Mapped[datetime]
     invitee_name: Mapped[str | None]
     search_key: Mapped[str] = mapped_column(server_default="")
+    account_search_key: Mapped[str | None]  # of the name that the company sees after an accept
     external_id: Mapped[str | None]
     invited_by_user_id: Mapped[UUID] = mapped_column(references("users"))
     accepted_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
@@ -171,6 +196,11 @@ class Invitation(Model):
 
 # A literal, so that prepared statements can still use the partial index.
 IS_PENDING = Invitation.status == literal_column("'Pending'")
+
+
+def answered_by(user_id: UUID) -> ColumnElement[bool]:
+    is_answered = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
+    return is_answered & (Invitation.updated_by_user_id == user_id)
 
 
 def is_overdue() -> ColumnElement[bool]:

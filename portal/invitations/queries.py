@@ -2,34 +2,21 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, case, exists, func, select
-from sqlalchemy.orm import aliased
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, exists, func, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
+from portal.companies.members import KNOWN_NAME
 from portal.companies.models import Company, Membership, Permission, Role
-from portal.core.database import db
+from portal.core.database import db, is_one_of
 from portal.core.documents import ExternalId
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.core.search import SearchText, matches
 from portal.invitations.errors import InvitationNotFound
-from portal.invitations.model import Invitation, Status, has_status
-
-_Inviter = aliased(User)
-_Invitee = aliased(User)
-_ACCEPTED_BY = _Invitee.id == Invitation.accepted_by_user_id
-
-
-def _as_known(
-    user: type[User], now: SQLColumnExpression[str | None], kept: SQLColumnExpression[str | None]
-) -> ColumnElement[str | None]:
-    """A former member stays as they were on leaving: the company no longer sees their account."""
-    known = select(case((Membership.ended_at.is_(None), now), else_=kept)).where(
-        Membership.company_id == Invitation.company_id, Membership.user_id == user.id
-    )
-    return known.correlate_except(Membership).scalar_subquery()
+from portal.invitations.model import Invitation, Status, has_status, is_overdue
 
 
 @dataclass(frozen=True)
@@ -70,15 +57,20 @@ def list_invitations(
 
 def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:
     authorize(actor, Permission.MANAGE_USERS)
-    query = select(*(func.count().filter(has_status(status)) for status in Status))
-    query = query.select_from(Invitation).where(Invitation.company_id == actor.company_id)
-    if search:
-        query = query.outerjoin(_Invitee, _ACCEPTED_BY).where(_matching(search))
-    return dict(zip(Status, db.session.execute(query).one(), strict=True))
+    rows = db.session.execute(
+        select(Invitation.status, func.count(), func.count().filter(is_overdue()))
+        .where(Invitation.company_id == actor.company_id, _matching(search))
+        .group_by(Invitation.status)
+    )
+    counts = dict.fromkeys(Status, 0)
+    for stored, total, overdue in rows:
+        counts[stored] += total - overdue
+        counts[Status.EXPIRED] += overdue
+    return counts
 
 
 def count_where(access: Access, which: ColumnElement[bool], search: str = "") -> int:
-    query = select(func.count()).select_from(Invitation).outerjoin(_Invitee, _ACCEPTED_BY)
+    query = select(func.count()).select_from(Invitation)
     conditions = (Invitation.company_id == access.company.id, which, _matching(search))
     return db.session.scalar(query.where(*conditions)) or 0
 
@@ -92,8 +84,7 @@ def get_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
 
 
 def find_invitations(company_id: UUID, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
-    rows = db.session.execute(_views(Invitation.company_id == company_id, Invitation.id.in_(ids)))
-    return {row[0].id: InvitationView(*row) for row in rows}
+    return _views_by_id(Invitation.company_id == company_id, is_one_of(Invitation.id, ids))
 
 
 def live_invitations(
@@ -105,8 +96,7 @@ def live_invitations(
 
 def find_invitation(invitation_id: UUID) -> InvitationView | None:
     """For whoever holds the link."""
-    row = db.session.execute(_views(Invitation.id == invitation_id)).one_or_none()
-    return InvitationView(*row) if row else None
+    return _views_by_id(Invitation.id == invitation_id).get(invitation_id)
 
 
 def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
@@ -125,8 +115,8 @@ def company_id_of(invitation_id: UUID) -> UUID:
 
 
 def _matching(search: str) -> ColumnElement[bool]:
-    account_key = _as_known(_Invitee, _Invitee.search_key, Membership.last_search_key)
-    return matches(search, Invitation.phone_number, [Invitation.search_key, account_key])
+    name_keys = [Invitation.search_key, Invitation.account_search_key]
+    return matches(search, Invitation.phone_number, name_keys)
 
 
 def _live_to(phone: str) -> ColumnElement[bool]:
@@ -134,19 +124,34 @@ def _live_to(phone: str) -> ColumnElement[bool]:
 
 
 def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[InvitationView]:
+    """The ids come first, from an index alone: a search may pass over the whole company."""
     order = (Invitation.created_at, Invitation.id)
-    return fetch_page(_views(*conditions), page, by=order, item=InvitationView)
+    found = fetch_page(
+        select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
+    )
+    views = _views_by_id(is_one_of(Invitation.id, found.items))
+    return Page([views[id_] for id_ in found.items], found.next_cursor)
 
 
-def _views(
-    *conditions: ColumnElement[bool],
-) -> Select[Invitation, Company, Role, str | None, str | None]:
-    inviter, invitee = (_as_known(u, u.name, Membership.last_name) for u in (_Inviter, _Invitee))
+def _views_by_id(*conditions: ColumnElement[bool]) -> dict[UUID, InvitationView]:
+    return {
+        row[0].id: InvitationView(*row) for row in db.session.execute(_views().where(*conditions))
+    }
+
+
+@cache
+def _views() -> Select[Invitation, Company, Role, str | None, str | None]:
+    inviter, invitee = Invitation.invited_by_user_id, Invitation.accepted_by_user_id
     return (
-        select(Invitation, Company, Role, inviter, invitee)
+        select(Invitation, Company, Role, _name_as_known(inviter), _name_as_known(invitee))
         .join(Company, Company.id == Invitation.company_id)
         .join(Role, Role.id == Invitation.target_role_id)
-        .join(_Inviter, _Inviter.id == Invitation.invited_by_user_id)
-        .outerjoin(_Invitee, _ACCEPTED_BY)
-        .where(*conditions)
     )
+
+
+def _name_as_known(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[str | None]:
+    known = select(KNOWN_NAME).select_from(Membership).join(User)
+    theirs = known.where(
+        Membership.company_id == Invitation.company_id, Membership.user_id == user_id
+    )
+    return theirs.correlate(Invitation).scalar_subquery()

@@ -42,6 +42,9 @@ class Message(Model):
         Index(None, "invitation_id"),
         Index(None, "phone_number"),
         Index(None, "company_id", "status", "invitation_id"),
+        Index(
+            "ix_sms_messages_sent", "company_id", "sent_at", postgresql_where="sent_at IS NOT NULL"
+        ),
         SCHEMA,
     )
 

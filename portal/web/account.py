@@ -6,13 +6,14 @@ from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.accounts import sessions
-from portal.accounts.users import NameRequest, rename_user
+from portal.accounts.users import NameRequest
 from portal.companies.access import Actor
 from portal.companies.errors import LastOwner, MemberNotFound
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
+from portal.invitations.account_names import rename_user
 from portal.web.forms import errors_by_field, form_fields
 from portal.web.visitor import current_session, current_user, sign_out
 from portal.workflows.team import leave_company

@@ -15,12 +15,13 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
-from portal.accounts.users import NameRequest, rename_user
+from portal.accounts.users import NameRequest
 from portal.companies.errors import CompanySuspended
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import gettext
 from portal.invitations import answering
+from portal.invitations.account_names import rename_user
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
 from portal.invitations.links import read_link_id
 from portal.invitations.model import Status

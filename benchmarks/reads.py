@@ -1,0 +1,107 @@
+"""Lists, search and the overview at a million invitations, and at a tenth of that."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import httpx
+
+from benchmarks.rig import Owner, Site, largest_megabytes, percentile, report, scratch_site
+from benchmarks.seeding import seed_companies, seed_invitations, seed_sms, settle
+from portal.core.embedded import EmbeddedPostgres
+from portal.core.paging import Cursor
+from tests.support.installations import Running
+
+SIZES = (100_000, 1_000_000)  # a tenth of each is in one company
+SAMPLES = 60
+
+_LIST = "/api/v1/companies/my/agent-invitations"
+_ROW, _ITEM = 'name="selected"', '"invitationId"'
+
+# What to fetch, and what a right answer holds.
+_PAGES = {
+    "First page, API": (_LIST, _ITEM),
+    "Deep page, API": (_LIST + "?cursor={deep}", _ITEM),
+    "First page with its counts, HTML": ("/c/{company}/invitations", _ROW),
+    "Deep page with its counts, HTML": ("/c/{company}/invitations?cursor={deep}", _ROW),
+}
+_SCANS = {
+    "Search by name with counts": ("/c/{company}/invitations?q=Пётр Цой", _ROW),
+    "Search by part of a phone with counts": ("/c/{company}/invitations?q=45-60", _ROW),
+    "Search that finds nothing, with counts": ("/c/{company}/invitations?q=никто", "Ничего не"),
+    "A status tab with counts": ("/c/{company}/invitations?status=Revoked", _ROW),
+    "Overview": ("/c/{company}", "<svg"),
+}
+
+
+def measure(database: EmbeddedPostgres) -> None:
+    with ExitStack() as running:
+        sites = [running.enter_context(scratch_site(database)) for _ in SIZES]
+        owners = [seed(site, size) for site, size in zip(sites, SIZES, strict=True)]
+        servers = [running.enter_context(site.serve()) for site in sites]
+        clients = [
+            running.enter_context(s.client(v, o))
+            for s, v, o in zip(sites, servers, owners, strict=True)
+        ]
+        small, large = map(_timer, sites, clients, owners)
+
+        for work, page in _PAGES.items():
+            tenth, whole = _p95s(page, small, large)
+            figure = f"p95 {whole:.0f} ms, {whole / tenth:.1f}x a tenth of the data"
+            report(work, figure, "under 50 ms and 2x", met=whole < 50 and whole <= 2 * tenth)
+        for work, page in _SCANS.items():
+            (whole,) = _p95s(page, large)
+            report(work, f"p95 {whole:.0f} ms", "under 150 ms", met=whole < 150)
+        for extension in ("csv", "xlsx"):
+            _export(clients[-1], servers[-1], owners[-1], extension)
+
+
+def seed(site: Site, size: int) -> Owner:
+    owners = seed_companies(site, 1000)
+    seed_invitations(site, owners, size, days=365)
+    seed_sms(site)
+    settle(site)
+    return owners[0]
+
+
+def _timer(site: Site, client: httpx.Client, owner: Owner) -> Callable[[str, str], float]:
+    oldest_tenth = """
+        SELECT created_at, id FROM identity.company_invitations
+        WHERE company_id = %(id)s AND created_at > now() - interval '330 days' ORDER BY 1 LIMIT 1
+    """
+    deep = Cursor(*site.sql(oldest_tenth, id=owner.company_id)[0]).encode()
+
+    def milliseconds(path: str, holds: str) -> float:
+        started_at = time.perf_counter()
+        response = client.get(path.format(company=owner.company_id, deep=deep))
+        took = time.perf_counter() - started_at
+        if holds not in response.raise_for_status().text:
+            raise RuntimeError(f"a wrong answer from {path}")
+        return 1000 * took
+
+    return milliseconds
+
+
+def _p95s(page: tuple[str, str], *timers: Callable[[str, str], float]) -> list[float]:
+    warm_up = 5
+    turns = [[timer(*page) for timer in timers] for _ in range(warm_up + SAMPLES)]
+    return [percentile(samples, 95) for samples in zip(*turns[warm_up:], strict=True)]
+
+
+def _export(client: httpx.Client, server: Running, owner: Owner, extension: str) -> None:
+    before = peak = largest_megabytes(server)
+    done, size, started_at = threading.Event(), 0, time.perf_counter()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.25):
+            peak = max(peak, largest_megabytes(server))
+
+    threading.Thread(target=watch, daemon=True).start()
+    with client.stream("GET", f"/c/{owner.company_id}/invitations.{extension}") as response:
+        size = sum(map(len, response.raise_for_status().iter_bytes()))
+    done.set()
+    seconds = time.perf_counter() - started_at
+    figure = f"{size / 1e6:.0f} MB in {seconds:.0f} s; process {before:.0f} to {peak:.0f} MB"
+    report(f"Export of 100,000 rows, {extension}", figure, "under 150 MB", met=peak < 150)
