@@ -1,6 +1,7 @@
 """Gathers the API's routes under one prefix and one guard."""
 
-from flask import Blueprint, request
+from flask import Blueprint, abort, request
+from werkzeug.routing import RequestRedirect
 
 from portal.api import auth, events, invitations, me, team
 from portal.api.bearer import authenticate
@@ -14,3 +15,10 @@ for routes in (auth, invitations, events, me, team, reference):
 
 def is_api_request() -> bool:
     return request.path == "/api" or request.path.startswith("/api/")
+
+
+@api.before_app_request
+def _refuse_double_slashes() -> None:
+    """Werkzeug would answer with an HTML redirect to the path with one."""
+    if isinstance(request.routing_exception, RequestRedirect) and is_api_request():
+        abort(404)

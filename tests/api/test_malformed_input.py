@@ -144,6 +144,11 @@ def test_a_malformed_id_is_one_that_does_not_exist(world, agency, bad_id):
             )
 
 
+def test_a_doubled_slash_is_a_problem_and_not_a_redirect(world, agency):
+    response = world.owner_api(agency).get("/companies//my/roles")
+    assert problem(response) == (404, "NOT_FOUND")
+
+
 def test_a_malformed_header_breaks_no_route(targets):
     names = ("Idempotency-Key", "Accept-Language", "traceparent", "Cookie", "Content-Length")
     for target in targets:
