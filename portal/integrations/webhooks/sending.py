@@ -79,9 +79,10 @@ def _deliver(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> Non
     outcome = _call(_request(endpoint, delivery, event))
     with transaction():
         current = db.session.get(Endpoint, endpoint.id, with_for_update={"key_share": True})
-        if current is None or (tried := db.session.get(Delivery, delivery.id)) is None:
+        if current is None:
             return  # deleted meanwhile
-        if current.url != endpoint.url:  # the answer says nothing about the new address
+        tried = db.session.get(Delivery, delivery.id, with_for_update=True)
+        if tried is None or current.url != endpoint.url:  # the answer no longer matters
             current.free_at = clock.now()
             return
         _settle(current, tried, outcome)

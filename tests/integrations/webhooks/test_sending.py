@@ -287,6 +287,21 @@ def test_deleting_it_during_a_call_does_no_harm(world, agency, receiver):
     assert (len(receiver.server.requests), delivery_rows(world)) == (1, [])
 
 
+def test_a_delivery_that_is_cleaned_up_during_its_call_holds_up_no_other(world, agency, receiver):
+    def clean_up(_):
+        sql = "DELETE FROM integrations.webhook_deliveries WHERE id = :id"
+        world.rows(sql, id=delivery_rows(world)[0].id)
+        return Reply()
+
+    receiver.server.reply(clean_up)
+    world.invite(agency)
+    second = world.invite(agency)
+
+    world.work()
+
+    assert receiver.subjects == [str(second)]
+
+
 def test_a_hanging_endpoint_delays_no_other_endpoint_no_sms_and_no_kafka_event(
     world, agency, receiver, broker, monkeypatch
 ):
