@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 CATALOGUE := portal/translations/ru/LC_MESSAGES/messages
 READY := $(INSTALLED) $(CATALOGUE).mo
 
-.PHONY: demo test bench lint messages
+.PHONY: demo test faults bench lint messages
 
 demo: $(READY)  ## A sample agency on http://127.0.0.1:8000, or on PORT
 	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
@@ -14,6 +14,9 @@ test: $(READY)  ## The whole suite, or what ARGS names
 
 bench: $(READY)  ## Every benchmark, or those that ARGS names. Needs wrk and Node
 	$(BIN)/python -m benchmarks $(ARGS)
+
+faults: $(READY)  ## Kill and cut off a portal under load; ARGS may give --seed and --faults
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

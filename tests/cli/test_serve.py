@@ -4,7 +4,6 @@ import signal
 import sys
 from pathlib import Path
 
-import psutil
 import psycopg
 import pytest
 
@@ -119,10 +118,8 @@ class TestWithTheEmbeddedDatabase:
         assert [refused() for _ in range(5)] == [["7.0"]] * 5
 
     def test_a_killed_database_is_restarted(self, installation, server, token):
-        pid_file = installation.data_dir / "postgres" / "cluster" / "postmaster.pid"
-        killed = psutil.Process(int(pid_file.read_text().split()[0]))
-        family = [killed, *killed.children()]
-        killed.kill()
+        family = installation.database_processes()
+        family[0].kill()
         eventually(lambda: not any(map(is_alive, family)))
 
         # Each web process finds out on its next request that its connections are dead.

@@ -24,7 +24,9 @@ class Installation:
         self.folder = folder
         self.data_dir = folder / "data"
         self.program = program
-        self.env = os.environ | {
+        # Never a developer's real database or SMS account.
+        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("PORTAL_")}
+        self.env = inherited | {
             f"PORTAL_{name.upper()}": str(value)
             for name, value in {"data_dir": self.data_dir, **settings}.items()
         }
@@ -68,6 +70,15 @@ class Installation:
 
     def database_is_running(self):
         return EmbeddedPostgres(self.data_dir).is_running()
+
+    def database_processes(self):
+        """The embedded server, and then its children. None while it is down."""
+        pid_file = self.data_dir / "postgres" / "cluster" / "postmaster.pid"
+        with suppress(FileNotFoundError, IndexError, psutil.NoSuchProcess):
+            server = psutil.Process(int(pid_file.read_text().split()[0]))
+            if Path(server.cwd()) == pid_file.parent.resolve():  # the id may have been reused
+                return [server, *server.children()]
+        return []
 
 
 class Running:
@@ -134,6 +145,17 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def kill(processes):
+    """With SIGKILL. Returns once they are dead, and says whether any was still there."""
+    killed = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+            killed.append(process)
+    eventually(lambda: not any(map(is_alive, killed)))
+    return bool(killed)
 
 
 def answer(result):

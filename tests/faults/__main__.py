@@ -1,0 +1,31 @@
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from portal.core.logs import configure_logs
+from tests.faults.checker import findings
+from tests.faults.figures import figures, what_never_happened
+from tests.faults.run import fault_run
+
+
+@click.command()
+@click.option("--seed", default=1, show_default=True, help="Decides the load and the faults.")
+@click.option("--faults", default=56, show_default=True, type=click.IntRange(1))
+@click.option("--logs", type=Path, help="A new folder in which to keep the logs and the database.")
+def main(seed, faults, logs):
+    """Break a portal under load, then check what it told its clients against what it did."""
+    configure_logs("warning")
+    with tempfile.TemporaryDirectory(prefix="agent-portal-faults-") as scratch:
+        if logs:
+            logs.mkdir(parents=True)
+        history = fault_run(logs.absolute() if logs else Path(scratch), seed, faults)
+    for name, count in figures(history).items():
+        click.echo(f"{count:7}  {name}")
+    found = findings(history) + what_never_happened(history)
+    click.echo("\n".join(["", *found, f"Findings with seed {seed}: {len(found)}"]))
+    sys.exit(bool(found))
+
+
+main()
