@@ -141,6 +141,7 @@ def _web_server(factory: str, address: str, port: int, workers: int) -> Child:
         "--workers": workers,
         "--backpressure": MAX_CONNECTIONS,
         "--blocking-threads": MAX_CONNECTIONS,  # one each, so that a slow client delays nobody
+        "--http": 1,  # while it waits to learn the version, no time-out runs
         "--http1-header-read-timeout": 10_000,
         "--workers-kill-timeout": 5,
         "--log-level": "error",
