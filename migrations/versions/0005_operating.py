@@ -24,6 +24,9 @@ CREATE INDEX ix_company_invitations_company_id
     ON identity.company_invitations (company_id, created_at, id) INCLUDE (
         expires_at, accepted_at, declined_at, status, phone_number, search_key, account_search_key
     );
+CREATE INDEX ix_company_invitations_counts ON identity.company_invitations (company_id, status);
+CREATE INDEX ix_sms_messages_troubled ON notifications.sms_messages (company_id, stale_at)
+    WHERE status IN ('Failed', 'Unknown', 'Cancelled');
 CREATE INDEX ix_company_invitations_external_id
     ON identity.company_invitations (company_id, external_id) WHERE external_id IS NOT NULL;
 CREATE INDEX ix_company_invitations_answerer ON identity.company_invitations (updated_by_user_id)

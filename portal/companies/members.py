@@ -58,7 +58,7 @@ def get_member(actor: Actor, user_id: UUID) -> Member:
 def count_members(access: Access, search: str = "") -> dict[MembershipStatus, int]:
     query = (
         select(Membership.status, func.count())
-        .join(User)
+        .outerjoin(User)  # which PostgreSQL leaves out when there is no search
         .where(Membership.company_id == access.company.id, _matching(search))
         .group_by(Membership.status)
     )

@@ -44,7 +44,8 @@ T = TypeVar("T")
 
 _SESSION_SETTINGS = {
     "timezone": "UTC",
-    "jit": "off",  # it takes longer than any of our queries
+    "jit": "off",  # these two take longer to start than our queries take to run
+    "max_parallel_workers_per_gather": 0,
     "statement_timeout": "30s",
     "lock_timeout": "10s",
     "idle_in_transaction_session_timeout": "60s",

@@ -27,6 +27,7 @@ from portal.invitations.quota import spend
 
 DEFAULT_DAYS = 14
 MAX_DAYS = 30
+LONGEST_LIFE = timedelta(days=MAX_DAYS)
 
 _COLUMNS = Invitation.__table__.columns.keys()
 _INSERT = (

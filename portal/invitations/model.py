@@ -77,6 +77,7 @@ class Invitation(Model):
         Index(
             "ix_company_invitations_answerer", "updated_by_user_id", postgresql_where=_ANSWERED_ROWS
         ),
+        Index("ix_company_invitations_counts", "company_id", "status"),
         Index("ix_company_invitations_phone", "phone_number"),
         Index("ix_company_invitations_status", "status", "expires_at"),
         Index("ix_company_invitations_created_at", "created_at"),

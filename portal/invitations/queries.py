@@ -57,15 +57,19 @@ def list_invitations(
 
 def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:
     authorize(actor, Permission.MANAGE_USERS)
-    rows = db.session.execute(
-        select(Invitation.status, func.count(), func.count().filter(is_overdue()))
-        .where(Invitation.company_id == actor.company_id, _matching(search))
+    theirs = (Invitation.company_id == actor.company_id) & _matching(search)
+    overdue = select(func.count()).select_from(Invitation).where(theirs, is_overdue())
+    rows = db.session.execute(  # in one statement, since the expiry job may be at work
+        select(Invitation.status, func.count(), overdue.scalar_subquery().correlate(None))
+        .where(theirs)
         .group_by(Invitation.status)
     )
     counts = dict.fromkeys(Status, 0)
-    for stored, total, overdue in rows:
-        counts[stored] += total - overdue
-        counts[Status.EXPIRED] += overdue
+    for stored, total, late in rows:
+        counts[stored] += total
+        if stored is Status.PENDING:
+            counts[Status.PENDING] -= late
+            counts[Status.EXPIRED] += late
     return counts
 
 

@@ -7,12 +7,13 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from portal.companies.access import Access
 from portal.core import clock
 from portal.core.database import db
+from portal.invitations.inviting import LONGEST_LIFE
 from portal.invitations.model import Invitation, Status
 from portal.invitations.queries import InvitationView, find_invitations
 
@@ -64,9 +65,7 @@ def recent_weeks(access: Access, how_many: int) -> list[Week]:
 
     def per_week(column: InstrumentedAttribute[datetime | None]) -> Sequence[int]:
         counts = (func.count().filter(column >= a, column < b) for a, b in pairwise([*starts, end]))
-        query = select(*counts).where(
-            Invitation.company_id == access.company.id, column >= starts[0]
-        )
+        query = select(*counts).where(_open_since(access, starts[0]), column >= starts[0])
         return db.session.execute(query).one()
 
     end = starts[-1] + timedelta(weeks=1)
@@ -77,9 +76,15 @@ def recent_weeks(access: Access, how_many: int) -> list[Week]:
 def answers_since(access: Access, since: datetime, limit: int) -> Answers:
     rows = db.session.execute(
         select(Invitation.id, func.count().over())
-        .where(Invitation.company_id == access.company.id, since < _ANSWERED_AT)
+        .where(_open_since(access, since), since < _ANSWERED_AT)
         .order_by(_ANSWERED_AT.desc())
         .limit(limit)
     ).all()
     views = find_invitations(access.company.id, [id_ for id_, _ in rows])
     return Answers([views[id_] for id_, _ in rows], rows[0][1] if rows else 0)
+
+
+def _open_since(access: Access, moment: datetime) -> ColumnElement[bool]:
+    """Nothing older can have been answered since, and the index is in order of creation."""
+    is_recent = Invitation.created_at >= moment - LONGEST_LIFE
+    return (Invitation.company_id == access.company.id) & is_recent

@@ -39,6 +39,12 @@ class Message(Model):
             "ix_sms_messages_queue", "company_id", "due_at", postgresql_where="status = 'Queued'"
         ),
         Index("ix_sms_messages_check_at", "check_at", postgresql_where="check_at IS NOT NULL"),
+        Index(
+            "ix_sms_messages_troubled",
+            "company_id",
+            "stale_at",
+            postgresql_where="status IN ('Failed', 'Unknown', 'Cancelled')",
+        ),
         Index(None, "invitation_id"),
         Index(None, "phone_number"),
         Index(None, "company_id", "status", "invitation_id"),

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, any_, exists, func, select
 from sqlalchemy.orm import aliased
 
+from portal.core import clock
 from portal.core.database import db, is_one_of
+from portal.invitations.inviting import LONGEST_LIFE
 from portal.invitations.model import Invitation, Status, has_status
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import SmsStatus
@@ -48,11 +50,16 @@ def messages_about(invitation_id: UUID) -> list[Message]:
 
 def not_delivered(company_id: UUID) -> ColumnElement[bool]:
     """Invitations that still wait, though their SMS failed or reached the wrong person."""
+    now = clock.now()  # the bounds in time change nothing, but keep the whole past out of the query
     failed = select(Message.invitation_id).where(
-        Message.company_id == company_id, Message.status.in_(NOT_DELIVERED), _is_latest()
+        Message.company_id == company_id,
+        Message.status.in_(NOT_DELIVERED),
+        Message.stale_at > now,
+        _is_latest(),
     )
-    troubled = failed.union(select(WrongPerson.invitation_id))
-    return has_status(Status.PENDING) & Invitation.id.in_(troubled)
+    flagged = select(WrongPerson.invitation_id).where(WrongPerson.created_at > now - LONGEST_LIFE)
+    troubled = func.array(failed.union_all(flagged).scalar_subquery())  # worked out once
+    return has_status(Status.PENDING) & (Invitation.id == any_(troubled))
 
 
 def count_delivered(company_id: UUID) -> int:
