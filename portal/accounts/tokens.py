@@ -1,6 +1,9 @@
 """JWTs. They say who is calling; what the caller may do is read on each request."""
 
+import time
+from collections.abc import Mapping
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -55,6 +58,15 @@ def _is_outside(token: str) -> bool:
     return has_issuer and jwt.get_unverified_header(token).get("alg") in ALGORITHMS
 
 
-def _own_claims(token: str) -> dict[str, Any]:
-    required = ["exp", "sub", "epoch"]
-    return jwt.decode(token, keyed_hash("jwt"), [_ALGORITHM], {"require": required}, issuer=_ISSUER)
+def _own_claims(token: str) -> Mapping[str, Any]:
+    claims = _verified(token, keyed_hash("jwt"))
+    if claims["exp"] <= time.time():
+        raise jwt.ExpiredSignatureError
+    return claims
+
+
+@lru_cache(maxsize=1024)  # a client sends one token for an hour
+def _verified(token: str, key: bytes) -> Mapping[str, Any]:
+    return jwt.decode(
+        token, key, [_ALGORITHM], {"require": ["exp", "sub", "epoch"]}, issuer=_ISSUER
+    )

@@ -55,7 +55,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, fields: object) -> object:
-        if not isinstance(fields, dict):
+        if not isinstance(fields, dict) or None not in fields.values():
             return fields
         known = {alias(name) for name in cls.model_fields for alias in (to_camel, to_pascal)}
         return {k: v for k, v in fields.items() if v is not None or k not in known}

@@ -6,13 +6,14 @@ gives positions to rows that have committed, and each reader keeps a cursor over
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from sqlalchemy import func, or_, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock
+from portal.core import clock, prepared
 from portal.core.database import Model, db, take_turns, transaction
 from portal.core.events import Event
 
@@ -31,20 +32,44 @@ class EventReader(Model):
     held_until: Mapped[datetime | None]
 
 
-def read_next_batch(reader: str, handle: Callable[[Sequence[Event]], None]) -> bool:
+class Recorded(NamedTuple):
+    """An event as readers get it. Ids and the payload stay text, which is how they leave."""
+
+    position: int
+    event_id: str
+    type: str
+    subject_id: str
+    payload_json: str
+    traceparent: str | None
+    created_at: datetime
+
+
+_UNREAD = """
+SELECT position, event_id::text, type, subject_id::text, payload::text, traceparent, created_at
+FROM identity.events WHERE position > $1 ORDER BY position LIMIT $2
+"""
+_HAS_NEWS = """
+SELECT (SELECT min(id) FROM identity.events WHERE position IS NULL) IS NOT NULL
+    OR (SELECT coalesce(max(position), 0) FROM identity.events)
+     > (SELECT coalesce(max(position), 0) FROM identity.event_readers WHERE name = $1)
+"""
+
+
+def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -> bool:
     """Pass the reader's next events to `handle`, and say whether there were any.
 
     `handle` runs with no connection held. If it raises, the same events come again.
     """
     with transaction():
+        if prepared.run(_HAS_NEWS, reader) == [(False,)]:  # all that an idle worker asks
+            return False
         number_new_events()
     holder = uuid4()
     with transaction():
         position = _take_lease(reader, holder)
         if position is None:
             return False
-        unread = select(Event).where(Event.position > position).order_by(Event.position)
-        events = db.session.scalars(unread.limit(BATCH_SIZE)).all()
+        events = list(map(Recorded._make, prepared.run(_UNREAD, position, BATCH_SIZE)))
     this_reader = update(EventReader).where(EventReader.name == reader)
     try:
         handle(events)

@@ -13,8 +13,6 @@ from portal.core.database import Model
 from portal.core.documents import Document
 from portal.core.tracing import current_trace
 
-TOPIC_PREFIX = "pin."
-
 
 class Event(Model):
     __tablename__ = "events"
@@ -37,11 +35,6 @@ class Event(Model):
     cause: Mapped[str | None]  # for history pages; never published
     traceparent: Mapped[str | None]
     created_at: Mapped[datetime]
-
-    @property
-    def is_public(self) -> bool:
-        """Whether the type is a Kafka topic. Other events only feed the portal's own pages."""
-        return self.type.startswith(TOPIC_PREFIX)
 
 
 _APPEND = prepared.insert_from_json(

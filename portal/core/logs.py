@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import sys
+from uuid import UUID
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -15,6 +16,7 @@ _ID_OR_PHONE = re.compile(
     r"(?P<id>\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ]\d\d)"
     r"|\+?\d(?:[ \u00a0\u202f()\u2010-\u2015-]{0,3}\d){9,}"
 )
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def configure_logs(level: str = "info") -> None:
@@ -60,8 +62,10 @@ def _add_trace_id(logger: WrappedLogger, method: str, event: EventDict) -> Event
 
 
 def _render(logger: WrappedLogger, method: str, event: EventDict) -> str:
-    safe = {
-        key: value if value is None or isinstance(value, int | float) else mask_phones(str(value))
-        for key, value in event.items()
-    }
-    return json.dumps(safe, ensure_ascii=False)
+    return _to_json({key: _safe(value) for key, value in event.items()})
+
+
+def _safe(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    return str(value) if isinstance(value, UUID) else mask_phones(str(value))

@@ -8,6 +8,7 @@ its answer counts only if every one of them is accounted for.
 import re
 import secrets
 import unicodedata
+from functools import cache, lru_cache
 from string import ascii_lowercase
 
 import phonenumbers
@@ -79,6 +80,11 @@ def is_erased(phone: str) -> bool:
 def format_phone(phone: str) -> str:
     if is_erased(phone):
         return gettext("(erased)")
+    return _spaced(phone)
+
+
+@lru_cache(maxsize=256)  # a list shows each phone several times
+def _spaced(phone: str) -> str:
     return phonenumbers.format_number(phonenumbers.parse(phone), PhoneNumberFormat.INTERNATIONAL)
 
 
@@ -127,6 +133,7 @@ def _digit_groups(written: str) -> tuple[bool, list[str]]:
     return bool(match[1]), groups
 
 
+@lru_cache(maxsize=1024)
 def _plain(char: str) -> str:
     """The ASCII form of a digit, dash, space or bracket. Invisible marks vanish."""
     category = unicodedata.category(char)
@@ -176,11 +183,9 @@ def _local(digits: str, home: str) -> PhoneNumber | None:
 
 
 def _with_implied_plus(digits: str, regions: tuple[str, ...]) -> PhoneNumber | None:
-    number = _valid(f"+{digits}", None)
-    if number is None or _e164(number) != f"+{digits}":
-        return None
-    known_codes = {phonenumbers.country_code_for_region(region) for region in regions}
-    return number if number.country_code in known_codes else None
+    known_codes = (str(phonenumbers.country_code_for_region(region)) for region in regions)
+    number = _valid(f"+{digits}", None) if digits.startswith(tuple(known_codes)) else None
+    return number if number and _e164(number) == f"+{digits}" else None
 
 
 def _valid(text: str, region: str | None) -> PhoneNumber | None:
@@ -201,6 +206,7 @@ def _is_mobile(number: PhoneNumber) -> bool:
     return phonenumbers.number_type(number) in _MOBILE and not satellite
 
 
+@cache
 def _trunk_prefix(region: str) -> str:
     return phonenumbers.ndd_prefix_for_region(region, True) or ""
 

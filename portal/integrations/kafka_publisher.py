@@ -1,6 +1,5 @@
 """Publishes the event log to Kafka: at least once, and in order for each key."""
 
-import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,10 +9,10 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
 from opentelemetry.trace import SpanKind
 
-from portal.core.event_readers import KAFKA, read_next_batch
-from portal.core.events import Event
+from portal.core.event_readers import KAFKA, Recorded, read_next_batch
 from portal.core.kafka_connection import TIMEOUT_MS, connecting, connection_options
 from portal.core.tracing import spans
+from portal.integrations.catalogue import PUBLIC_EVENTS
 from portal.settings import Settings
 
 PRODUCER_OPTIONS = {
@@ -68,8 +67,8 @@ class KafkaPublisher:
             producer._sender.force_close()
             producer._sender.join(_TIMEOUT_SECONDS)
 
-    def _publish(self, events: Sequence[Event]) -> None:
-        public = [event for event in events if event.is_public]
+    def _publish(self, events: Sequence[Recorded]) -> None:
+        public = [event for event in events if event.type in PUBLIC_EVENTS]
         traces = [event.traceparent for event in public if event.traceparent]
         try:
             with spans("kafka publish", traces, SpanKind.PRODUCER):
@@ -78,7 +77,7 @@ class KafkaPublisher:
             self.close()  # before the reader passes to a worker that will send these again
             raise
 
-    def _send(self, events: Sequence[Event]) -> None:
+    def _send(self, events: Sequence[Recorded]) -> None:
         producer = self._connect()
         # First, or each attempt would repeat the other topics' records while one is missing.
         for topic in {event.type for event in events}:
@@ -90,8 +89,8 @@ class KafkaPublisher:
             sends = [
                 producer.send(
                     event.type,
-                    key=str(event.subject_id).encode(),
-                    value=json.dumps(event.payload, separators=(",", ":")).encode(),
+                    key=event.subject_id.encode(),
+                    value=event.payload_json.encode(),
                     headers=_headers(event),
                 )
                 for event in wave
@@ -109,7 +108,7 @@ class KafkaPublisher:
         return self._producer
 
 
-def _waves(events: Sequence[Event]) -> list[list[Event]]:
+def _waves(events: Sequence[Recorded]) -> list[list[Recorded]]:
     """Split so that no wave has a key twice: a failed send then has nothing to be overtaken by."""
     seen: Counter[object] = Counter()
     waves = defaultdict(list)
@@ -119,12 +118,12 @@ def _waves(events: Sequence[Event]) -> list[list[Event]]:
     return list(waves.values())
 
 
-def _headers(event: Event) -> list[tuple[str, bytes]]:
+def _headers(event: Recorded) -> list[tuple[str, bytes]]:
     headers = {
         "contract-version": "1",
         "content-type": "application/json",
         "ce_specversion": "1.0",
-        "ce_id": str(event.event_id),
+        "ce_id": event.event_id,
         "ce_source": "/pin/identity",
         "ce_type": event.type,
         "ce_time": event.created_at.isoformat().replace("+00:00", "Z"),

@@ -2,12 +2,22 @@
 
 from sqlalchemy import ColumnElement, Select
 
+from portal.core import prepared
 from portal.core.database import db
 from portal.invitations.events import record_transitions
 from portal.invitations.locking import locked
 from portal.invitations.model import Invitation, is_overdue
 
 BATCH_SIZE = 500
+
+_CHANGED = ("id", "status", "updated_at", "updated_by_user_id", "version")
+_STORE = """
+UPDATE identity.company_invitations AS stored
+SET (status, updated_at, updated_by_user_id, version)
+  = (new.status, new.updated_at, new.updated_by_user_id, new.version)
+FROM json_populate_recordset(NULL::identity.company_invitations, $1) AS new
+WHERE stored.id = new.id
+"""
 
 
 def expire_next_batch() -> bool:
@@ -22,6 +32,10 @@ def expire(which: ColumnElement[bool]) -> None:
 def _expire(query: Select[Invitation]) -> bool:
     overdue = db.session.scalars(query).all()
     for invitation in overdue:
+        db.session.expunge(invitation)  # the session would write them one statement each
         invitation.expire()
+    if overdue:
+        rows = ({name: getattr(invitation, name) for name in _CHANGED} for invitation in overdue)
+        prepared.run(_STORE, prepared.as_json(rows))
     record_transitions(overdue, actor_id=None)
     return bool(overdue)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, any_, exists, func, select
@@ -75,6 +76,7 @@ def count_sent_since(company_id: UUID, since: datetime) -> int:
     return db.session.scalar(query) or 0
 
 
+@cache
 def _is_latest() -> ColumnElement[bool]:
     later = aliased(Message)
     return _speaks(Message) & ~exists().where(

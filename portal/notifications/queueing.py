@@ -11,8 +11,7 @@ from portal.accounts.codes import CODE_LIFETIME, Challenge
 from portal.companies.models import Company, CompanyStatus
 from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
-from portal.core.event_readers import NOTIFICATIONS, read_next_batch
-from portal.core.events import Event
+from portal.core.event_readers import NOTIFICATIONS, Recorded, read_next_batch
 from portal.core.tracing import current_trace
 from portal.invitations.events import InvitationChanged
 from portal.invitations.model import Invitation, Status, has_status
@@ -58,9 +57,11 @@ def handle_events(heard: Sequence[Heard]) -> None:
 def read_from_log() -> bool:
     """Also runs while invitations are off, so that turning them on does not send the backlog."""
 
-    def handle(events: Sequence[Event]) -> None:
+    def handle(events: Sequence[Recorded]) -> None:
         ours = [event for event in events if event.type == InvitationChanged.event_type]
-        heard = [(InvitationChanged.model_validate(e.payload), e.traceparent) for e in ours]
+        heard = [
+            (InvitationChanged.model_validate_json(e.payload_json), e.traceparent) for e in ours
+        ]
         with transaction():
             handle_events(heard)
 

@@ -3,12 +3,12 @@
 import hashlib
 import re
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from babel import Locale
-from babel.dates import format_datetime, format_timedelta
+from babel.dates import format_date, format_timedelta
 from flask import Flask, request, url_for
 from werkzeug.local import LocalProxy
 
@@ -129,7 +129,10 @@ def initials(name: str | None) -> str:
 def day(time: datetime, company: Company | None) -> str:
     zone = ZoneInfo(company.time_zone) if company else UTC
     pattern = "d MMMM" if time.year == clock.now().year else "d MMMM y"
-    return format_datetime(time, pattern, zone, current_language())
+    return _written(time.astimezone(zone).date(), pattern, current_language())
+
+
+_written = lru_cache(maxsize=1024)(format_date)  # a list repeats a few days, and Babel is slow
 
 
 def moment(time: datetime, company: Company) -> str:

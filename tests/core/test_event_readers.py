@@ -29,7 +29,7 @@ def read(world, reader="reader", meanwhile=lambda: None):
     seen = []
 
     def handle(events):
-        seen.extend(event.payload["note"] for event in events)
+        seen.extend(Noted.model_validate_json(event.payload_json).note for event in events)
         meanwhile()
 
     with world.app.app_context():

@@ -116,7 +116,8 @@ class Broker:
                 consumer.seek(partition, self._starts.get(partition, 0))
 
             def has_read_all():
-                for batch in consumer.poll(timeout_ms=100).values():
+                # Tansu gives the start of its last batch as the end, so take batches whole.
+                for batch in consumer.poll(timeout_ms=100, max_records=10**6).values():
                     found.extend(batch)
                 return all(consumer.position(p) >= ends[p] for p in unread)
 

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from portal.companies.access import Actor
 from portal.core import clock
 from portal.core.database import db, transaction
-from portal.core.event_readers import WEBHOOKS, read_next_batch
+from portal.core.event_readers import WEBHOOKS, Recorded, read_next_batch
 from portal.core.events import Event
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.core.rate_limits import Counter, Limit
@@ -66,7 +66,7 @@ def count_undelivered(endpoint: Endpoint) -> int:
     return db.session.scalars(query).one()
 
 
-def _queue(events: Sequence[Event]) -> None:
+def _queue(events: Sequence[Recorded]) -> None:
     """For an endpoint that is off too, so that it has missed nothing when it is turned on."""
     wanted = (
         select(
