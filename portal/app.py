@@ -7,7 +7,6 @@ from flask import Flask, has_request_context, request
 from flask.json.provider import DefaultJSONProvider
 from flask.typing import ResponseReturnValue
 from flask_babel import Babel
-from flask_migrate import Migrate
 from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import BaseConverter
@@ -44,7 +43,6 @@ def create_app(settings: Settings, *, demo: bool = False) -> Flask:
     app.json = _ReadableJson(app)
     app.url_map.converters["id"] = _IdConverter
     db.init_app(app)
-    Migrate(app, db, directory=str(resources.MIGRATIONS))
     _install_languages(app)
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]

@@ -2,10 +2,6 @@
 
 from functools import cache
 
-from alembic import command
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from flask import current_app
 from sqlalchemy import text
 
 from portal.core.database import db, take_turns, transaction
@@ -21,8 +17,13 @@ def migrate() -> None:
 
 
 def upgrade_to(revision: str) -> None:
+    # Here, because Alembic would cost each web process and worker 8 MB for nothing.
+    from alembic import command, config
+
     take_turns_migrating()
-    command.upgrade(current_app.extensions["migrate"].migrate.get_config(), revision)
+    options = config.Config()
+    options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(options, revision)
 
 
 def take_turns_migrating() -> None:
@@ -38,7 +39,9 @@ def is_migrated() -> bool:
 
 
 def current_revision() -> str | None:
-    revision = MigrationContext.configure(db.session.connection()).get_current_revision()
+    if db.session.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+        return None
+    revision: str | None = db.session.scalar(text("SELECT version_num FROM alembic_version"))
     if revision is not None and not is_known(revision):
         raise SettingsError(
             f"the database is from a newer release (schema {revision}): upgrade the portal"
@@ -52,5 +55,5 @@ def is_known(revision: str) -> bool:
 
 @cache
 def _revisions() -> list[str]:
-    """Newest first."""
-    return [script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()]
+    """Newest first. A migration's file name begins with its revision."""
+    return sorted((path.name[:4] for path in MIGRATIONS.glob("versions/*.py")), reverse=True)
