@@ -172,7 +172,7 @@ def _supervise(
 
     with tempfile.TemporaryDirectory(prefix="agent-portal-metrics-") as metrics_folder:
         # glibc would keep a heap for each of many threads that Python runs one at a time anyway.
-        env = {"MALLOC_ARENA_MAX": "2", **os.environ, SHARED_FOLDER_VARIABLE: metrics_folder}
+        env = {"MALLOC_ARENA_MAX": "2", SHARED_FOLDER_VARIABLE: metrics_folder, **os.environ}
         for name in ("data_dir", "database_url", "secret_key", "base_url"):
             env[f"{ENV_PREFIX}{name.upper()}"] = str(getattr(settings, name))
         supervise(children, env, on_tick=on_tick)

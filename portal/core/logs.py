@@ -4,11 +4,14 @@ import json
 import logging
 import re
 import sys
+import traceback
 from uuid import UUID
 
+import psycopg
 import structlog
-from structlog.typing import EventDict, Processor, WrappedLogger
+from structlog.typing import EventDict, ExcInfo, Processor, WrappedLogger
 
+from portal.core.database import first_line
 from portal.core.tracing import current_trace
 
 # Ten or more digits, perhaps punctuated, that are not part of a UUID or a trace id.
@@ -23,7 +26,7 @@ def configure_logs(level: str = "info") -> None:
     enrich: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.format_exc_info,
+        structlog.processors.ExceptionRenderer(_format_exception),
         _add_trace_id,
     ]
     structlog.configure(
@@ -53,6 +56,17 @@ def _mask(match: re.Match[str]) -> str:
         return match[0]
     digits = re.sub(r"\D", "", match[0])
     return f"+{digits[0]}***{digits[-4:]}"
+
+
+def _format_exception(exc_info: ExcInfo) -> str:
+    """Without the row that PostgreSQL quotes: no pattern would find a name or a code in it."""
+    text = "".join(traceback.format_exception(*exc_info)).rstrip()
+    error: BaseException | None = exc_info[1]
+    while error:
+        if isinstance(error, psycopg.Error):
+            text = text.replace(str(error), first_line(error))
+        error = error.__context__
+    return text
 
 
 def _add_trace_id(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from multiprocessing.util import Finalize
 from typing import NamedTuple
 
 from opentelemetry import trace
@@ -34,7 +35,8 @@ _tracer: trace.Tracer | None = None
 def configure_tracing() -> None:
     """By OpenTelemetry's own OTEL_* variables. With no endpoint, the SDK is not even loaded."""
     global _tracer
-    if not any(map(os.environ.get, _EXPORTER_VARIABLES)):
+    is_disabled = os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+    if is_disabled or not any(map(os.environ.get, _EXPORTER_VARIABLES)):
         return
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace import TracerProvider
@@ -43,6 +45,8 @@ def configure_tracing() -> None:
     os.environ.setdefault("OTEL_SERVICE_NAME", "agent-portal")
     provider = TracerProvider()
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    # A web process is a child of multiprocessing, which skips the SDK's own atexit hook.
+    Finalize(None, provider.force_flush, exitpriority=0)
     _tracer = provider.get_tracer("portal")
 
 
