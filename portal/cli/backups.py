@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 import click
 
 from portal.cli.operating import application, print_json
-from portal.core.backups import Manifest, key_check, restore_backup, write_backup
-from portal.core.installation import key_file, replace_generated_key
+from portal.core.backups import KEY_MEMBER, Manifest, key_check, restore_backup, write_backup
+from portal.core.embedded import EmbeddedPostgres
+from portal.core.installation import replace_generated_key
 from portal.core.logs import configure_logs
-from portal.settings import Settings, load_settings
+from portal.settings import load_settings
 
 
 @click.command()
@@ -41,24 +42,25 @@ def restore(file: Path) -> None:
     """Load a backup into an empty installation, on any supported PostgreSQL."""
     configure_logs("warning")
     given = load_settings()
+    was_running = not given.database_url and EmbeddedPostgres(given.data_dir).is_running()
     with application(given), file.open("rb") as source:
-        manifest = restore_backup(source)
-        if manifest.key_check != key_check():
-            _see_to_the_key(manifest, given)
+        manifest, its_key = restore_backup(source)
+        is_other_key = manifest.key_check != key_check()
+    if is_other_key and its_key and not given.secret_key:
+        replace_generated_key(given, its_key)
+        if was_running:
+            _warn("restart the portal, so that it takes the backup's secret key.")
+    elif is_other_key:  # and no file is written: the data folder may be another installation's
+        wanted = f"what `unzip -p {file} {KEY_MEMBER}` prints" if its_key else "the one it had"
+        _warn(
+            "the backup was made under another secret key. To keep sessions, tokens, API keys "
+            f"and webhook secrets, set PORTAL_SECRET_KEY to {wanted}."
+        )
     _print(manifest, file)
 
 
-def _see_to_the_key(manifest: Manifest, given: Settings) -> None:
-    if manifest.generated_key:
-        replace_generated_key(given, manifest.generated_key)
-        if not given.secret_key:
-            return
-    where = f"the one in {key_file(given)}" if manifest.generated_key else "the one it had"
-    click.echo(
-        "Warning: the backup was made under another secret key. To keep sessions, tokens and "
-        f"webhook secrets, set PORTAL_SECRET_KEY to {where}.",
-        err=True,
-    )
+def _warn(line: str) -> None:
+    click.echo(f"Warning: {line}", err=True)
 
 
 def _print(manifest: Manifest, file: Path) -> None:

@@ -8,7 +8,7 @@ import json
 import shutil
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import IO, cast
 
 from psycopg import sql
@@ -19,6 +19,7 @@ from portal.core.database import Model, db, driver_connection, transaction
 from portal.core.signing import keyed_hash
 
 FORMAT = 1
+KEY_MEMBER = "secret-key"  # only a generated one: one that the operator set is theirs to keep
 
 _MANIFEST = "manifest.json"
 _UNHURRIED = (
@@ -37,7 +38,6 @@ class Manifest:
     revision: str
     taken_at: str
     key_check: str  # tells whether another key is the same, and gives nothing away
-    generated_key: str | None = field(repr=False)  # one that the operator set is theirs to keep
     columns: dict[str, list[str]]
     rows: dict[str, int]
 
@@ -58,19 +58,23 @@ def write_backup(file: IO[bytes], generated_key: str | None) -> Manifest:
             revision=revision,
             taken_at=clock.now().isoformat(),
             key_check=key_check(),
-            generated_key=generated_key,
             columns={table.fullname: table.c.keys() for table in tables},
             rows={table.fullname: _copy_out(table, archive) for table in tables},
         )
+        if generated_key:
+            archive.writestr(KEY_MEMBER, generated_key)
         archive.writestr(_MANIFEST, json.dumps(asdict(manifest), indent=2))
     return manifest
 
 
-def restore_backup(file: IO[bytes]) -> Manifest:
-    """All or nothing, and only where nobody has an account yet."""
+def restore_backup(file: IO[bytes]) -> tuple[Manifest, str | None]:
+    """All or nothing, and only where nobody has an account yet. Gives the generated key too."""
     try:
         with zipfile.ZipFile(file) as archive, transaction():
             manifest = _read_manifest(archive)
+            if damaged := archive.testzip():  # or COPY would meet the damage first
+                raise zipfile.BadZipFile(f"{damaged} is damaged")
+            key = archive.read(KEY_MEMBER).decode() if KEY_MEMBER in archive.namelist() else None
             db.session.execute(text(_UNHURRIED))
             _clear_unused_schema()
             schema.upgrade_to(manifest.revision)
@@ -80,9 +84,9 @@ def restore_backup(file: IO[bytes]) -> Manifest:
             for table in tables:
                 _copy_in(table, archive, manifest)
             schema.upgrade_to("head")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError) as error:
         raise BackupError(f"this is not a whole backup of the portal: {error}") from None
-    return manifest
+    return manifest, key
 
 
 def key_check() -> str:
@@ -95,13 +99,16 @@ def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
         if fields["format"] > FORMAT or not schema.is_known(fields["revision"]):
             raise BackupError("the backup is from a newer release: upgrade the portal")
         return Manifest(**fields)
-    except (ValueError, TypeError):
-        raise zipfile.BadZipFile("its manifest is not ours") from None
+    except (ValueError, TypeError, KeyError, RuntimeError):  # the last: it has a password
+        raise zipfile.BadZipFile("it has no manifest of ours") from None
 
 
 def _clear_unused_schema() -> None:
     schema.take_turns_migrating()
-    if schema.current_revision() is None:
+    revision = schema.current_revision()
+    if foreign := {table.fullname for table in _tables()} - Model.metadata.tables.keys():
+        raise BackupError(f"{min(foreign)} is not the portal's: restore into an empty database")
+    if revision is None:
         return
     db.session.execute(text("LOCK identity.users"))
     if db.session.scalar(text("SELECT EXISTS (SELECT FROM identity.users)")):

@@ -23,6 +23,23 @@ def scratch_database(server_url):
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def contents(url):
+    """Every row of every table as text, read without the portal's help."""
+    names = """
+        SELECT schemaname || '.' || tablename FROM pg_tables
+        WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
+    """
+    with psycopg.connect(url, options="-c timezone=UTC") as connection:
+        connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        return {
+            # Through jsonb, which spells out the letters that a json column keeps as escapes.
+            table: sorted(
+                row for (row,) in connection.execute(f"SELECT to_jsonb(t)::text FROM {table} t")
+            )
+            for (table,) in connection.execute(names).fetchall()
+        }
+
+
 def empty_tables(app):
     with app.app_context(), transaction():
         for table in reversed(Model.metadata.sorted_tables):
