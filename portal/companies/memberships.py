@@ -50,11 +50,11 @@ def end_membership(membership: Membership, user: User, actor_id: UUID | None, ca
     _record_membership(membership, actor_id, cause)
 
 
-def erase_from_memberships(user_id: UUID, placeholder: str) -> None:
-    """They have all ended."""
+def erase_from_memberships(user_id: UUID | None, phones: Collection[str], placeholder: str) -> None:
+    """They have all ended. One may keep a phone that no account has any more."""
     db.session.execute(
         update(Membership)
-        .where(Membership.user_id == user_id)
+        .where((Membership.user_id == user_id) | Membership.last_phone.in_(phones))
         .values(last_phone=placeholder, last_name=None, last_search_key="")
     )
 

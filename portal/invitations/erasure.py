@@ -1,5 +1,6 @@
 """Takes a person's phone and name out of invitations and their events."""
 
+from collections.abc import Collection
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, select, update
@@ -10,12 +11,10 @@ from portal.core.events import Event
 from portal.invitations.model import Invitation, Status, answered_by
 
 
-def invitations_of(phone: str, user: User | None) -> ColumnElement[bool]:
-    """Also those that they answered under an earlier number."""
-    theirs = Invitation.phone_number == phone
-    if user:
-        theirs |= answered_by(user.id)
-    return theirs
+def invitations_of(phones: Collection[str], user: User | None) -> ColumnElement[bool]:
+    """Also those that they answered under any other number."""
+    to_them = is_one_of(Invitation.phone_number, phones)
+    return to_them | answered_by(user.id) if user else to_them
 
 
 def erase_from_invitations(which: ColumnElement[bool], placeholder: str) -> list[UUID]:

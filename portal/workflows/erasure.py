@@ -18,10 +18,10 @@ from portal.core.database import db
 from portal.core.documents import Document
 from portal.core.errors import ConcurrencyConflict
 from portal.core.i18n import N_, gettext
-from portal.core.phones import erased_phone
+from portal.core.phones import erased_phone, is_erased
 from portal.invitations.erasure import erase_from_invitations, invitations_of
 from portal.invitations.expiry import expire
-from portal.invitations.model import Invitation
+from portal.invitations.model import Invitation, Status, answered_by, has_status
 from portal.invitations.revoking import revoke_all
 from portal.notifications.erasure import erase_from_messages
 from portal.workflows.imports.erasure import erase_from_drafts
@@ -50,7 +50,8 @@ class Erased(Document):
 def erase_person(phone: str) -> Erased:
     """The phone need not have an account: it may only have been invited."""
     user, placeholder = find_user(phone), erased_phone()
-    theirs = invitations_of(phone, user)
+    phones = {phone, *(_earlier_phones(user) if user else ())}
+    theirs = invitations_of(phones, user)
     company_ids = _companies_that_know(user, theirs)
     companies = [get_company(company_id, Lock.EXCLUSIVE) for company_id in company_ids]
     if user and lock_user(user.id).phone_number != phone:
@@ -63,16 +64,31 @@ def erase_person(phone: str) -> Erased:
         revoke_all(company.id, theirs, None, Cause.ERASED)
     expire(theirs)
     invitation_ids = erase_from_invitations(theirs, placeholder)
+    erase_from_memberships(user.id if user else None, phones, placeholder)
     if user:
-        erase_from_memberships(user.id, placeholder)
         erase_account(user.id, placeholder)
     return Erased(
         user_id=user.id if user else None,
         memberships_ended=ended,
         invitations=len(invitation_ids),
-        messages=erase_from_messages(phone, invitation_ids, placeholder),
-        imports=erase_from_drafts(phone),
+        messages=erase_from_messages(phones, invitation_ids, placeholder),
+        imports=erase_from_drafts(phones),
     )
+
+
+def _earlier_phones(user: User) -> set[str]:
+    """Not one with an account or a live invitation: it may have gone to someone else since."""
+    answered_under = select(Invitation.phone_number).where(answered_by(user.id))
+    left_under = select(Membership.last_phone).where(Membership.user_id == user.id)
+    invited = select(Invitation.id).where(has_status(Status.PENDING)).limit(1)
+    return {
+        phone
+        for phone in db.session.scalars(union(answered_under, left_under)).all()
+        if phone
+        and not is_erased(phone)
+        and not find_user(phone)
+        and not db.session.scalar(invited.where(Invitation.phone_number == phone))
+    }
 
 
 def _companies_that_know(user: User | None, theirs: ColumnElement[bool]) -> list[UUID]:

@@ -1,39 +1,41 @@
 """Takes a person's rows out of uploaded lists, and leaves everyone else's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+import phonenumbers
 from sqlalchemy import select
 
 from portal.core.database import db
 from portal.workflows.imports.checking import Row
 from portal.workflows.imports.drafts import Draft
 
-_DIGITS_IN_ANY_SPELLING = 9  # the last ones: what comes before them varies
 
-
-def erase_from_drafts(phone: str) -> int:
+def erase_from_drafts(phones: Collection[str]) -> int:
     changed = 0
     for draft_id in db.session.scalars(select(Draft.id).order_by(Draft.id)).all():
-        if (draft := db.session.get(Draft, draft_id)) and _rows_about(draft, phone):
+        if (draft := db.session.get(Draft, draft_id)) and _rows_about(draft, phones):
             db.session.refresh(draft, with_for_update=True)
-            _remove(draft, _rows_about(draft, phone))
+            _remove(draft, _rows_about(draft, phones))
             db.session.flush()
             changed += 1
     return changed
 
 
-def _rows_about(draft: Draft, phone: str) -> set[int]:
+def _rows_about(draft: Draft, phones: Collection[str]) -> set[int]:
     """In any column, since the manager may yet choose another."""
+    # What comes before the national number depends on the spelling.
+    numbers = [str(phonenumbers.parse(phone).national_number) for phone in phones]
 
     def mention(cells: Iterable[str]) -> bool:
-        return any(phone[-_DIGITS_IN_ANY_SPELLING:] in re.sub(r"\D", "", cell) for cell in cells)
+        digits = re.sub(r"[^\d\n]", "", "\n".join(cells))
+        return any(number in digits for number in numbers)
 
     read = [*draft.rows, *(Row(*row) for row in draft.confirmed_rows)]
     return (
         {line.number for line in draft.lines if mention(line.cells)}
         | {int(number) for number, typed in draft.corrections.items() if mention(typed.values())}
-        | {row.number for row in read if row.phone == phone}
+        | {row.number for row in read if row.phone in phones}
     )
 
 
