@@ -1,0 +1,73 @@
+# One host: the portal, PostgreSQL and a single Apache Kafka broker.
+# Settings go in .env beside this file. docs/operations.md has the steps.
+name: agent-portal
+
+x-portal: &portal
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  env_file: .env
+  environment:
+    PORTAL_DATABASE_URL: postgresql://portal:${POSTGRES_PASSWORD:?set it in .env}@postgres/portal
+    PORTAL_SECRET_KEY: ${PORTAL_SECRET_KEY:?set it in .env}
+    PORTAL_BASE_URL: ${PORTAL_BASE_URL:-http://127.0.0.1:8000}
+    PORTAL_KAFKA_BOOTSTRAP_SERVERS: kafka:9092
+
+services:
+  portal:
+    <<: *portal
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 30s
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["portal:/data"]
+    depends_on:
+      postgres: {condition: service_healthy}
+      topics: {condition: service_completed_successfully}
+
+  topics:
+    <<: *portal
+    command: [kafka, create-topics]
+    healthcheck: {disable: true}
+    depends_on:
+      kafka: {condition: service_healthy}
+
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    # Its ERROR lines would quote phones.
+    command: [postgres, -c, log_min_messages=log, -c, log_min_error_statement=panic]
+    environment:
+      POSTGRES_USER: portal
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["postgres:/var/lib/postgresql"]  # not .../data, since version 18
+    healthcheck:
+      # Over TCP: the server that the image runs while it sets up has only a socket.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=portal]
+      interval: 5s
+      retries: 12
+
+  kafka:
+    image: apache/kafka:4.0.0
+    restart: unless-stopped
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://:9093
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:9093
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:9092", --list]
+      interval: 15s
+      timeout: 15s
+      retries: 8
+
+volumes:
+  portal:
+  postgres:
+  kafka:
