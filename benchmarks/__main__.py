@@ -1,5 +1,6 @@
 """Runs the benchmarks that are named, or all of them, each on a database of its own."""
 
+import signal
 import sys
 from collections.abc import Callable
 
@@ -33,6 +34,7 @@ if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)
     if not BENCHMARKS.keys() >= set(names):
         sys.exit(f"Choose from: {', '.join(BENCHMARKS)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the database would stay up
     with scratch_server() as server:
         for name in names:
             BENCHMARKS[name](server)
