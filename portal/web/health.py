@@ -40,8 +40,10 @@ def metrics() -> Response:
     if not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
         return Response(status=401, headers={"WWW-Authenticate": "Bearer"})
     status = None
-    with suppress(*DATABASE_IS_AWAY), transaction():  # the counters still matter when it is away
-        status = current_status()
+    with suppress(SettingsError, *DATABASE_IS_AWAY):  # the counters matter even then
+        if schema.is_migrated():
+            with transaction():
+                status = current_status()
     return Response(render_metrics(list(gauges(status))), content_type=CONTENT_TYPE_LATEST)
 
 

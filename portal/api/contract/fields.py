@@ -16,6 +16,7 @@ _MANAGER = "2b9d6c70-51f4-4d55-8a0b-7e3a9c4d2f66"
 _MEMBERSHIP = "0d4e8f36-2a19-4c7b-b6d2-5f8e1a3c9b44"
 _ROLE = str(AGENT_ROLE_ID)
 _TIME = "2027-01-15T09:30:00Z"
+_STORED_PHONE = Meaning("E.164, or `erased-…` after the person's erasure.", "+79001234567")
 
 # "Schema.field" overrides "field".
 MEANINGS = {
@@ -57,6 +58,8 @@ MEANINGS = {
     "nextCursor": Meaning("Null on the last page."),
     "permissions": Meaning("What the holder may do.", [Permission.MANAGE_USERS.value]),
     "phoneNumber": Meaning("A mobile number: any usual spelling in, E.164 out.", "+79001234567"),
+    "InvitationChanged.phoneNumber": _STORED_PHONE,
+    "InvitationDocument.phoneNumber": _STORED_PHONE,
     "position": Meaning("Rises, with gaps. Pass the last one as `after`.", 1042),
     "q": Meaning("Words of a name, or any form or part of a phone.", "анна"),
     "roleId": Meaning("The role.", _ROLE),
