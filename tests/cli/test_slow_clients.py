@@ -144,11 +144,11 @@ def test_a_body_announced_as_oversize_is_refused_unread(send, token):
 
 
 def test_unread_exports_hold_no_database_connection(server, send, token, world, agency):
+    session = world.browser(agency.owner).http.get_cookie("portal_session").value
     items = [{"phoneNumber": world.phone()} for _ in range(300)]
     world.owner_api(agency).post(f"{INVITATIONS}/batch", {"items": items}, key=uuid4())
     # Makes the file too big for the sockets' buffers.
     world.rows("UPDATE identity.company_invitations SET invitee_name = repeat('n', 25000)")
-    session = world.browser(agency.owner).http.get_cookie("portal_session").value
     request = head(f"GET {agency.url}/invitations.csv", f"Cookie: portal_session={session}")
 
     downloads = [response_on(send(request)) for _ in range(2 * POOL_SIZE + 1)]

@@ -7,7 +7,7 @@ from tests.support.installations import kill
 from tests.support.waiting import eventually
 
 _CALLS_BETWEEN_FAULTS = 40
-_BROKER_OUTAGE_SECONDS = (1, 12)  # on both sides of the publisher's time-out
+_BROKER_OUTAGE_SECONDS = (1, 9)  # on both sides of the publisher's time-out
 
 
 def _kill_a_web_process(rig, rng):
@@ -48,28 +48,28 @@ def inject_faults(rig, load, rng, count):
     """Gives their kinds, in order. An outage of the broker lasts into the kills that follow it."""
     proxy, mend_at = rig.broker.proxy, 0
 
-    def wait_for_traffic():
-        wanted = len(load.calls) + _CALLS_BETWEEN_FAULTS
+    def wait_for_more(counted, how_many):
+        wanted = counted() + how_many
 
-        def has_passed():
-            rig.workers()
+        def has_come():
+            rig.tend()
             if time.monotonic() >= mend_at:
                 proxy.restore()
-            return len(load.calls) >= wanted
+            return counted() >= wanted
 
-        eventually(has_passed)
+        eventually(has_come)
 
     rounds = [rng.sample(KINDS, len(KINDS)) for _ in range(0, count, len(KINDS))]
     plan = [(kind, rng.uniform(*_BROKER_OUTAGE_SECONDS)) for kinds in rounds for kind in kinds]
-    eventually(lambda: rig.gateway.requests)  # the load has come all the way through
+    wait_for_more(lambda: len(rig.gateway.requests), 1)
     for kind, seconds in plan[:count]:
-        wait_for_traffic()
         if kind in _KILLS:
             eventually(partial(_KILLS[kind], rig, rng))
         else:
-            proxy.restore()
+            time.sleep(max(mend_at - time.monotonic(), 0))
+            wait_for_more(rig.events_published, 1)  # or the outage might find no publisher at work
             _OUTAGES[kind](proxy)
             mend_at = time.monotonic() + seconds
-    wait_for_traffic()
+        wait_for_more(lambda: len(load.calls), _CALLS_BETWEEN_FAULTS)
     proxy.restore()
     return [kind for kind, _ in plan[:count]]

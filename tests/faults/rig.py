@@ -10,6 +10,7 @@ from psycopg.rows import dict_row
 from portal.app import create_app
 from portal.core.database import db
 from portal.core.embedded import EmbeddedPostgres
+from portal.core.event_readers import LEASE
 from portal.settings import Settings
 from tests.support.broker import running_tansu
 from tests.support.fake_provider import Reply, fake_provider
@@ -29,18 +30,20 @@ SELECT FROM identity.events WHERE position IS NULL OR position > (
 UNION ALL SELECT FROM identity.company_invitations WHERE status = 'Pending' AND expires_at < now()
 UNION ALL SELECT FROM notifications.sms_messages WHERE status = 'Queued'
 """
+# Gives up after three seconds on work that a worker has in hand.
 _HURRY = (
-    "UPDATE identity.event_readers SET held_until = now() WHERE holder IS NOT NULL",
+    "UPDATE identity.event_readers SET held_until = now()"
+    f" WHERE held_until BETWEEN now() AND now() + interval '{LEASE.seconds - 3} s'",
     "UPDATE notifications.sms_messages SET check_at = now()"
     " WHERE status = 'Queued' AND sent_at < now() - interval '3 s'",
 )
 
 
 class Rig:
-    def __init__(self, installation, broker, gateway, cleanup):
+    def __init__(self, installation, broker, gateway, cleanup, hurry):
         self.installation, self.broker, self.gateway = installation, broker, gateway
         self._database_url = EmbeddedPostgres(installation.data_dir).url
-        self._cleanup = cleanup
+        self._cleanup, self._hurry = cleanup, hurry
         self._workers = [self._start_worker(), self._start_worker()]
         serve = installation.serve("serve", "--workers", "2", "--no-worker")
         self.server = cleanup.enter_context(serve)
@@ -87,15 +90,22 @@ class Rig:
 
         return list(filter(is_serving, self.server.process.children(recursive=True)))
 
-    def settle(self, *, hurry):
+    def events_published(self):
+        rows = self.sql("SELECT position FROM identity.event_readers WHERE name = 'kafka'")
+        return sum(row["position"] for row in rows)
+
+    def tend(self):
+        self.workers()
+        for statement in _HURRY if self._hurry else ():
+            self.sql(statement)
+
+    def settle(self):
         """Waits for the background work to end, and says whether it did."""
         deadline = time.monotonic() + _SETTLES_WITHIN_SECONDS
         while self.sql(f"SELECT count(*) FROM ({_UNFINISHED}) unfinished")[0]["count"]:
             if time.monotonic() > deadline:
                 return False
-            self.workers()
-            for statement in _HURRY if hurry else ():
-                self.sql(statement)
+            self.tend()
             time.sleep(1)
         return True
 
@@ -109,7 +119,7 @@ def _accept_slowly(_request):
 
 
 @contextmanager
-def running_rig(folder):
+def running_rig(folder, hurry):
     with ExitStack() as cleanup:
         broker = cleanup.enter_context(running_tansu())
         broker.create_topics()
@@ -128,4 +138,4 @@ def running_rig(folder):
             sms_sender="Portal",
             sms_per_day=10**7,
         )
-        yield Rig(installation, broker, gateway, cleanup)
+        yield Rig(installation, broker, gateway, cleanup, hurry)

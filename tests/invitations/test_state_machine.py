@@ -9,8 +9,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -33,7 +33,6 @@ people = st.sampled_from(PEOPLE)
 staff = st.sampled_from(["owner", "owner", "owner", *PEOPLE])
 rarely = st.sampled_from([False, False, False, True])
 recent = st.integers(0, 2)
-once_invited = precondition(lambda self: self.invitations)
 
 
 @dataclass
@@ -66,6 +65,19 @@ class Hiring(RuleBasedStateMachine):
     def teardown(self):
         self.trips.close()
 
+    @initialize(suspended=rarely, overdue=rarely)
+    def start_with_something_to_lose(self, suspended, overdue):
+        """A manager, with invitations to her and from her. Chance would rarely get this far."""
+        self.invite("owner", "anna", "manager", days=1)
+        self.accept(back=0, by_another=False)
+        self.invite("owner", "anna", "agent", days=2)
+        self.invite("anna", "boris", "agent", days=3)
+        self.invite("owner", "boris", "manager", days=1)
+        if suspended:
+            self.suspend_or_activate()
+        if overdue:
+            self.a_day_passes(job_runs=False)
+
     @rule(by=staff, who=people, role=st.sampled_from(["manager", "agent"]), days=st.integers(1, 3))
     def invite(self, by, who, role, days):
         rivals = [i for i in self.pending() if (i.invitee, i.role) == (who, role)]
@@ -85,7 +97,6 @@ class Hiring(RuleBasedStateMachine):
             new = Modelled(invited.invitation_id, by, who, role, self.today + days)
             self.invitations.append(new)
 
-    @once_invited
     @rule(back=recent, by_another=rarely)
     def accept(self, back, by_another):
         invitation = self.pick(back)
@@ -95,14 +106,12 @@ class Hiring(RuleBasedStateMachine):
             invitation.status = "Accepted"
             self.roles.setdefault(invitation.invitee, set()).add(invitation.role)
 
-    @once_invited
     @rule(back=recent, by_another=rarely)
     def decline(self, back, by_another):
         invitation = self.pick(back)
         if self.answer(decline, invitation, by_another):
             invitation.status = "Declined"
 
-    @once_invited
     @rule(back=recent, by=staff)
     def revoke(self, back, by):
         invitation = self.pick(back)
@@ -113,7 +122,6 @@ class Hiring(RuleBasedStateMachine):
         ):
             invitation.status = "Revoked"
 
-    @once_invited
     @rule(job_runs=st.booleans())
     def a_day_passes(self, job_runs):
         self.trips.enter_context(clock.set_back(timedelta(days=-1)))
@@ -125,8 +133,7 @@ class Hiring(RuleBasedStateMachine):
                 if not self.is_live(invitation):
                     invitation.status = "Expired"
 
-    @precondition(lambda self: len(self.roles) > 1)
-    @rule(who=st.sampled_from(["owner", *PEOPLE]))
+    @rule(who=st.sampled_from([*PEOPLE, "owner"]))
     def remove(self, who):
         if self.attempt(
             lambda: remove_member(self.actor("owner"), self.people[who].id, {}) or True,
@@ -138,13 +145,12 @@ class Hiring(RuleBasedStateMachine):
                 if who in (invitation.invitee, invitation.sender):
                     invitation.status = "Revoked"
 
-    @once_invited
-    @rule(suspended=rarely)
-    def suspend_or_activate(self, suspended):
-        status = CompanyStatus.SUSPENDED if suspended else CompanyStatus.ACTIVE
+    @rule()
+    def suspend_or_activate(self):
+        self.is_suspended = not self.is_suspended
+        status = CompanyStatus.SUSPENDED if self.is_suspended else CompanyStatus.ACTIVE
         with self.world.transaction():
             set_company_status(self.company.id, status)
-        self.is_suspended = suspended
 
     @invariant()
     def invitations_and_their_events_match(self):
@@ -210,5 +216,5 @@ class Hiring(RuleBasedStateMachine):
 
 def test_the_portal_agrees_with_the_model(world):
     run_state_machine_as_test(
-        lambda: Hiring(world), settings=settings(max_examples=30, stateful_step_count=40)
+        lambda: Hiring(world), settings=settings(max_examples=80, stateful_step_count=12)
     )
