@@ -198,6 +198,7 @@ def test_a_migration_that_the_database_refuses_is_one_line(portal, empty_databas
 
 def test_a_database_out_of_reach_is_one_line_without_its_password(tmp_path):
     url = f"postgresql://portal:hunter2@127.0.0.1:{free_port()}/portal"
-    line = complaint(Installation(tmp_path, database_url=url).run("company", "list"))
+    installation = Installation(tmp_path, database_url=url, secret_key="a key that only tests use")
+    line = complaint(installation.run("company", "list"))
     assert "out of reach" in line
     assert "hunter2" not in line
