@@ -3,9 +3,11 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import distributions
 from pathlib import Path
 
 from bs4 import BeautifulSoup
+from packaging.specifiers import SpecifierSet
 
 from tests.support.installations import Installation
 
@@ -48,3 +50,11 @@ def test_the_demo_from_a_wheel_serves_russian_pages_with_their_styles(tmp_path, 
     assert page.h1.get_text(strip=True) == "Вход"
     assert styles.headers["Content-Type"].startswith("text/css")
     assert styles.content == (checkout / "static" / "portal.css").read_bytes()
+
+
+def test_every_pinned_package_installs_on_the_oldest_python(pytestconfig):
+    pins = (pytestconfig.rootpath / "constraints.txt").read_text().splitlines()
+    pinned = [found for found in distributions() if f"{found.name}=={found.version}" in pins]
+    needs = {found.name: found.metadata.get("Requires-Python", "") for found in pinned}
+    assert needs
+    assert [name for name in needs if "3.11.0" not in SpecifierSet(needs[name])] == []
