@@ -8,6 +8,7 @@ from flask import Flask
 
 from portal.app import create_app
 from portal.cli.slow_clients import WholeBodies
+from portal.cli.turnstile import Turnstile
 from portal.core.installation import open_installation
 from portal.core.logs import configure_logs
 from portal.core.tracing import configure_tracing
@@ -25,9 +26,9 @@ def web_app(*, demo: bool = False) -> Flask:
 
 
 def served_app() -> WSGIApplication:
-    return WholeBodies(web_app())
+    return WholeBodies(Turnstile(web_app()))
 
 
 def demo_app() -> WSGIApplication:
     """The only way to the on-screen inbox: no setting turns it on."""
-    return WholeBodies(web_app(demo=True))
+    return WholeBodies(Turnstile(web_app(demo=True)))
