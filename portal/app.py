@@ -1,10 +1,13 @@
 """The application factory."""
 
+from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 import structlog
-from flask import Flask, has_request_context, request
+from flask import Flask, Request, has_request_context, request
 from flask.json.provider import DefaultJSONProvider
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from flask_babel import Babel
 from werkzeug.exceptions import HTTPException
@@ -41,6 +44,7 @@ def create_app(settings: Settings, *, demo: bool = False) -> Flask:
         SQLALCHEMY_ENGINE_OPTIONS=ENGINE_OPTIONS,
     )
     app.json = _ReadableJson(app)
+    app.session_interface = _CookiesOfPages()
     app.url_map.converters["id"] = _IdConverter
     db.init_app(app)
     _install_languages(app)
@@ -62,6 +66,15 @@ class _Portal(Flask):
     def log_exception(self, exc_info: object) -> None:
         """Flask's own line would quote the URL."""
         log.error("request.failed", route=request.url_rule, exc_info=exc_info)
+
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        """Nothing here is async, and Flask would inspect every hook on every request."""
+        return func
+
+
+class _CookiesOfPages(SecureCookieSessionInterface):
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return None if is_api_request() else super().open_session(app, request)
 
 
 class _ReadableJson(DefaultJSONProvider):

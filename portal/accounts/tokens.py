@@ -41,14 +41,16 @@ def issue_token(user: User, company_id: UUID | None) -> str:
 
 def read_token(token: str) -> Bearer:
     try:
-        is_outside = _is_outside(token)
-        claims = outside_claims(token) if is_outside else _own_claims(token)
-        company_id = claims.get("tenant_id")
-        bearer = Bearer(UUID(claims["sub"]), None if company_id is None else UUID(str(company_id)))
+        if _is_outside(token):
+            bearer, epoch = _bearer(outside_claims(token)), None
+        else:
+            bearer, epoch, expires_at = _verified(token, keyed_hash("jwt"))
+            if expires_at <= time.time():
+                raise Unauthorized
     except (jwt.PyJWTError, ValueError):
         raise Unauthorized from None
     found = prepared.run("SELECT token_epoch FROM identity.users WHERE id = $1", bearer.user_id)
-    if not found or not (is_outside or found == [(claims["epoch"],)]):
+    if not found or epoch not in (None, found[0][0]):
         raise Unauthorized
     return bearer
 
@@ -58,15 +60,14 @@ def _is_outside(token: str) -> bool:
     return has_issuer and jwt.get_unverified_header(token).get("alg") in ALGORITHMS
 
 
-def _own_claims(token: str) -> Mapping[str, Any]:
-    claims = _verified(token, keyed_hash("jwt"))
-    if claims["exp"] <= time.time():
-        raise jwt.ExpiredSignatureError
-    return claims
-
-
-@lru_cache(maxsize=1024)  # a client sends one token for an hour
-def _verified(token: str, key: bytes) -> Mapping[str, Any]:
-    return jwt.decode(
+@lru_cache(maxsize=10_000)  # a client sends one token for an hour
+def _verified(token: str, key: bytes) -> tuple[Bearer, int, float]:
+    claims = jwt.decode(
         token, key, [_ALGORITHM], {"require": ["exp", "sub", "epoch"]}, issuer=_ISSUER
     )
+    return _bearer(claims), claims["epoch"], claims["exp"]
+
+
+def _bearer(claims: Mapping[str, Any]) -> Bearer:
+    company_id = claims.get("tenant_id")
+    return Bearer(UUID(claims["sub"]), None if company_id is None else UUID(str(company_id)))
