@@ -1,5 +1,5 @@
 -- For wrk: invites a new phone, as one of the owners in a file of tokens.
--- Arguments: a number from 1 to 99 that no other run has used, and that file.
+-- Arguments: a number from 1 to 999 that no other run has used, and that file.
 local run, n, tokens = 0, 0, {}
 
 function init(args)
@@ -15,7 +15,7 @@ function request()
     ["Authorization"] = tokens[math.random(#tokens)],
     ["Idempotency-Key"] = string.format("%08x-0000-4000-8000-%06x%06x", math.random(2 ^ 30), run, n),
   }
-  local body = string.format('{"phoneNumber":"+7916%02d%05d"}', run, n)
+  local body = string.format('{"phoneNumber":"+791%03d%05d"}', run, n)
   return wrk.format("POST", "/api/v1/companies/my/agent-invitations", headers, body)
 end
 

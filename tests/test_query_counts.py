@@ -4,6 +4,7 @@ from unittest import mock
 
 import psycopg
 
+from portal.core.pipeline import Pipeline
 from tests.support.api import INVITATIONS
 from tests.support.lists import paste
 from tests.support.team import HIRING, MEMBERS, ROLES, remove, set_roles
@@ -11,19 +12,17 @@ from tests.support.team import HIRING, MEMBERS, ROLES, remove, set_roles
 PAGES = "activity invitations invitations?q=916 invitations.csv team team?status=Ended roles"
 
 
+def spying_on(owner, method):
+    return mock.patch.object(owner, method, autospec=True, side_effect=getattr(owner, method))
+
+
 def queries_made(send, url):
-    statements, execute = [], psycopg.Cursor.execute
-
-    def note(cursor, statement, *values, **options):
-        statements.append(statement)
-        return execute(cursor, statement, *values, **options)
-
-    with mock.patch.object(psycopg.Cursor, "execute", note):  # some statements skip SQLAlchemy
+    with spying_on(psycopg.Cursor, "execute") as plain, spying_on(Pipeline, "add") as prepared:
         response = send(url)
         assert response.data
     assert response.status_code == 200
-    assert statements
-    return len(statements)
+    assert plain.called
+    return plain.call_count + prepared.call_count
 
 
 def test_lists_make_a_fixed_number_of_queries(world, agency):

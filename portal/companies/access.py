@@ -81,10 +81,14 @@ class Access:
 
 def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> Access:
     """Roles are read after the lock, so no change commits after its author has lost the right."""
-    try:
-        access = access_of(actor.user_id, get_company(actor.company_id, lock))
-    except CompanyNotFound:
-        raise Forbidden from None
+    found, held = prepared.run_each(
+        (f"{_COMPANY} {lock.value}", actor.company_id),
+        (_HELD_ROLES, actor.company_id, [actor.user_id]),
+    )
+    if not found:
+        raise Forbidden
+    roles = (_ROLES.copy_of(row) for _, *row in held)
+    access = Access.through(roles, actor.user_id, _COMPANIES.copy_of(found[0]))
     if not access.can(permission):
         raise Forbidden
     return access

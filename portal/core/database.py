@@ -3,7 +3,6 @@
 import enum
 import hashlib
 import select as io
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -16,7 +15,9 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     ColumnElement,
+    Connection,
     DateTime,
+    Engine,
     Enum,
     ForeignKey,
     MetaData,
@@ -31,9 +32,10 @@ from sqlalchemy.exc import DBAPIError, DisconnectionError, InterfaceError, Opera
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.exc import StaleDataError
-from sqlalchemy.pool import Pool
+from sqlalchemy.pool import ConnectionPoolEntry, Pool
 
 from portal.core.errors import ConcurrencyConflict
+from portal.core.pipeline import Pipeline
 
 POOL_SIZE = 8
 
@@ -55,6 +57,7 @@ ENGINE_OPTIONS = {
     "pool_size": POOL_SIZE,
     "max_overflow": POOL_SIZE,
     "pool_timeout": 3,
+    "pool_use_lifo": True,  # the server process that has just worked is the quickest
     "hide_parameters": True,  # bound values are phones and names
     "connect_args": {
         "connect_timeout": 2,
@@ -63,7 +66,7 @@ ENGINE_OPTIONS = {
         "keepalives_idle": 2,
         "keepalives_interval": 1,
         # Only `prepared` prepares. One plan for all companies would suit only the small ones.
-        "prepare_threshold": sys.maxsize,
+        "prepare_threshold": None,
         "client_encoding": "utf8",
         "options": " ".join(f"-c {name}={value}" for name, value in _SESSION_SETTINGS.items()),
     },
@@ -106,6 +109,20 @@ def _pass_over_a_closed_connection(connection: psycopg.Connection[Any], *_: obje
         raise DisconnectionError
 
 
+@event.listens_for(Pool, "checkin")
+def _forget_what_was_queued(_: object, entry: ConnectionPoolEntry) -> None:
+    """Its transaction was rolled back."""
+    if "pipeline" in entry.info:
+        entry.info["pipeline"].waiting.clear()
+
+
+@event.listens_for(Engine, "before_cursor_execute")
+def _send_what_is_queued(connection: Connection, *_: object) -> None:
+    if "pipeline" in connection.info and connection.info["pipeline"].waiting:
+        with _failing_as_the_session(connection):
+            connection.info["pipeline"].send()
+
+
 def references(table: str, name: str | None = None) -> ForeignKey:
     """A key to an identity table. Such rows are history, so they cannot be deleted."""
     return ForeignKey(f"identity.{table}.id", ondelete="RESTRICT", name=name)
@@ -122,7 +139,7 @@ def transaction() -> Iterator[None]:
     try:
         with conflicts_as_refusals():
             yield
-            db.session.commit()
+            _commit()
     finally:
         db.session.close()
     for callback in callbacks:
@@ -143,15 +160,49 @@ def conflicts_as_refusals() -> Iterator[None]:
 
 @contextmanager
 def driver_connection() -> Iterator[psycopg.Connection[Any]]:
-    """psycopg's own connection, in the session's transaction. It fails as the session would."""
+    """psycopg's own connection, in the session's transaction."""
+    connection = _flushed_connection()
+    _send_what_is_queued(connection)
+    with _failing_as_the_session(connection):
+        yield _driver_of(connection)
+
+
+@contextmanager
+def pipeline() -> Iterator[Pipeline]:
+    """In the session's transaction."""
+    connection = _flushed_connection()
+    if "pipeline" not in connection.info:
+        connection.info["pipeline"] = Pipeline(_driver_of(connection))
+    with _failing_as_the_session(connection):
+        yield connection.info["pipeline"]
+
+
+def _commit() -> None:
+    session = db.session()
+    if session.in_transaction():
+        with pipeline() as statements:
+            if statements.waiting:
+                statements.add("COMMIT")
+                statements.send()
+    session.commit()
+
+
+def _flushed_connection() -> Connection:
     session = db.session()
     session.flush()
-    connection = session.connection()
-    driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+    return session.connection()
+
+
+def _driver_of(connection: Connection) -> psycopg.Connection[Any]:
+    return cast(psycopg.Connection[Any], connection.connection.driver_connection)
+
+
+@contextmanager
+def _failing_as_the_session(connection: Connection) -> Iterator[None]:
     try:
-        yield driver
+        yield
     except psycopg.Error as error:
-        if driver.closed:
+        if _driver_of(connection).closed:
             connection.invalidate()
         raise DBAPIError.instance(None, None, error, psycopg.Error) from error
 

@@ -74,4 +74,4 @@ def record(*changes: Change) -> None:
         }
         for change in changes
     ]
-    prepared.run(_APPEND, prepared.as_json(rows))
+    prepared.queue(_APPEND, prepared.as_json(rows))

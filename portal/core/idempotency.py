@@ -40,11 +40,13 @@ class IdempotencyRecord(Model):
     created_at: Mapped[datetime] = mapped_column(index=True)
 
 
-_CLAIM = """
-INSERT INTO identity.idempotency_records (key, scope, fingerprint, created_at)
-VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING true
+_INSERT = """
+INSERT INTO identity.idempotency_records (key, scope, fingerprint, created_at, result)
+VALUES ($1, $2, $3, $4, $5) ON CONFLICT (key, scope)
 """
-_FINISH = "UPDATE identity.idempotency_records SET result = $3 WHERE key = $1 AND scope = $2"
+_CLAIM = f"{_INSERT} DO NOTHING RETURNING true"
+# An UPDATE that was planned while the table was empty would go on reading all of it.
+_FINISH = f"{_INSERT} DO UPDATE SET result = $5"
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,10 @@ def run_once(
         raise InvalidInput(faults)
 
     fingerprint = _fingerprint(request)
-    if prepared.run(_CLAIM, key, scope, fingerprint, clock.now()):
+    record = (key, scope, fingerprint, clock.now())
+    if prepared.run(_CLAIM, *record, None):
         result = work(request)
-        prepared.run(_FINISH, key, scope, result.model_dump_json())
+        prepared.queue(_FINISH, *record, result.model_dump_json())
         return Outcome(result, replayed=False)
 
     first = db.session.get_one(IdempotencyRecord, (key, scope))

@@ -5,22 +5,35 @@ the driver, prepared, in the session's own transaction. Use the ORM for everythi
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
-import psycopg
 import pydantic_core
 from sqlalchemy import Enum, Table
 
-from portal.core.database import Model, driver_connection
+from portal.core.database import Model, pipeline
+from portal.core.pipeline import Rows
 
 M = TypeVar("M", bound=Model)
+Statement = tuple[str, *tuple[object, ...]]
 
 
-def run(sql: str, *values: object) -> list[tuple[Any, ...]]:
+def run(sql: str, *values: object) -> Rows:
     """`sql` has $1, $2 for its values, and is one of a fixed few: each stays prepared."""
-    with driver_connection() as connection:
-        cursor = psycopg.RawCursor(connection).execute(sql, values, prepare=True)
-        return cursor.fetchall() if cursor.rownumber is not None else []
+    return run_each((sql, *values))[0]
+
+
+def run_each(*statements: Statement) -> list[Rows]:
+    """In one round trip. Each still begins when the one before has ended, and sees what it did."""
+    with pipeline() as trip:
+        for sql, *values in statements:
+            trip.add(sql, values)
+        return trip.send(wanted=len(statements))
+
+
+def queue(sql: str, *values: object) -> None:
+    """For a write that gives nothing back. It travels ahead of the next statement or the commit."""
+    with pipeline() as trip:
+        trip.add(sql, values)
 
 
 class Columns(Generic[M]):

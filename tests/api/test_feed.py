@@ -3,6 +3,7 @@ import json
 import pytest
 
 from portal.companies.access import Actor
+from portal.core.event_readers import last_position
 from portal.invitations.revoking import revoke
 from tests.support.api import problem
 from tests.support.integrations import FEED, api_key, receiving
@@ -98,6 +99,7 @@ def test_an_event_that_commits_late_still_reaches_the_feed_kafka_and_webhooks(
     with receiving(world, agency) as receiver:
         with world.transaction():
             revoke(Actor(agency.owner.id, agency.id), invitation_id)
+            last_position()  # any statement: until one, the event is only queued
             at_once(lambda: world.invite(agency))
             assert at_once(arrivals) == [[["Pending"]] * 3]
         assert arrivals() == [["Pending", "Revoked"]] * 3

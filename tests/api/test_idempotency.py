@@ -3,8 +3,12 @@
 from uuid import uuid4
 
 import pytest
+from sqlalchemy import text
 
 from portal.companies.access import Actor
+from portal.core.database import db
+from portal.core.documents import Document
+from portal.core.idempotency import Attempt, run_once
 from portal.invitations.inviting import invite
 from portal.workflows.roles import archive_role_as_operator
 from tests.support.api import INVITATIONS, problem
@@ -106,3 +110,13 @@ def test_rule_8_a_repeat_is_only_for_someone_who_still_has_permission(world, age
     with world.unchanged():
         assert problem(manager.invite(PHONE, key=KEY)) == (403, "FORBIDDEN")
         assert problem(manager.revoke(invitation_id, key=KEY)) == (403, "FORBIDDEN")
+
+
+def test_a_table_that_was_empty_when_last_measured_is_still_not_scanned(world, agency):
+    world.rows("ANALYZE identity.idempotency_records")
+    scans = "SELECT pg_stat_get_xact_numscans('identity.idempotency_records'::regclass)"
+    with world.transaction():
+        before = db.session.scalar(text(scans))
+        attempt = Attempt(str(uuid4()), "test", agency.owner.id, agency.id)
+        run_once(attempt, lambda: None, lambda _: Document(), Document)
+        assert db.session.scalar(text(scans)) == before

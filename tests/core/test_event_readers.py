@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from portal.core import event_readers
-from portal.core.event_readers import LEASE, number_new_events, read_next_batch
+from portal.core.event_readers import LEASE, last_position, number_new_events, read_next_batch
 from portal.core.events import Change, Payload, record
 from tests.support.races import at_once, overlapping
 
@@ -17,6 +17,7 @@ class Noted(Payload):
 
 def note(*notes):
     record(*(Change(uuid4(), Noted(company_id=uuid4(), note=n), None) for n in notes))
+    last_position()  # any statement: until one, the events are only queued
 
 
 def commit(world, *notes):
