@@ -24,9 +24,7 @@ from sqlalchemy import (
     Text,
     any_,
     event,
-    func,
     literal,
-    select,
 )
 from sqlalchemy.exc import DBAPIError, DisconnectionError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -222,8 +220,10 @@ def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnEleme
     return column == any_(literal(list(values), ARRAY(column.type)))
 
 
-def take_turns(name: str) -> None:
-    """Wait for any other transaction that gave this name, and hold later ones until commit."""
-    digest = hashlib.blake2b(name.encode(), digest_size=8).digest()
-    key = literal(int.from_bytes(digest, signed=True), BigInteger)
-    db.session.execute(select(func.pg_advisory_xact_lock(key)))
+def take_turns(*names: str) -> None:
+    """Wait for any other transaction that gave one of these names; hold later ones until commit."""
+    with pipeline() as trip:
+        for name in sorted(names):  # one order for all, or two could deadlock
+            key = hashlib.blake2b(name.encode(), digest_size=8).digest()
+            trip.add("SELECT pg_advisory_xact_lock($1)", [int.from_bytes(key, signed=True)])
+        trip.send()

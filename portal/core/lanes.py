@@ -19,12 +19,14 @@ class Lane(ABC):
         self._in_flight: set[Future[None]] = set()
 
     def step(self) -> bool:
-        """Starts one task, or waits a moment for those in flight. False when there is neither."""
+        """Starts what fits, or waits a moment for those in flight. False when there is neither."""
         for finished in [task for task in self._in_flight if task.done()]:
             self._in_flight.remove(finished)
             finished.result()
-        if len(self._in_flight) < self._width and (task := self._next_task()):
-            self._in_flight.add(self._threads.submit(_run, current_app.app_context(), task))
+        room = self._width - len(self._in_flight)
+        if room and (tasks := self._next_tasks(room)):
+            for task in tasks:
+                self._in_flight.add(self._threads.submit(_run, current_app.app_context(), task))
             return True
         if not self._in_flight:
             return False
@@ -35,7 +37,7 @@ class Lane(ABC):
         self._threads.shutdown()
 
     @abstractmethod
-    def _next_task(self) -> Task | None: ...
+    def _next_tasks(self, limit: int) -> list[Task]: ...
 
 
 def _run(context: AppContext, task: Task) -> None:

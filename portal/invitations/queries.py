@@ -103,6 +103,11 @@ def find_invitation(invitation_id: UUID) -> InvitationView | None:
     return _views_by_id(Invitation.id == invitation_id).get(invitation_id)
 
 
+def views_of(invitation_ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+    """Of any company."""
+    return _views_by_id(is_one_of(Invitation.id, invitation_ids))
+
+
 def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
     return _page(page, _live_to(phone))
 
@@ -133,7 +138,7 @@ def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[Invitatio
     found = fetch_page(
         select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
     )
-    views = _views_by_id(is_one_of(Invitation.id, found.items))
+    views = views_of(found.items)
     return Page([views[id_] for id_ in found.items], found.next_cursor)
 
 

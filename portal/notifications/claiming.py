@@ -1,7 +1,8 @@
-"""Takes the next message from the queue, and decides at the last moment whether it still goes."""
+"""Takes messages from the queue, and decides at the last moment whether each still goes."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, select
@@ -9,14 +10,14 @@ from sqlalchemy import ColumnElement, select
 from portal.core import clock
 from portal.core.database import db
 from portal.invitations.links import link_to
-from portal.invitations.queries import InvitationView, find_invitation
+from portal.invitations.queries import InvitationView, views_of
 from portal.notifications.holds import current_hold, take_the_next_try
-from portal.notifications.limits import daily_quota, next_morning, phone_rests_until
+from portal.notifications.limits import daily_quota, next_morning, resting_until
 from portal.notifications.messages import IS_WAITING, Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Sms
 from portal.notifications.reports import report_url
-from portal.notifications.stops import why_stopped
+from portal.notifications.stops import stops_on
 from portal.notifications.texts import invitation_text, reminder_text
 from portal.settings import current_settings
 
@@ -29,45 +30,60 @@ class Claim:
     sms: Sms | None  # none if the message was dropped or postponed instead
 
 
-def claim_code() -> Claim | None:
-    message = _first_due(Message.company_id.is_(None))
-    if message is None:
-        return None
-    if clock.now() >= message.stale_at:
-        return _drop(message, Reason.STALE)
-    return _take(message, message.code_text or "")
+def claim_codes(limit: int) -> list[Claim]:
+    dropped, texts = [], {}
+    for message in _due(Message.company_id.is_(None), limit):
+        if clock.now() >= message.stale_at:
+            dropped.append(_drop(message, Reason.STALE))
+        else:
+            texts[message] = message.code_text or ""
+    return dropped + _take(texts, Kind.CODE)
 
 
-def claim_invitation(after_company: UUID) -> Claim | None:
+def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
     """From the company after the given one, round and round: a long list delays nobody."""
-    message = _first_due(Message.company_id > after_company) or _first_due(
-        Message.company_id <= after_company
+    due = _due(Message.company_id > after_company, limit) or _due(
+        Message.company_id <= after_company, limit
     )
-    view = message and message.invitation_id and find_invitation(message.invitation_id)
-    if not (message and view):
-        return None
-    is_reminder = message.kind is Kind.REMINDER
-    if reason := _why_not_at_all(view, is_reminder):
-        return _drop(message, reason)
-    keeps_to_daytime = is_reminder or message.reason is Reason.NIGHT
-    if keeps_to_daytime and (morning := next_morning(view.company)):
-        message.postpone(morning, Reason.NIGHT)
-    elif rested := phone_rests_until(view.invitation):
-        message.postpone(rested, Reason.THREE_A_DAY)
-    else:
-        text = reminder_text if is_reminder else invitation_text
-        return _take(message, text(view.company.name, link_to(view.invitation.id)))
-    return Claim(message, None)
+    if not due:
+        return []
+    about = {m: m.invitation_id for m in _one_to_a_phone(due) if m.invitation_id}
+    views = views_of(about.values())
+    invitations = [view.invitation for view in views.values()]
+    stops, rests = stops_on(invitations), resting_until(invitations)
+
+    held_back, texts = [], {}
+    for message, id_ in about.items():
+        view, is_reminder = views[id_], message.kind is Kind.REMINDER
+        keeps_to_daytime = is_reminder or message.reason is Reason.NIGHT
+        if reason := _why_not_at_all(view, is_reminder) or stops.get(id_):
+            held_back.append(_drop(message, reason))
+        elif keeps_to_daytime and (morning := next_morning(view.company)):
+            held_back.append(_postpone(message, morning, Reason.NIGHT))
+        elif rested := rests.get(id_):
+            held_back.append(_postpone(message, rested, Reason.THREE_A_DAY))
+        else:
+            text = reminder_text if is_reminder else invitation_text
+            texts[message] = text(view.company.name, link_to(id_))
+    return held_back + _take(texts, Kind.INVITATION)
 
 
-def _first_due(which: ColumnElement[bool]) -> Message | None:
-    return db.session.scalar(
+def _due(which: ColumnElement[bool], limit: int) -> Sequence[Message]:
+    return db.session.scalars(
         select(Message)
         .where(IS_WAITING, Message.due_at <= clock.now(), which)
         .order_by(Message.company_id, Message.due_at)
-        .limit(1)
+        .limit(limit)
         .with_for_update(skip_locked=True)
-    )
+    ).all()
+
+
+def _one_to_a_phone(messages: Sequence[Message]) -> list[Message]:
+    """A second one waits for the next claim, which will count the first towards the daily three."""
+    first: dict[object, Message] = {}
+    for message in messages:
+        first.setdefault((message.company_id, message.phone_number), message)
+    return list(first.values())
 
 
 def _why_not_at_all(view: InvitationView, is_reminder: bool) -> Reason | None:
@@ -77,7 +93,7 @@ def _why_not_at_all(view: InvitationView, is_reminder: bool) -> Reason | None:
         return Reason.SUSPENDED
     if is_reminder and not view.company.reminds:
         return Reason.REMINDERS_OFF
-    return why_stopped(view.invitation)
+    return None
 
 
 def _drop(message: Message, reason: Reason) -> Claim:
@@ -85,12 +101,22 @@ def _drop(message: Message, reason: Reason) -> Claim:
     return Claim(message, None)
 
 
-def _take(message: Message, text: str) -> Claim | None:
-    quota = daily_quota(message.kind)
-    if current_hold() and not (quota.left() and take_the_next_try()):
-        return None
-    if not quota.take(1):
-        return None
+def _postpone(message: Message, until: datetime, reason: Reason) -> Claim:
+    message.postpone(until, reason)
+    return Claim(message, None)
+
+
+def _take(texts: Mapping[Message, str], kind: Kind) -> list[Claim]:
+    """As many of them as a hold and the daily limit let go."""
+    quota, count = daily_quota(kind), len(texts)
+    if count and current_hold():
+        count = 1 if quota.left() and take_the_next_try() else 0
+    while count and not quota.take(count):
+        count //= 2
+    return [_hand_over(message, text) for message, text in list(texts.items())[:count]]
+
+
+def _hand_over(message: Message, text: str) -> Claim:
     now = clock.now()
     message.attempts += 1
     message.sent_at, message.check_at = now, now + _LONGEST_SEND

@@ -3,11 +3,11 @@
 from datetime import datetime, timedelta
 
 import structlog
-from sqlalchemy import ColumnElement, delete, update
+from sqlalchemy import update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock
+from portal.core import clock, prepared
 from portal.core.database import Model, db
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import SCHEMA, Kind
@@ -26,6 +26,9 @@ class Hold(Model):
     cause: Mapped[str]
     since: Mapped[datetime]
     try_again_at: Mapped[datetime]
+
+
+_RELEASE = "DELETE FROM notifications.holds WHERE provider = $1 AND since < $2 RETURNING true"
 
 
 def current_hold() -> Hold | None:
@@ -48,17 +51,13 @@ def hold_queue(cause: str) -> None:
 def take_the_next_try() -> bool:
     """Only one worker gets it."""
     now = clock.now()
-    due = update(Hold).where(_is_ours(), Hold.try_again_at <= now)
+    is_ours = Hold.provider == current_settings().sms_provider
+    due = update(Hold).where(is_ours, Hold.try_again_at <= now)
     turn = due.values(try_again_at=now + TRY_AGAIN_EVERY)
     return bool(db.session.scalars(turn.returning(Hold.provider)).all())
 
 
 def release_queue(proven_at: datetime) -> None:
     """A send that began before the hold proves nothing."""
-    released = delete(Hold).where(_is_ours(), Hold.since < proven_at).returning(Hold.provider)
-    if db.session.scalars(released).all():
+    if prepared.run(_RELEASE, current_settings().sms_provider, proven_at):
         log.info("sms.resumed")
-
-
-def _is_ours() -> ColumnElement[bool]:
-    return Hold.provider == current_settings().sms_provider

@@ -1,14 +1,16 @@
 """When an SMS may go, and how many."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 
 from portal.companies.models import Company
 from portal.core import clock
-from portal.core.database import db, take_turns
+from portal.core.database import db, is_one_of, take_turns
 from portal.core.quotas import DailyQuota
 from portal.invitations.model import Invitation
 from portal.notifications.messages import Kind, Message
@@ -35,19 +37,23 @@ def next_morning(company: Company) -> datetime | None:
     return datetime.combine(day, MORNING, local.tzinfo)
 
 
-def phone_rests_until(invitation: Invitation) -> datetime | None:
-    """Counts all of the company's invitations to the phone. Others wait here until commit."""
-    take_turns(f"sms:{invitation.company_id}:{invitation.phone_number}")
+def resting_until(invitations: Sequence[Invitation]) -> dict[UUID, datetime]:
+    """For those whose phone has had its three from the company. Others wait here until commit."""
+    take_turns(*(f"sms:{each.company_id}:{each.phone_number}" for each in invitations))
     day = timedelta(days=1)
-    oldest_that_counts = db.session.scalar(
+    oldest_that_counts = (
         select(Message.sent_at)
         .where(
-            Message.phone_number == invitation.phone_number,
-            Message.company_id == invitation.company_id,
+            Message.phone_number == Invitation.phone_number,
+            Message.company_id == Invitation.company_id,
             Message.sent_at > clock.now() - day,
         )
         .order_by(Message.sent_at.desc())
         .offset(PER_PHONE_A_DAY - 1)
         .limit(1)
     )
-    return oldest_that_counts + day if oldest_that_counts else None
+    these = is_one_of(Invitation.id, [invitation.id for invitation in invitations])
+    rows = db.session.execute(
+        select(Invitation.id, oldest_that_counts.scalar_subquery()).where(these)
+    )
+    return {id_: sent_at + day for id_, sent_at in rows if sent_at}

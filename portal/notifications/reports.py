@@ -1,6 +1,7 @@
 """Finds out what became of messages that left: by callback, by asking, or by giving up."""
 
 import hmac
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -8,7 +9,7 @@ import structlog
 from sqlalchemy import select
 
 from portal.core import clock
-from portal.core.database import db, transaction
+from portal.core.database import db, is_one_of, transaction
 from portal.core.signing import keyed_hash
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import Kind, Message
@@ -20,7 +21,7 @@ REPORTS_PATH = "/sms/reports"
 
 _SOONEST_CHECK, _LATEST_CHECK = timedelta(seconds=10), timedelta(hours=1)
 _GIVE_UP_AFTER = timedelta(days=3)
-_SURELY_ARRIVED_AFTER = timedelta(minutes=2)  # till then, "never got it" may mean "not yet"
+_SURELY_THERE_AFTER = timedelta(minutes=2)  # till then, "never got it" may mean "not yet"
 _BATCH_SIZE = 50
 _FAILURES_A_BATCH = 3  # one bad answer must not hide the rest, nor an outage be asked 50 times
 
@@ -41,14 +42,16 @@ def record_report(message_id: UUID, report: Report) -> None:
         apply_report(message, report)
 
 
-def apply_report(message: Message, report: Report) -> None:
+def apply_report(message: Message, report: Report, true_at: datetime | None = None) -> None:
     """The caller has locked the message."""
     now = clock.now()
     message.provider_id = message.provider_id or report.provider_id
     if report.status is not SmsStatus.QUEUED:
         if message.advance(report.status, report.reason, now) and not message.settled_at:
             message.check_at = None if message.kind is Kind.CODE else now + _SOONEST_CHECK
-    elif message.status is SmsStatus.UNKNOWN and _age(message) > _SURELY_ARRIVED_AFTER:
+    elif (
+        message.status is SmsStatus.UNKNOWN and _age(message, true_at or now) > _SURELY_THERE_AFTER
+    ):
         retry(message, now)  # the provider is sure that it never got it
 
 
@@ -66,23 +69,34 @@ def check_next_batch(provider: Provider) -> bool:
             due.limit(_BATCH_SIZE).with_for_update(skip_locked=True)
         ).all()
         questions = [question for message in messages if (question := _look_at(message, provider))]
+    reports: dict[UUID, Report] = {}
+    asked_at = clock.now()
     failures, size = 0, provider.messages_a_question
     for start in range(0, len(questions), size):
         try:
-            for message_id, report in provider.ask(questions[start : start + size]):
-                with transaction():
-                    record_report(message_id, report)
+            reports.update(provider.ask(questions[start : start + size]))
         except ProviderError as error:
             log.warning("sms.status_unavailable", detail=str(error))
             failures += 1
             if failures == _FAILURES_A_BATCH:
                 break
+    if reports:
+        with transaction():
+            _record_answers(reports, asked_at)
     return bool(messages) and not failures
+
+
+def _record_answers(reports: Mapping[UUID, Report], asked_at: datetime) -> None:
+    """A message that someone else has locked is asked about again later."""
+    answered = select(Message).where(is_one_of(Message.id, reports), Message.sent_at.is_not(None))
+    for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
+        apply_report(message, reports[message.id], asked_at)
 
 
 def _look_at(message: Message, provider: Provider) -> Handed | None:
     """Sets the time of the next look, and returns what to ask the provider now, if anything."""
-    now, age = clock.now(), _age(message)
+    now = clock.now()
+    age = _age(message, now)
     message.advance(SmsStatus.UNKNOWN, None, now)  # still Queued means that its worker died
     is_ours = provider.can_be_asked and message.provider == current_settings().sms_provider
     if not is_ours or message.kind is Kind.CODE or age > _GIVE_UP_AFTER:
@@ -92,8 +106,8 @@ def _look_at(message: Message, provider: Provider) -> Handed | None:
     return Handed(message.id, message.phone_number, message.provider_id, now - age)
 
 
-def _age(message: Message) -> timedelta:
-    return clock.now() - (message.sent_at or message.created_at)
+def _age(message: Message, at: datetime) -> timedelta:
+    return at - (message.sent_at or message.created_at)
 
 
 def _signature(message_id: UUID) -> str:

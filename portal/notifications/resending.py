@@ -1,7 +1,7 @@
 """A manager sends an invitation's SMS again: the same link, the same deadline."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from sqlalchemy import select
@@ -15,11 +15,11 @@ from portal.core.errors import RateLimited, Refusal
 from portal.core.i18n import N_
 from portal.invitations.errors import InvitationExpired, InvitationNotFound, NotPending
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import InvitationView, find_invitations
-from portal.notifications.limits import phone_rests_until
+from portal.invitations.queries import find_invitations
+from portal.notifications.limits import resting_until
 from portal.notifications.messages import Kind, Message, lock_waiting
 from portal.notifications.queueing import queue_about, sends_invitations
-from portal.notifications.stops import why_stopped
+from portal.notifications.stops import stops_on
 
 BETWEEN_SMS = timedelta(minutes=1)
 
@@ -57,18 +57,19 @@ def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal 
         raise CompanySuspended
     if not sends_invitations():
         raise SmsTurnedOff
-    in_lock_order = sorted(views, key=lambda view: view.invitation.phone_number)
+    invitations = [view.invitation for view in views]
+    stops, rests = stops_on(invitations), resting_until(invitations)
     unknown = [InvitationNotFound()] * (len(invitation_ids) - len(views))
-    return [*map(_resend, in_lock_order), *unknown]
+    return [*(_resend(i, i.id in stops, rests.get(i.id)) for i in invitations), *unknown]
 
 
-def _resend(view: InvitationView) -> Refusal | None:
-    invitation, now = view.invitation, clock.now()
+def _resend(invitation: Invitation, is_stopped: bool, rested: datetime | None) -> Refusal | None:
+    now = clock.now()
     if not invitation.is_live:
         return InvitationExpired() if invitation.current_status is Status.EXPIRED else NotPending()
-    if why_stopped(invitation):
+    if is_stopped:
         return SmsStopped()
-    if rested := phone_rests_until(invitation):
+    if rested:
         return ThreeADay(rested - now)
 
     earlier = db.session.scalars(

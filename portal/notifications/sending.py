@@ -17,7 +17,7 @@ from portal.core.lanes import Lane, Task
 from portal.core.metrics import SMS
 from portal.core.phones import mask_phone
 from portal.core.tracing import span
-from portal.notifications.claiming import Claim, claim_code, claim_invitation
+from portal.notifications.claiming import Claim, claim_codes, claim_invitations
 from portal.notifications.holds import hold_queue, release_queue
 from portal.notifications.messages import Message
 from portal.notifications.outcomes import SmsStatus
@@ -48,13 +48,13 @@ class SmsLane(Lane):
         self._refused_at = -math.inf
         self._latest_silences: deque[bool] = deque(maxlen=SILENCES_BEFORE_A_HOLD)
 
-    def _next_task(self) -> Task | None:
+    def _next_tasks(self, limit: int) -> list[Task]:
         with transaction():
-            claim = self._claim()
-        return partial(self._carry_out, claim) if claim else None
+            claims = self._claim(limit)
+        return [partial(self._carry_out, claim) for claim in claims]
 
     @abstractmethod
-    def _claim(self) -> Claim | None: ...
+    def _claim(self, limit: int) -> list[Claim]: ...
 
     def _carry_out(self, claim: Claim) -> None:
         with span("sms send", claim.message.traceparent, SpanKind.CLIENT) as own:
@@ -85,20 +85,20 @@ class SmsLane(Lane):
 
 
 class CodeLane(SmsLane):
-    def _claim(self) -> Claim | None:
-        return claim_code()
+    def _claim(self, limit: int) -> list[Claim]:
+        return claim_codes(limit)
 
 
 class InvitationLane(SmsLane):
     _last_company = UUID(int=0)
 
-    def _claim(self) -> Claim | None:
+    def _claim(self, limit: int) -> list[Claim]:
         if time.monotonic() < self._refused_at + _PAUSE_WHEN_REFUSED_SECONDS:
-            return None  # or a throttled provider would be offered the whole queue at once
-        claim = claim_invitation(self._last_company)
-        if claim and claim.message.company_id:
-            self._last_company = claim.message.company_id
-        return claim
+            return []  # or a throttled provider would be offered the whole queue at once
+        claims = claim_invitations(self._last_company, limit)
+        served = [claim.message.company_id for claim in claims if claim.message.company_id]
+        self._last_company = max(served, default=self._last_company)
+        return claims
 
 
 def _settle(message: Message, outcome: Report | TryLater | AccountFailure) -> None:

@@ -1,5 +1,6 @@
 """The two ways in which a recipient stops our SMS."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
@@ -9,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.database import Model, db, references
+from portal.core.database import Model, db, is_one_of, references
 from portal.invitations.answering import decline
 from portal.invitations.errors import InvitationExpired, NotPending
 from portal.invitations.model import Invitation
@@ -57,10 +58,16 @@ def decline_and_opt_out(user_id: UUID, invitation: Invitation) -> None:
     cancel_waiting(to_them & (Message.company_id == invitation.company_id), Reason.OPTED_OUT)
 
 
-def why_stopped(invitation: Invitation) -> Reason | None:
+def stops_on(invitations: Sequence[Invitation]) -> dict[UUID, Reason]:
+    """Why each of them that is stopped is so."""
     opted_out = exists().where(
-        OptOut.phone_number == invitation.phone_number, OptOut.company_id == invitation.company_id
+        OptOut.phone_number == Invitation.phone_number, OptOut.company_id == Invitation.company_id
     )
-    flagged = exists().where(WrongPerson.invitation_id == invitation.id)
-    is_opted_out, is_flagged = db.session.execute(select(opted_out, flagged)).one()
-    return Reason.OPTED_OUT if is_opted_out else Reason.WRONG_PERSON if is_flagged else None
+    flagged = exists().where(WrongPerson.invitation_id == Invitation.id)
+    these = is_one_of(Invitation.id, [invitation.id for invitation in invitations])
+    rows = db.session.execute(select(Invitation.id, opted_out, flagged).where(these))
+    return {
+        id_: Reason.OPTED_OUT if is_opted_out else Reason.WRONG_PERSON
+        for id_, is_opted_out, is_flagged in rows
+        if is_opted_out or is_flagged
+    }

@@ -238,6 +238,19 @@ def test_a_lost_send_goes_again_once_the_provider_is_sure_that_it_never_came(
     assert metric(world, "notifications_sms_today") == 1
 
 
+def test_never_got_it_counts_from_the_question_however_slow_the_answer(
+    world, agency, smsc, lost_send, travel
+):
+    smsc.on_question = lambda request: travel(minutes=2) or NEVER_GOT_IT
+    travel(seconds=35)
+
+    with worker_steps(world) as step:
+        step["check-sms"]()
+
+    assert len(smsc.questions) == 2
+    assert sms_status(world, agency, lost_send) == "Unknown"
+
+
 def test_a_new_provider_is_not_asked_about_the_old_ones_messages(world, agency, smsc, travel):
     smsc.on_send, smsc.on_question = GARBAGE, NEVER_GOT_IT
     world.configure(sms_provider="smsru")
@@ -252,10 +265,11 @@ def test_a_new_provider_is_not_asked_about_the_old_ones_messages(world, agency, 
 
 
 def test_a_worker_that_is_stopped_finishes_the_sends_it_has_begun(world, agency, smsc):
-    invite_several(world, agency, 2)
+    world.configure(sms_concurrency=2)
+    invite_several(world, agency, 3)
 
     with worker_steps(world) as step:
         step["queue-sms"]()
         step["send-invitations"]()
 
-    assert sorted(messages(world)) == ["Queued", "Sent"]
+    assert sorted(messages(world)) == ["Queued", "Sent", "Sent"]

@@ -50,7 +50,7 @@ class WebhookLane(Lane):
     def __init__(self) -> None:
         super().__init__(_ENDPOINTS_AT_ONCE)
 
-    def _next_task(self) -> Task | None:
+    def _next_tasks(self, limit: int) -> list[Task]:
         now = clock.now()
         waiting_longest = (
             select(Endpoint)
@@ -61,14 +61,14 @@ class WebhookLane(Lane):
         )
         with transaction():
             if (endpoint := db.session.scalar(waiting_longest.limit(1))) is None:
-                return None
+                return []
             its_own = _due(now).where(Delivery.endpoint_id == endpoint.id)
             oldest = its_own.order_by(Delivery.due_at, Delivery.event_row_id).limit(1)
             if (delivery := db.session.scalar(oldest)) is None:
-                return None  # another worker has just sent it
+                return []  # another worker has just sent it
             event = db.session.get(Event, delivery.event_row_id) if delivery.event_row_id else None
             endpoint.free_at = now + _LEASE
-        return partial(_deliver, endpoint, delivery, event)
+        return [partial(_deliver, endpoint, delivery, event)]
 
 
 def _due(now: datetime) -> Select[Delivery]:

@@ -350,7 +350,7 @@ def test_a_call_that_a_killed_worker_had_claimed_is_made_later(world, agency, re
     invitation_id = world.invite(agency)
     with world.app.app_context():
         deliveries.queue_from_log()
-        assert sending.WebhookLane()._next_task()
+        assert sending.WebhookLane()._next_tasks(1)
 
     work_after(minutes=1)
 
