@@ -1,5 +1,6 @@
 """The long-running commands: `serve`, `demo` and `worker`."""
 
+import gc
 import http.client
 import ipaddress
 import os
@@ -40,6 +41,8 @@ _DEMO_KEEPS = (
     "EXPIRY_INTERVAL_SECONDS",
     "WEBHOOKS_ALLOW_PRIVATE",
 )
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # the default of 700 scans each batch dozens of times
 
 log = structlog.get_logger()
 port_option = click.option(
@@ -117,6 +120,7 @@ def worker() -> None:
                 "No real SMS leaves: the file provider only writes them down",
                 file=sms_file(settings.data_dir),
             )
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         with running_worker(current_app._get_current_object()):  # type: ignore[attr-defined]
             stopped.wait()
 

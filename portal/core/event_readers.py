@@ -9,8 +9,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import func, or_, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock, prepared
@@ -48,10 +47,32 @@ _UNREAD = """
 SELECT position, event_id::text, type, subject_id::text, payload::text, traceparent, created_at
 FROM identity.events WHERE position > $1 ORDER BY position LIMIT $2
 """
-_HAS_NEWS = """
-SELECT (SELECT min(id) FROM identity.events WHERE position IS NULL) IS NOT NULL
+_FIRST_UNNUMBERED = "SELECT min(id) FROM identity.events WHERE position IS NULL"
+# Not prepared: a plan made while the log is short would go on reading all of it.
+_NUMBER = text(f"""
+UPDATE identity.events
+SET position = (SELECT coalesce(max(position), 0) FROM identity.events) + ranks.rank
+FROM (
+    SELECT id, row_number() OVER (ORDER BY id) AS rank
+    FROM identity.events WHERE position IS NULL ORDER BY id LIMIT {5 * BATCH_SIZE}
+) AS ranks
+WHERE events.id = ranks.id
+""")
+_HAS_NEWS = f"""
+SELECT ({_FIRST_UNNUMBERED}) IS NOT NULL
     OR (SELECT coalesce(max(position), 0) FROM identity.events)
      > (SELECT coalesce(max(position), 0) FROM identity.event_readers WHERE name = $1)
+"""
+_ENROL = "INSERT INTO identity.event_readers (name, position) VALUES ($1, 0) ON CONFLICT DO NOTHING"
+_TAKE_LEASE = """
+UPDATE identity.event_readers AS reader SET holder = $2, held_until = $4
+WHERE name = $1 AND (holder IS NULL OR held_until < $3)
+  AND reader.position < (SELECT max(position) FROM identity.events)
+RETURNING position
+"""
+_MOVE = "UPDATE identity.event_readers SET position = $3 WHERE name = $1 AND position = $2"
+_RELEASE = """
+UPDATE identity.event_readers SET holder = NULL, held_until = NULL WHERE name = $1 AND holder = $2
 """
 
 
@@ -70,30 +91,22 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
         if position is None:
             return False
         events = list(map(Recorded._make, prepared.run(_UNREAD, position, BATCH_SIZE)))
-    this_reader = update(EventReader).where(EventReader.name == reader)
+    reached = position
     try:
         handle(events)
-        with transaction():  # even if the lease ran out meanwhile, or slow workers would never move
-            done = this_reader.where(EventReader.position == position)
-            db.session.execute(done.values(position=events[-1].position))
+        reached = events[-1].position
     finally:
         with transaction():
-            held = this_reader.where(EventReader.holder == holder)
-            db.session.execute(held.values(holder=None, held_until=None))
+            # Even if the lease ran out meanwhile, or slow workers would never move.
+            prepared.queue(_MOVE, reader, position, reached)
+            prepared.queue(_RELEASE, reader, holder)
     return True
 
 
 def number_new_events() -> None:
-    unnumbered = select(Event.id).where(Event.position.is_(None)).order_by(Event.id)
-    if db.session.scalar(unnumbered.limit(1)) is None:
-        return
-    take_turns("event sequencer")
-    batch = unnumbered.limit(5 * BATCH_SIZE).subquery()
-    ranks = select(batch.c.id, func.row_number().over(order_by=batch.c.id).label("rank")).subquery()
-    db.session.execute(
-        update(Event).where(Event.id == ranks.c.id).values(position=last_position() + ranks.c.rank),
-        execution_options={"synchronize_session": False},
-    )
+    if prepared.run(_FIRST_UNNUMBERED) != [(None,)]:
+        take_turns("event sequencer")
+        db.session.execute(_NUMBER)
 
 
 def last_position() -> int:
@@ -126,17 +139,6 @@ def rewind(reader: str, to: int) -> int:
 
 def _take_lease(reader: str, holder: UUID) -> int | None:
     """The reader's position, unless it has nothing to read or another worker holds it."""
-    if db.session.scalar(select(EventReader.name).where(EventReader.name == reader)) is None:
-        first_run = insert(EventReader).values(name=reader, position=0)
-        db.session.execute(first_run.on_conflict_do_nothing())
     now = clock.now()
-    return db.session.scalar(
-        update(EventReader)
-        .where(
-            EventReader.name == reader,
-            EventReader.position < select(func.max(Event.position)).scalar_subquery(),
-            or_(EventReader.holder.is_(None), EventReader.held_until < now),
-        )
-        .values(holder=holder, held_until=now + LEASE)
-        .returning(EventReader.position)
-    )
+    _, taken = prepared.run_each((_ENROL, reader), (_TAKE_LEASE, reader, holder, now, now + LEASE))
+    return taken[0][0] if taken else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from sqlalchemy import JSON, Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -37,9 +37,11 @@ class Event(Model):
     created_at: Mapped[datetime]
 
 
-_APPEND = prepared.insert_from_json(
-    Event, [column.name for column in Event.__table__.c if column.name not in {"id", "position"}]
-)
+_GIVEN = "type, subject_id, company_id, actor_id, payload, cause"
+_APPEND = f"""
+INSERT INTO identity.events ({_GIVEN}, event_id, traceparent, created_at)
+SELECT {_GIVEN}, gen_random_uuid(), $2, $3 FROM json_populate_recordset(NULL::identity.events, $1)
+"""
 
 
 class Payload(Document):
@@ -60,18 +62,15 @@ def record(*changes: Change) -> None:
     """Append events. The caller holds each subject's row lock, which keeps its events in order."""
     if not changes:
         return
-    shared = {"traceparent": current_trace().parent, "created_at": clock.now()}
     rows = [
         {
-            "event_id": uuid4(),
             "type": change.payload.event_type,
             "subject_id": change.subject_id,
             "company_id": change.payload.company_id,
             "actor_id": change.actor_id,
             "payload": change.payload,
             "cause": change.cause,
-            **shared,
         }
         for change in changes
     ]
-    prepared.queue(_APPEND, prepared.as_json(rows))
+    prepared.queue(_APPEND, prepared.as_json(rows), current_trace().parent, clock.now())

@@ -1,4 +1,4 @@
-"""Plain SQL for the few statements that every invite runs.
+"""Plain SQL for the few statements that run for every invite, SMS or batch of events.
 
 Through the ORM each would cost several times what PostgreSQL spends on it. These go straight to
 the driver, prepared, in the session's own transaction. Use the ORM for everything else.
@@ -60,14 +60,6 @@ class Columns(Generic[M]):
         return copy
 
 
-def insert_from_json(model: type[Model], columns: Iterable[str]) -> str:
-    """Takes `as_json(rows)` as $1, so one statement serves for one row or ten thousand."""
-    table, names = model.__table__, ", ".join(columns)
-    return (
-        f"INSERT INTO {table} ({names}) "
-        f"SELECT {names} FROM json_populate_recordset(NULL::{table}, $1)"
-    )
-
-
 def as_json(rows: Iterable[Mapping[str, object]]) -> str:
+    """For `json_populate_recordset`, so that one statement serves one row or ten thousand."""
     return pydantic_core.to_json(list(rows)).decode()

@@ -8,8 +8,9 @@ from portal.invitations.events import record_transitions
 from portal.invitations.locking import locked
 from portal.invitations.model import Invitation, is_overdue
 
-BATCH_SIZE = 500
+BATCH_SIZE = 1000
 
+_INVITATIONS = prepared.Columns(Invitation)
 _CHANGED = ("id", "status", "updated_at", "updated_by_user_id", "version")
 _STORE = """
 UPDATE identity.company_invitations AS stored
@@ -22,7 +23,8 @@ WHERE stored.id = new.id
 
 def expire_next_batch() -> bool:
     """Says whether it found any. Rows that someone is changing wait for the next run."""
-    return _expire(locked(is_overdue(), skip_locked=True).limit(BATCH_SIZE))
+    oldest_first = locked(is_overdue(), skip_locked=True).order_by(Invitation.expires_at)
+    return _expire(oldest_first.limit(BATCH_SIZE))
 
 
 def expire(which: ColumnElement[bool]) -> None:
@@ -30,12 +32,13 @@ def expire(which: ColumnElement[bool]) -> None:
 
 
 def _expire(query: Select[Invitation]) -> bool:
-    overdue = db.session.scalars(query).all()
+    """On copies outside the session, which would write them one statement each."""
+    found = db.session.execute(query.with_only_columns(Invitation.__table__))
+    overdue = [_INVITATIONS.copy_of(row) for row in found]
     for invitation in overdue:
-        db.session.expunge(invitation)  # the session would write them one statement each
         invitation.expire()
     if overdue:
         rows = ({name: getattr(invitation, name) for name in _CHANGED} for invitation in overdue)
-        prepared.run(_STORE, prepared.as_json(rows))
+        prepared.queue(_STORE, prepared.as_json(rows))
     record_transitions(overdue, actor_id=None)
     return bool(overdue)

@@ -30,11 +30,12 @@ MAX_DAYS = 30
 LONGEST_LIFE = timedelta(days=MAX_DAYS)
 
 _COLUMNS = Invitation.__table__.columns.keys()
-_INSERT = (
-    f"{prepared.insert_from_json(Invitation, _COLUMNS)} "
-    f"ON CONFLICT (company_id, phone_number, target_role_id) WHERE {PENDING_ROWS} DO NOTHING "
-    "RETURNING id"
-)
+_INSERT = f"""
+INSERT INTO identity.company_invitations ({", ".join(_COLUMNS)})
+SELECT {", ".join(_COLUMNS)} FROM json_populate_recordset(NULL::identity.company_invitations, $1)
+ON CONFLICT (company_id, phone_number, target_role_id) WHERE {PENDING_ROWS} DO NOTHING
+RETURNING id
+"""
 
 log = structlog.get_logger()
 

@@ -11,6 +11,7 @@ from portal.accounts.codes import CODE_LIFETIME, Challenge
 from portal.companies.models import Company, CompanyStatus
 from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
+from portal.core.documents import Document
 from portal.core.event_readers import NOTIFICATIONS, Recorded, read_next_batch
 from portal.core.tracing import current_trace
 from portal.invitations.events import InvitationChanged
@@ -24,7 +25,15 @@ REMIND_BEFORE_EXPIRY = timedelta(days=2)
 REMIND_IF_LONGER_THAN = timedelta(days=4)
 _BATCH_SIZE = 1000
 
-Heard = tuple[InvitationChanged, str | None]  # an event and its traceparent
+
+class _Gist(Document):
+    """All that is needed of an event from our own log."""
+
+    id: UUID
+    status: Status
+
+
+Heard = tuple[InvitationChanged | _Gist, str | None]  # an event and its traceparent
 
 
 def queue_code(challenge: Challenge, code: str) -> None:
@@ -59,9 +68,7 @@ def read_from_log() -> bool:
 
     def handle(events: Sequence[Recorded]) -> None:
         ours = [event for event in events if event.type == InvitationChanged.event_type]
-        heard = [
-            (InvitationChanged.model_validate_json(e.payload_json), e.traceparent) for e in ours
-        ]
+        heard = [(_Gist.model_validate_json(e.payload_json), e.traceparent) for e in ours]
         with transaction():
             handle_events(heard)
 

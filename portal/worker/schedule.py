@@ -1,6 +1,7 @@
 """Runs each background job on its own thread, so that one that is stuck delays no other."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
@@ -28,6 +29,7 @@ from portal.workflows.cleanup import clean_next_batch
 from portal.workflows.imports.sending import send_next_chunk
 
 _POLL_SECONDS = 0.15
+_GATHER_SECONDS = 0.1
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 _CODES_AT_ONCE = 4
 
@@ -45,6 +47,12 @@ class Job(NamedTuple):
     name: str
     every_seconds: float
     step: Callable[[], bool]  # does one batch, and says whether there may be more
+    seconds_a_batch: float = 0  # at least
+
+
+def _reader(name: str, step: Callable[[], bool]) -> Job:
+    """Lets events gather: a batch of one costs nearly as much as a batch of a hundred."""
+    return Job(name, _POLL_SECONDS, step, _GATHER_SECONDS)
 
 
 @contextmanager
@@ -66,18 +74,18 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
             Job("expire-invitations", expiry_seconds, transaction()(expire_next_batch)),
             Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)),
             Job("clean-up", 3600, clean_next_batch),
-            Job("queue-sms", _POLL_SECONDS, hear_events),
+            _reader("queue-sms", hear_events),
             Job("send-codes", _POLL_SECONDS, codes.step),
             Job("send-invitations", _POLL_SECONDS, invitations.step),
             Job("check-sms", 2, partial(check_next_batch, provider)),
-            Job("queue-webhooks", _POLL_SECONDS, queue_from_log),
+            _reader("queue-webhooks", queue_from_log),
             Job("send-webhooks", _POLL_SECONDS, kept(WebhookLane()).step),
         ]
         if settings.notifications != "off":
             jobs.append(Job("queue-reminders", 60, transaction()(queue_reminders)))
         if settings.kafka_bootstrap_servers:
             publisher = kept(KafkaPublisher(settings))
-            jobs.append(Job("publish-to-kafka", _POLL_SECONDS, publisher.publish_next_batch))
+            jobs.append(_reader("publish-to-kafka", publisher.publish_next_batch))
         yield jobs
 
 
@@ -91,6 +99,7 @@ def running_worker(app: Flask) -> Iterator[None]:
         with app.app_context():
             has_more = True
             while has_more and not stopping.is_set():
+                next_at = time.monotonic() + job.seconds_a_batch
                 try:
                     has_more = job.step()
                 except Exception as error:
@@ -99,6 +108,8 @@ def running_worker(app: Flask) -> Iterator[None]:
                     stopping.wait(_PAUSE_AFTER_FAILURE_SECONDS)
                 else:
                     tally.note(job.name, failed=False)
+                    if has_more:
+                        stopping.wait(next_at - time.monotonic())
 
     with jobs_for(app.config["SETTINGS"]) as own_jobs:
         jobs = [*own_jobs, Job("record-jobs", 5, tally.write_down)]

@@ -66,7 +66,8 @@ def test_an_invite_with_a_token_for_no_company_is_counted_as_forbidden(world, ag
 
 
 def test_an_invite_that_rolls_back_is_not_counted_as_created(world, agency, before, monkeypatch):
-    monkeypatch.setattr(idempotency, "_FINISH", "SELECT 1 / 0")  # the step after the insert
+    failing = idempotency._FINISH + " RETURNING 1 / 0"  # the step after the insert
+    monkeypatch.setattr(idempotency, "_FINISH", failing)
     with world.unchanged():
         assert world.owner_api(agency).invite(PHONE).status_code == 500
 

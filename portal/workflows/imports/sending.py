@@ -7,6 +7,7 @@ sends the rest, so a long list survives a closed tab or a restart.
 from uuid import UUID
 
 from sqlalchemy import select
+from sqlalchemy.orm import defer
 
 from portal.companies.access import Actor, Lock, authorize, get_company
 from portal.companies.models import Permission
@@ -52,7 +53,8 @@ def send_next_chunk() -> bool:
     if found is None:
         return False
     get_company(found.company_id, Lock.SHARED)
-    draft = db.session.get_one(Draft, found.id, with_for_update=True)
+    unneeded = [defer(Draft.stored_lines), defer(Draft.stored_rows)]
+    draft = db.session.get_one(Draft, found.id, options=unneeded, with_for_update=True)
     if draft.is_sending:
         try:
             with db.session.begin_nested():
