@@ -49,11 +49,13 @@ class Answers(NamedTuple):
 
 
 def median_time_to_answer(access: Access) -> timedelta | None:
-    median = func.percentile_cont(0.5).within_group(_ANSWERED_AT - Invitation.created_at)
-    waited: timedelta | None = db.session.scalar(
-        select(median).where(Invitation.company_id == access.company.id, _ANSWERED_AT.is_not(None))
+    seconds = func.date_part("epoch", _ANSWERED_AT - Invitation.created_at)  # intervals sort slowly
+    median = db.session.scalar(
+        select(func.percentile_cont(0.5).within_group(seconds)).where(
+            Invitation.company_id == access.company.id, _ANSWERED_AT.is_not(None)
+        )
     )
-    return waited
+    return None if median is None else timedelta(seconds=median)
 
 
 def recent_weeks(access: Access, how_many: int) -> list[Week]:
