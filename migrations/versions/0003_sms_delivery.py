@@ -21,6 +21,7 @@ ALTER TABLE notifications.sms_messages
     ADD company_id uuid,
     ADD traceparent text,
     ADD due_at timestamptz,
+    ADD daytime_only boolean NOT NULL DEFAULT false,
     ADD attempts bigint NOT NULL DEFAULT 0,
     ADD provider text,
     ADD provider_id text,

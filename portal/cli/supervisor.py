@@ -98,17 +98,17 @@ class _Keeper:
         elif (status := self.group.process.poll()) is not None:
             self.group.kill()  # an orphaned web worker would keep the port
             self.group = None
-            log.warning("child_exited", child=self._child.name, status=status)
+            log.warning("child.exited", child=self._child.name, status=status)
             self._back_off()
 
     def _start(self) -> None:
         try:
             self.group = _Group(self._child.argv, self._env)
         except OSError as error:
-            log.error("child_not_started", child=self._child.name, error=str(error))
+            log.error("child.not_started", child=self._child.name, error=str(error))
             self._back_off()
         else:
-            log.info("child_started", child=self._child.name, pid=self.group.process.pid)
+            log.info("child.started", child=self._child.name, pid=self.group.process.pid)
 
     def _back_off(self) -> None:
         now = time.monotonic()

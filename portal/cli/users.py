@@ -17,7 +17,7 @@ _OUT_OF_REACH = [
     "backups, and PostgreSQL's own files until it reuses the space",
     "the SMS provider's records, or sms.jsonl with the file provider",
     "lists that managers have exported",
-    "a name typed into other text, such as the name of a company or of a file",
+    "a name typed into other text, such as the name of a company, a role, a key or a file",
 ]
 
 

@@ -145,6 +145,19 @@ def transaction() -> Iterator[None]:
 
 
 @contextmanager
+def savepoint() -> Iterator[None]:
+    """If the block raises, its writes are undone and its `after_commit` callbacks forgotten."""
+    callbacks = db.session.info["after_commit"]
+    earlier = len(callbacks)
+    try:
+        with db.session.begin_nested():
+            yield
+    except BaseException:
+        del callbacks[earlier:]
+        raise
+
+
+@contextmanager
 def conflicts_as_refusals() -> Iterator[None]:
     try:
         yield

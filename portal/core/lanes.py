@@ -20,9 +20,10 @@ class Lane(ABC):
 
     def step(self) -> bool:
         """Starts what fits, or waits a moment for those in flight. False when there is neither."""
-        for finished in [task for task in self._in_flight if task.done()]:
-            self._in_flight.remove(finished)
-            finished.result()
+        finished = {future for future in self._in_flight if future.done()}
+        self._in_flight -= finished  # all at once: each error that is raised pauses the lane
+        for future in finished:
+            future.result()
         room = self._width - len(self._in_flight)
         if room and (tasks := self._next_tasks(room)):
             for task in tasks:

@@ -1,6 +1,6 @@
 """Stores the Expired status that overdue invitations already show."""
 
-from sqlalchemy import ColumnElement, Select
+from sqlalchemy import ColumnElement, Select, text
 
 from portal.core import prepared
 from portal.core.database import db
@@ -12,13 +12,14 @@ BATCH_SIZE = 1000
 
 _INVITATIONS = prepared.Columns(Invitation)
 _CHANGED = ("id", "status", "updated_at", "updated_by_user_id", "version")
-_STORE = """
+# Not prepared: a plan made while the table is small would go on reading all of it.
+_STORE = text("""
 UPDATE identity.company_invitations AS stored
 SET (status, updated_at, updated_by_user_id, version)
   = (new.status, new.updated_at, new.updated_by_user_id, new.version)
-FROM json_populate_recordset(NULL::identity.company_invitations, $1) AS new
+FROM json_populate_recordset(NULL::identity.company_invitations, CAST(:rows AS json)) AS new
 WHERE stored.id = new.id
-"""
+""")
 
 
 def expire_next_batch() -> bool:
@@ -39,6 +40,6 @@ def _expire(query: Select[Invitation]) -> bool:
         invitation.expire()
     if overdue:
         rows = ({name: getattr(invitation, name) for name in _CHANGED} for invitation in overdue)
-        prepared.queue(_STORE, prepared.as_json(rows))
+        db.session.execute(_STORE, {"rows": prepared.as_json(rows)})
     record_transitions(overdue, actor_id=None)
     return bool(overdue)

@@ -99,12 +99,11 @@ def live_invitations(
 
 
 def find_invitation(invitation_id: UUID) -> InvitationView | None:
-    """For whoever holds the link."""
-    return _views_by_id(Invitation.id == invitation_id).get(invitation_id)
+    return views_of([invitation_id]).get(invitation_id)
 
 
 def views_of(invitation_ids: Collection[UUID]) -> dict[UUID, InvitationView]:
-    """Of any company."""
+    """Of any company: the caller checks who may see them."""
     return _views_by_id(is_one_of(Invitation.id, invitation_ids))
 
 

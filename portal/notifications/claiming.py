@@ -55,10 +55,9 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
     held_back, texts = [], {}
     for message, id_ in about.items():
         view, is_reminder = views[id_], message.kind is Kind.REMINDER
-        keeps_to_daytime = is_reminder or message.reason is Reason.NIGHT
         if reason := _why_not_at_all(view, is_reminder) or stops.get(id_):
             held_back.append(_drop(message, reason))
-        elif keeps_to_daytime and (morning := next_morning(view.company)):
+        elif message.daytime_only and (morning := next_morning(view.company)):
             held_back.append(_postpone(message, morning, Reason.NIGHT))
         elif rested := rests.get(id_):
             held_back.append(_postpone(message, rested, Reason.THREE_A_DAY))

@@ -66,6 +66,7 @@ class Message(Model):
     created_at: Mapped[datetime]
     due_at: Mapped[datetime]
     stale_at: Mapped[datetime]
+    daytime_only: Mapped[bool] = mapped_column(server_default="false")
 
     attempts: Mapped[int] = mapped_column(default=0)
     # Set before the provider is called, and cleared only if the message certainly did not leave.

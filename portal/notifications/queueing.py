@@ -112,6 +112,7 @@ def queue_about(
         {
             "kind": kind,
             "reason": Reason.NIGHT if not_before else None,
+            "daytime_only": bool(not_before) or kind is Kind.REMINDER,
             "phone_number": phone,
             "company_id": company_id,
             "invitation_id": invitation_id,

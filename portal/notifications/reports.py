@@ -23,6 +23,7 @@ _SOONEST_CHECK, _LATEST_CHECK = timedelta(seconds=10), timedelta(hours=1)
 _GIVE_UP_AFTER = timedelta(days=3)
 _SURELY_THERE_AFTER = timedelta(minutes=2)  # till then, "never got it" may mean "not yet"
 _BATCH_SIZE = 50
+_RECORD_EVERY = timedelta(seconds=1)
 _FAILURES_A_BATCH = 3  # one bad answer must not hide the rest, nor an outage be asked 50 times
 
 log = structlog.get_logger()
@@ -80,17 +81,20 @@ def check_next_batch(provider: Provider) -> bool:
             failures += 1
             if failures == _FAILURES_A_BATCH:
                 break
-    if reports:
-        with transaction():
+        if clock.now() - asked_at > _RECORD_EVERY:
             _record_answers(reports, asked_at)
+            reports, asked_at = {}, clock.now()
+    _record_answers(reports, asked_at)
     return bool(messages) and not failures
 
 
 def _record_answers(reports: Mapping[UUID, Report], asked_at: datetime) -> None:
     """A message that someone else has locked is asked about again later."""
     answered = select(Message).where(is_one_of(Message.id, reports), Message.sent_at.is_not(None))
-    for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
-        apply_report(message, reports[message.id], asked_at)
+    if reports:
+        with transaction():
+            for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
+                apply_report(message, reports[message.id], asked_at)
 
 
 def _look_at(message: Message, provider: Provider) -> Handed | None:

@@ -52,12 +52,12 @@ def resend(actor: Actor, invitation_id: UUID) -> None:
 
 def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal | None]:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    views = find_invitations(actor.company_id, invitation_ids).values()
+    views = find_invitations(actor.company_id, invitation_ids)
     if not access.company.is_active:
         raise CompanySuspended
     if not sends_invitations():
         raise SmsTurnedOff
-    invitations = [view.invitation for view in views]
+    invitations = [views[id_].invitation for id_ in sorted(views)]  # as `queue_about` inserts
     stops, rests = stops_on(invitations), resting_until(invitations)
     unknown = [InvitationNotFound()] * (len(invitation_ids) - len(views))
     return [*(_resend(i, i.id in stops, rests.get(i.id)) for i in invitations), *unknown]
@@ -82,6 +82,7 @@ def _resend(invitation: Invitation, is_stopped: bool, rested: datetime | None) -
     if waiting:
         for message in lock_waiting(Message.id == waiting[0]):
             message.postpone(now, None)
+            message.daytime_only = False
     else:
         # If the first SMS is not queued yet, this is it, and its event will find it there.
         queue_about(Invitation.id == invitation.id, Kind.RESEND if earlier else Kind.INVITATION)

@@ -86,7 +86,7 @@ def test_while_it_is_away_callers_are_told_to_come_back_and_then_all_recovers(si
     invite_and_wait_for_the_sms(site)
     assert [server.get(path).status_code for path in (outage, "/readyz")] == [200, 200]
     assert "\nportal_database_up 1.0\n" in server.get("/metrics", METRICS_TOKEN).text
-    assert server.logged("child_exited") + server.logged("request.failed") == []
+    assert server.logged("child.exited") + server.logged("request.failed") == []
 
 
 def test_the_first_requests_after_an_outage_that_no_request_saw_succeed(site):

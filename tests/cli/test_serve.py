@@ -96,7 +96,7 @@ class TestWithTheEmbeddedDatabase:
 
     def test_a_killed_worker_is_restarted(self, installation, server, token):
         os.kill(child_pid(server, "worker"), signal.SIGKILL)
-        eventually(lambda: server.logged("child_exited"))
+        eventually(lambda: server.logged("child.exited"))
 
         server.invite(token, "+79120000003")
 
@@ -134,7 +134,7 @@ class TestWithTheEmbeddedDatabase:
 
 
 def child_pid(server, name):
-    return [entry["pid"] for entry in server.logged("child_started") if entry["child"] == name][-1]
+    return [entry["pid"] for entry in server.logged("child.started") if entry["child"] == name][-1]
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def test_serve_without_a_worker_on_an_outside_database_stops_on_sigint(tmp_path,
     with installation.serve("serve", "--no-worker", "--workers", "1") as server:
         token = found_agency(portal, data_dir=installation.data_dir, **outside)
         assert server.invite(token, "+79123456789").status_code == 201
-        assert [entry["child"] for entry in server.logged("child_started")] == ["web"]
+        assert [entry["child"] for entry in server.logged("child.started")] == ["web"]
 
         assert server.stop(signal.SIGINT) == 0
 

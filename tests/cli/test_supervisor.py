@@ -114,7 +114,7 @@ def test_a_dead_child_is_replaced_and_its_workers_are_cleared(rig):
     os.kill(pid, signal.SIGKILL)
     _, new_port = rig.server(2)
     eventually(lambda: new_port == port or is_free(port))
-    assert rig.logged("child_exited") == 1
+    assert rig.logged("child.exited") == 1
 
 
 def test_children_end_when_the_supervisor_is_killed(rig):
@@ -127,7 +127,7 @@ def test_children_end_when_the_supervisor_is_killed(rig):
 
 def test_a_child_that_cannot_start_is_tried_again(rig):
     rig.start(argv=[str(rig.folder / "missing")])
-    eventually(lambda: rig.logged("child_not_started") >= 2)
+    eventually(lambda: rig.logged("child.not_started") >= 2)
     assert rig.stop() == 0
 
 

@@ -3,7 +3,16 @@
 import pytest
 
 from tests.support.races import at_once
-from tests.support.sms import PHONE, history, invite_several, messages, resend, sms_status
+from tests.support.sms import (
+    NO_MONEY,
+    PHONE,
+    TAKEN,
+    history,
+    invite_several,
+    messages,
+    resend,
+    sms_status,
+)
 
 pytestmark = pytest.mark.usefixtures("noon")
 
@@ -168,3 +177,21 @@ def test_a_morning_list_that_the_daily_limit_delays_still_keeps_to_daytime(
     assert world.sms(PHONE) == []
     travel_to(9)
     assert len(world.sms(PHONE)) == 1
+
+
+def test_a_morning_list_that_the_provider_delays_still_keeps_to_daytime(
+    world, agency, manager, smsc, travel_to
+):
+    travel_to(23)
+    preview_list(manager, agency).submit("Отправить 1 приглашение")
+    travel_to(9, 1)
+    smsc.on_send = NO_MONEY
+    world.work()
+    smsc.on_send = TAKEN
+
+    travel_to(3)
+    world.work()
+    assert smsc.phones.count(PHONE) == 1, "only the attempt that was refused"
+    travel_to(9)
+    world.work()
+    assert smsc.phones.count(PHONE) == 2

@@ -7,6 +7,7 @@ from portal.companies.models import CompanyStatus
 from portal.core import clock
 from portal.workflows.imports import sending
 from tests.support.lists import invited, paste
+from tests.support.logs import captured_logs
 from tests.support.team import EDITING_ROLES, archive_role, set_roles
 
 PHONES = [f"+7912345678{digit}" for digit in range(5)]
@@ -149,6 +150,21 @@ def test_a_long_list_stops_when_it_is_no_longer_allowed(world, agency, loss):
         set_roles(world.owner_api(agency), deputy)
     world.work()
     assert phones_invited(world) == PHONES[:2]
+
+
+@pytest.mark.usefixtures("two_at_a_time")
+def test_a_chunk_that_the_daily_limit_refuses_is_not_logged_as_invited(world, agency, preview):
+    world.configure(invites_per_day=len(PHONES))
+    preview.submit(SEND)
+    for _ in range(2):
+        world.invite(agency)
+
+    with captured_logs() as logs:
+        world.work()
+
+    assert world.count("company_invitations") == 4
+    assert "sms.sent" in logs.getvalue()
+    assert "invitation.changed" not in logs.getvalue()
 
 
 def test_a_row_can_be_fixed_after_the_lists_role_is_archived(world, agency, olga):

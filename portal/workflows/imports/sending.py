@@ -13,7 +13,7 @@ from portal.companies.access import Actor, Lock, authorize, get_company
 from portal.companies.models import Permission
 from portal.companies.roles import grantable_by_invitation
 from portal.core import clock
-from portal.core.database import db
+from portal.core.database import db, savepoint
 from portal.core.errors import Refusal
 from portal.invitations.inviting import InviteRequest, invite_each, take_turns_with_batches
 from portal.invitations.model import Invitation
@@ -57,7 +57,7 @@ def send_next_chunk() -> bool:
     draft = db.session.get_one(Draft, found.id, options=unneeded, with_for_update=True)
     if draft.is_sending:
         try:
-            with db.session.begin_nested():
+            with savepoint():
                 _send_chunk(draft)
         except Refusal as refusal:  # suspended, or the manager has lost the right since
             draft.to_send, draft.stopped_because = draft.sent, refusal.code
