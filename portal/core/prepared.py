@@ -2,6 +2,8 @@
 
 Through the ORM each would cost several times what PostgreSQL spends on it. These go straight to
 the driver, prepared, in the session's own transaction. Use the ORM for everything else.
+
+A plan outlives the table's growth: one made on an empty table may go on reading all of it.
 """
 
 from collections.abc import Iterable, Mapping

@@ -43,16 +43,15 @@ def record_report(message_id: UUID, report: Report) -> None:
         apply_report(message, report)
 
 
-def apply_report(message: Message, report: Report, true_at: datetime | None = None) -> None:
-    """The caller has locked the message."""
+def apply_report(message: Message, report: Report, asked_at: datetime | None = None) -> None:
+    """The caller has locked the message. An answer tells how things stood when it was asked for."""
     now = clock.now()
+    age = _age(message, asked_at or now)
     message.provider_id = message.provider_id or report.provider_id
     if report.status is not SmsStatus.QUEUED:
         if message.advance(report.status, report.reason, now) and not message.settled_at:
             message.check_at = None if message.kind is Kind.CODE else now + _SOONEST_CHECK
-    elif (
-        message.status is SmsStatus.UNKNOWN and _age(message, true_at or now) > _SURELY_THERE_AFTER
-    ):
+    elif message.status is SmsStatus.UNKNOWN and age > _SURELY_THERE_AFTER:
         retry(message, now)  # the provider is sure that it never got it
 
 
@@ -90,11 +89,12 @@ def check_next_batch(provider: Provider) -> bool:
 
 def _record_answers(reports: Mapping[UUID, Report], asked_at: datetime) -> None:
     """A message that someone else has locked is asked about again later."""
+    if not reports:
+        return
     answered = select(Message).where(is_one_of(Message.id, reports), Message.sent_at.is_not(None))
-    if reports:
-        with transaction():
-            for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
-                apply_report(message, reports[message.id], asked_at)
+    with transaction():
+        for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
+            apply_report(message, reports[message.id], asked_at)
 
 
 def _look_at(message: Message, provider: Provider) -> Handed | None:
