@@ -9,8 +9,8 @@ READY := $(INSTALLED) $(CATALOGUE).mo
 demo: $(READY)  ## A sample agency on http://127.0.0.1:8000, or on PORT
 	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
 
-test: $(READY)  ## The whole suite, or what ARGS names
-	$(BIN)/pytest $(ARGS)
+test: $(READY)  ## The whole suite on every core, or what ARGS names in one process
+	$(BIN)/pytest $(or $(ARGS),--numprocesses=auto)
 
 bench: $(READY)  ## Every benchmark, or those that ARGS names. Needs wrk and Node
 	$(BIN)/python -m benchmarks $(ARGS)

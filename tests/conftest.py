@@ -23,6 +23,12 @@ def pytest_configure():
             del os.environ[name]  # never a developer's real database or SMS account
 
 
+def pytest_xdist_auto_num_workers():
+    if os.environ.get("PORTAL_TEST_KAFKA_BOOTSTRAP_SERVERS"):
+        return 0  # the topics' names are fixed, so workers would read each other's records
+    return None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

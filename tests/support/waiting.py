@@ -14,8 +14,12 @@ def eventually(condition):
 
 
 def free_port():
+    """Left in TIME_WAIT: a server can take it by number, but no other test is given it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+        return address[1]
 
 
 def is_listening(port):
