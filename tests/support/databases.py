@@ -10,12 +10,13 @@ from portal.core.database import Model, db, transaction
 
 
 @contextmanager
-def scratch_database(server_url):
-    """The URL of a new database with nothing in it."""
+def scratch_database(server_url, *, cloned=False):
+    """The URL of a new database: empty, or a clone of the one that `server_url` names."""
     name = f"test_{uuid4().hex}"
     parts = urlsplit(server_url)
     with psycopg.connect(server_url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        template = f" TEMPLATE {admin.info.dbname}" if cloned else ""
+        admin.execute(f"CREATE DATABASE {name}{template}")
     try:
         yield f"postgresql://{parts.netloc}/{name}?{parts.query}".rstrip("?")
     finally:
