@@ -15,6 +15,7 @@ import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
 
 from portal.core.i18n import gettext
+from portal.core.text import has_invisible
 from portal.settings import current_settings
 
 MAX_WRITTEN_LENGTH = 100
@@ -99,6 +100,12 @@ def region_of(phone: str) -> str | None:
     return phonenumbers.region_code_for_number(phonenumbers.parse(phone))
 
 
+def digits_of(text: str) -> str:
+    """In ASCII, whatever script they were typed in."""
+    digits = re.sub(r"\D+", "", text)
+    return digits if digits.isascii() else "".join(map(_plain, digits))
+
+
 def international_start(digits: str) -> str:
     """How E.164 would begin for the first digits that someone dials: "8912" gives "+7912"."""
     home = current_settings().phone_regions[0]
@@ -136,9 +143,9 @@ def _digit_groups(written: str) -> tuple[bool, list[str]]:
 @lru_cache(maxsize=1024)
 def _plain(char: str) -> str:
     """The ASCII form of a digit, dash, space or bracket. Invisible marks vanish."""
-    category = unicodedata.category(char)
-    if category == "Cf":
+    if has_invisible(char):
         return ""
+    category = unicodedata.category(char)
     if category == "Nd":
         return str(unicodedata.decimal(char))
     if category == "Pd" or char == "\u2212":

@@ -2,17 +2,33 @@
 
 import unicodedata
 
-_ZERO_WIDTH_JOINERS = "\u200c\u200d"  # invisible, but they shape some scripts and emoji
+import regex  # type: ignore[import-untyped]
+
+_INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Format}\N{BRAILLE PATTERN BLANK}]"
+# Where an invisible character changes how its neighbour is drawn.
+_SHAPED = rf"""
+    \N{{WAVING BLACK FLAG}} [\U000E0020-\U000E007E]+ \N{{CANCEL TAG}}  # a region's flag
+    | [0-9\#*] \ufe0f \N{{COMBINING ENCLOSING KEYCAP}}
+    | (?!{_INVISIBLE}) [\p{{Letter}}\p{{Mark}}\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}]
+      [\p{{Join_Control}}\p{{Variation_Selector}}\u034f\u180e]{{1,2}}
+"""
+_ANY_INVISIBLE = regex.compile(_INVISIBLE)
+_SHAPED_OR_INVISIBLE = regex.compile(f"({_SHAPED})|{_INVISIBLE}", regex.VERBOSE)
+
+
+def has_invisible(text: str) -> bool:
+    return not text.isascii() and bool(_ANY_INVISIBLE.search(text))
+
+
+def without_invisible(text: str, instead: str = "") -> str:
+    return str(_ANY_INVISIBLE.sub(instead, text))
 
 
 def one_line(text: str) -> str:
-    """Single spaces, composed letters, and none of the invisible marks that copying adds."""
-    visible = "".join(
-        char
-        for char in unicodedata.normalize("NFC", text)
-        if unicodedata.category(char) != "Cf" or char in _ZERO_WIDTH_JOINERS
-    )
-    return " ".join(visible.split())
+    """Single spaces, composed letters, and no invisible mark unless it shapes a letter or emoji."""
+    if has_invisible(text):
+        text = _SHAPED_OR_INVISIBLE.sub(r"\1", text)
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def has_control_characters(text: str) -> bool:
@@ -21,4 +37,4 @@ def has_control_characters(text: str) -> bool:
 
 def search_key(text: str) -> str:
     """Folded here and not in SQL, because servers differ in locale."""
-    return one_line(text).casefold().replace("ё", "е")
+    return one_line(without_invisible(text)).casefold().replace("ё", "е")

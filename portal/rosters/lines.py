@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from portal.core.text import one_line
+from portal.core.text import has_invisible, one_line
 
 MAX_ROWS = 10_000
 MAX_FILE_BYTES = 5 * 1024 * 1024
@@ -57,6 +57,6 @@ def sample_of(lines: Sequence[Line]) -> Sequence[Line]:
 
 def _tidy(cells: list[str]) -> list[str]:
     whole = " ".join(cells)
-    if whole.isprintable() and unicodedata.is_normalized("NFC", whole):  # usual, and much faster
-        return [" ".join(text.split()) for text in cells]
+    if whole.isprintable() and not has_invisible(whole) and unicodedata.is_normalized("NFC", whole):
+        return [" ".join(text.split()) for text in cells]  # usual, and much faster
     return [text and tidy_cell(text) for text in cells]
