@@ -1,5 +1,7 @@
 """The JSON shapes that cross the portal's edge: requests coming in, documents going out."""
 
+from functools import cache
+from itertools import islice
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -10,17 +12,20 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 from pydantic.alias_generators import to_camel, to_pascal
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticKnownError
 
-from portal.core.errors import Fault, InvalidInput
+from portal.core.errors import MAX_FAULTS, Fault, InvalidInput
 from portal.core.i18n import N_, gettext
 from portal.core.phones import read_phone
 from portal.core.text import has_control_characters, one_line
 
 MAX_NAME_LENGTH = 120
+MAX_LIST_LENGTH = 1000
 _MAX_ECHOED_FIELD_LENGTH = 100
 
 
@@ -46,19 +51,39 @@ class Request(BaseModel):
 
     @classmethod
     def read(cls, fields: object) -> Self:
-        """Raises InvalidInput with every fault, in the reader's language."""
+        """Raises InvalidInput with the faults, in the reader's language."""
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise InvalidInput(map(_fault, error.errors())) from None
+            found = error.errors(include_url=False, include_input=False)
+            raise InvalidInput(map(_fault, found)) from None
 
     @model_validator(mode="before")
     @classmethod
-    def _null_means_absent(cls, fields: object) -> object:
-        if not isinstance(fields, dict) or None not in fields.values():
+    def _worth_reading(cls, fields: object) -> object:
+        """A null counts as absent. Each unknown field is a fault, and only so many are listed."""
+        if not isinstance(fields, dict):
             return fields
-        known = {alias(name) for name in cls.model_fields for alias in (to_camel, to_pascal)}
-        return {k: v for k, v in fields.items() if v is not None or k not in known}
+        known = _spellings(cls)
+        unknown = islice((key for key in fields if key not in known), MAX_FAULTS)
+        given = (key for key in known if fields.get(key) is not None)
+        return {key: fields[key] for key in (*given, *unknown)}
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_endless_list(cls, value: object, info: ValidationInfo) -> object:
+        """Each item could be a fault. Pydantic stops early only at a field's own limit."""
+        if isinstance(value, list) and len(value) > MAX_LIST_LENGTH:
+            rules = cls.model_fields[str(info.field_name)].metadata
+            if not any(hasattr(rule, "max_length") for rule in rules):
+                sizes = {"max_length": MAX_LIST_LENGTH, "actual_length": len(value)}
+                raise PydanticKnownError("too_long", {"field_type": "List", **sizes})
+        return value
+
+
+@cache
+def _spellings(request: type[Request]) -> tuple[str, ...]:
+    return tuple(alias(name) for name in request.model_fields for alias in (to_camel, to_pascal))
 
 
 def printable(text: str) -> str:

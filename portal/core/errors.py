@@ -4,9 +4,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from typing import ClassVar
 
 from portal.core.i18n import N_, gettext
+
+MAX_FAULTS = 20  # more than any request has fields
+_MAX_FAULTS_IN_A_LINE = 5  # a batch gives, and stores, a line for each of its items
 
 
 class Refusal(Exception):
@@ -40,14 +44,15 @@ class InvalidInput(Refusal):
     message = N_("Check what you entered")
 
     def __init__(self, faults: Iterable[Fault]) -> None:
-        self.faults = list(faults)
+        self.faults = list(islice(faults, MAX_FAULTS))
 
     @classmethod
     def at(cls, field: str, message: str) -> "InvalidInput":
         return cls([Fault(field, message)])
 
     def in_one_line(self) -> str:
-        return "; ".join(f"{fault.field}: {fault.message}" for fault in self.faults)
+        named = [f"{f.field}: {f.message}" for f in self.faults[:_MAX_FAULTS_IN_A_LINE]]
+        return "; ".join(named + ["…"] * (len(self.faults) > len(named)))
 
     def extras(self) -> dict[str, object]:
         return {"errors": [{"field": f.field, "message": f.message} for f in self.faults]}
