@@ -21,7 +21,7 @@ _DASHES = r"\u2010-\u2015\u2212-"
 _PHONE_PART = re.compile(rf"(?<!\S)[+().{_DASHES}]*\d[\d ().{_DASHES}]*(?!\S)")
 # What stands between a name and a number, and the stars of a masked one.
 _BETWEEN_TERMS = re.compile(r'[,;:*"«»“”…]')
-_BETWEEN_WORDS = re.compile(rf"[\s+().{_DASHES}]")
+_BETWEEN_WORDS = re.compile(rf"[\s+().'’{_DASHES}]")
 
 
 def matches(

@@ -53,3 +53,8 @@ def test_a_name_with_a_joiner(world, agency, found, key):
     with world.transaction():
         db.session.get_one(Invitation, invitation_id).search_key = key
     assert found("علی\u200cرضا") == [PHONE]
+
+
+def test_either_apostrophe_finds_the_other(world, agency, found):
+    world.invite(agency, PHONE, inviteeName="О’Нил Мария–Луиза")
+    assert found("О'Нил Мария-Луиза") == [PHONE]
