@@ -53,7 +53,7 @@ def restore(file: Path) -> None:
     elif is_other_key:  # and no file is written: the data folder may be another installation's
         wanted = f"what `unzip -p {file} {KEY_MEMBER}` prints" if its_key else "the one it had"
         _warn(
-            "the backup was made under another secret key. To keep sessions, tokens, API keys "
+            "the backup was made under another secret key. To keep sessions, tokens "
             f"and webhook secrets, set PORTAL_SECRET_KEY to {wanted}."
         )
     _print(manifest, file)
