@@ -8,12 +8,18 @@ document.addEventListener("htmx:before:request", (event) => {
   if (isPoll(event) && document.hidden) event.preventDefault();
 });
 
-// A poll must not replace a list that someone is working in.
+// A poll gives way: to a search or a form that has overtaken it, and to someone at work there.
 document.addEventListener("htmx:before:swap", (event) => {
-  const list = document.getElementById("list");
-  const inUse = list?.querySelector("[name=selected]:checked, :focus-visible");
-  if (isPoll(event) && inUse) event.preventDefault();
+  if (!isPoll(event)) return;
+  const poll = event.detail.ctx.sourceElement;
+  const isOvertaken = !poll.isConnected || document.querySelector(".htmx-request:not([data-poll])");
+  const region = document.querySelector(poll.getAttribute("hx-target"));
+  const inUse = region?.querySelector("[name=selected]:checked, :focus-visible, details[open]");
+  if (isOvertaken || inUse) event.preventDefault();
 });
+
+// This page answers a form: Back to it, or a reload, must not ask to send that again.
+if (document.body.dataset.standsFor) history.replaceState(null, "", document.body.dataset.standsFor);
 
 function announce(text) {
   document.getElementById("announcer").textContent = text;

@@ -51,6 +51,7 @@ OWN_ACCOUNT = {
     "home.mine": "one's own companies and invitations",
     "account.show": "one's own account",
     "account.rename": "one's own name",
+    "account.allow_sms": "stops on one's own phone",
     "account.end_session": "one's own sessions",
     "account.end_all_sessions": "one's own sessions",
     "account.confirm_leaving": "any member may leave",
@@ -253,6 +254,8 @@ def test_the_walk_uses_addresses_that_work_for_the_victim(world, scene, travel):
     travel(minutes=2)  # a second sign-in code
     owner = Caller(world, scene.victim.owner, scene.victim)
     reads = [route for route in scene.company_routes() if route.method == "GET"]
+    selection = f"?selected={scene.values['invitation_id']}"
+    reads = [r._replace(url=r.url + selection) if "/revoke/" in r.url else r for r in reads]
     assert {route.url: owner.open(route).status_code for route in reads} == {
         route.url: 200 for route in reads
     }

@@ -12,10 +12,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.database import Model, db
-from portal.core.errors import Refusal
+from portal.core.database import Model, db, take_turns
+from portal.core.errors import RateLimited, Refusal
 from portal.core.i18n import N_
-from portal.core.rate_limits import Counter, Limit
+from portal.core.rate_limits import Counter, Limit, network_of
 from portal.core.signing import keyed_hash
 
 CODE_LENGTH = 6
@@ -36,6 +36,10 @@ class CodeInvalid(Refusal):
     message = N_("The code is wrong or has expired. Check it, or ask for a new one")
 
 
+class CodeSpent(CodeInvalid):
+    message = N_("After five wrong tries a code stops working. Ask for a new one")
+
+
 class Purpose(enum.StrEnum):
     SIGN_IN = "SignIn"
     CHANGE_PHONE = "ChangePhone"
@@ -48,6 +52,9 @@ class Code(Model):
     challenge: Mapped[bytes] = mapped_column(index=True)
     code_hash: Mapped[bytes]
     wrong_guesses: Mapped[int] = mapped_column(default=0)
+    # The network that asked for it has five guesses of its own, whatever others have typed.
+    asker: Mapped[bytes | None]
+    askers_wrong_guesses: Mapped[int] = mapped_column(server_default="0")
     expires_at: Mapped[datetime]
     used_at: Mapped[datetime | None]
     used_by_form: Mapped[bytes | None]
@@ -59,12 +66,17 @@ class Challenge:
 
     Codes and limits belong to an allowance. Everyone shares a phone's public one, so whoever
     has a better claim gets a private one, which strangers can neither use up nor spoil.
+
+    A caller with no browser has only its network to show. So each network is also counted by
+    itself, and goes on past a used-up allowance if it has a claim: to ask, that the account has
+    signed in from it; to guess, that it asked for the code.
     """
 
     phone: str
     purpose: Purpose
     allowance: str
     address: str
+    is_from_known_network: bool = False
 
     @property
     def key(self) -> bytes:
@@ -78,21 +90,37 @@ class Challenge:
     def wrong_guesses(self) -> Counter:
         return Counter(f"guesses:{self.allowance}", _WRONG_GUESSES)
 
+    @property
+    def network(self) -> str:
+        return network_of(self.address)
+
+    @property
+    def asker(self) -> bytes:
+        return keyed_hash("asker", self.phone, self.network)
+
+    def own(self, shared: Counter) -> Counter:
+        return Counter(f"{shared.name} from {self.network}", shared.limits)
+
     def hash(self, code: str) -> bytes:
         return keyed_hash("code", self.phone, self.purpose, code)
 
 
 def issue_code(challenge: Challenge, *, decoy: bool = False) -> str:
     """Earlier codes stay valid. A decoy behaves like any code, but nothing typed matches it."""
-    counters = [Counter(f"codes from:{challenge.address}", _PER_ADDRESS), challenge.requests]
-    for counter in counters:
-        counter.check()
+    shared, by_network = (
+        challenge.requests,
+        Counter(f"codes from:{challenge.network}", _PER_ADDRESS),
+    )
+    by_network.check()
+    (challenge.own(shared) if challenge.is_from_known_network else shared).check()
+    for counter in (by_network, shared, challenge.own(shared)):
         counter.hit()
     code = f"{secrets.randbelow(10**CODE_LENGTH):0{CODE_LENGTH}}"
     db.session.add(
         Code(
             challenge=challenge.key,
             code_hash=secrets.token_bytes(32) if decoy else challenge.hash(code),
+            asker=challenge.asker,
             expires_at=clock.now() + CODE_LIFETIME,
         )
     )
@@ -100,7 +128,13 @@ def issue_code(challenge: Challenge, *, decoy: bool = False) -> str:
 
 
 def has_live_code(challenge: Challenge) -> bool:
-    return any(code.used_at is None for code in _unexpired_codes(challenge))
+    return any(code.used_at is None for code in _open_codes(challenge))
+
+
+def why_refused(challenge: Challenge) -> CodeInvalid:
+    """After a failed guess: would the right code have failed too?"""
+    is_any_unused = any(code.used_at is None for code in _unexpired_codes(challenge))
+    return CodeSpent() if is_any_unused and not has_live_code(challenge) else CodeInvalid()
 
 
 def was_just_proven(challenge: Challenge) -> bool:
@@ -117,13 +151,19 @@ def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) ->
     `form` is a secret of the page that the code was typed on. If that page is submitted twice,
     the browser only shows the second answer, so the second must succeed too.
     """
-    counters = [Counter(f"guesses from:{challenge.address}", _PER_ADDRESS), challenge.wrong_guesses]
-    for counter in counters:
-        counter.check()
+    shared = challenge.wrong_guesses
+    by_network = Counter(f"guesses from:{challenge.network}", _PER_ADDRESS)
+    by_network.check()
+    take_turns(shared.name)
+    codes = _open_codes(challenge)
+    if wait := shared.wait():
+        codes = [code for code in codes if _is_askers(code, challenge)]
+        if not codes:
+            raise RateLimited(wait)
+        challenge.own(shared).check()
     now = clock.now()
     guess = challenge.hash(_digits(typed))
     form_hash = keyed_hash("form", form) if form else None
-    codes = _unexpired_codes(challenge)
 
     for code in codes:
         if not hmac.compare_digest(code.code_hash, guess):
@@ -136,18 +176,28 @@ def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) ->
 
     for code in codes:
         code.wrong_guesses += 1
-    for counter in counters:
+        code.askers_wrong_guesses += code.asker == challenge.asker
+    for counter in (by_network, shared, challenge.own(shared)):
         counter.hit()
     return False
 
 
 def _unexpired_codes(challenge: Challenge) -> list[Code]:
-    query = select(Code).where(
-        Code.challenge == challenge.key,
-        Code.expires_at > clock.now(),
-        Code.wrong_guesses < WRONG_GUESSES_PER_CODE,
-    )
+    query = select(Code).where(Code.challenge == challenge.key, Code.expires_at > clock.now())
     return list(db.session.scalars(query))
+
+
+def _open_codes(challenge: Challenge) -> list[Code]:
+    """Those at which this caller may still guess."""
+    return [
+        code
+        for code in _unexpired_codes(challenge)
+        if code.wrong_guesses < WRONG_GUESSES_PER_CODE or _is_askers(code, challenge)
+    ]
+
+
+def _is_askers(code: Code, challenge: Challenge) -> bool:
+    return code.asker == challenge.asker and code.askers_wrong_guesses < WRONG_GUESSES_PER_CODE
 
 
 def _digits(typed: str) -> str:

@@ -31,7 +31,7 @@ class BrowserSession(Model):
 
 
 class KnownBrowser(Model):
-    """Outlives the session, and earns the browser its own allowance of codes."""
+    """Outlives the session, and earns a browser, or a network, its own allowance of codes."""
 
     __tablename__ = "known_browsers"
 
@@ -59,11 +59,7 @@ def start_session(user_id: UUID, browser: str, user_agent: str) -> str:
             expires_at=now + SESSION_LIFETIME,
         )
     )
-    db.session.execute(
-        insert(KnownBrowser)
-        .values(user_id=user_id, browser_hash=keyed_hash("browser", browser), created_at=now)
-        .on_conflict_do_nothing()
-    )
+    _remember(user_id, keyed_hash("browser", browser))
     return token
 
 
@@ -88,6 +84,15 @@ def sessions_of(user_id: UUID) -> list[BrowserSession]:
 
 def is_known_browser(user_id: UUID, browser: str) -> bool:
     return db.session.get(KnownBrowser, (user_id, keyed_hash("browser", browser))) is not None
+
+
+def remember_network(user_id: UUID, network: str) -> None:
+    _remember(user_id, keyed_hash("network", str(user_id), network))
+
+
+def is_known_network(user_id: UUID, network: str) -> bool:
+    known = (user_id, keyed_hash("network", str(user_id), network))
+    return db.session.get(KnownBrowser, known) is not None
 
 
 def end_session(user_id: UUID, session_id: UUID) -> None:
@@ -116,3 +121,8 @@ def erase_account(user_id: UUID, placeholder: str) -> None:
     user = lock_user(user_id)
     user.name, user.search_key, user.language = None, "", None
     change_phone(user_id, placeholder)
+
+
+def _remember(user_id: UUID, mark: bytes) -> None:
+    known = insert(KnownBrowser).values(user_id=user_id, browser_hash=mark, created_at=clock.now())
+    db.session.execute(known.on_conflict_do_nothing())

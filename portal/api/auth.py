@@ -6,7 +6,7 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
-from portal.accounts.codes import CodeInvalid
+from portal.accounts.codes import CodeInvalid, why_refused
 from portal.accounts.tokens import TOKEN_LIFETIME, issue_token
 from portal.accounts.users import PhoneRequest
 from portal.api.contract.described import described
@@ -48,7 +48,8 @@ def create_token() -> ResponseReturnValue:
         challenge = sign_in_challenge(wanted.phone_number, str(request.remote_addr))
         user = sign_in_with_code(challenge, wanted.code)
     if user is None:
-        raise CodeInvalid
+        with transaction():
+            raise why_refused(challenge)
     return TokenDocument(
         access_token=issue_token(user, wanted.company_id),
         token_type="Bearer",

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from portal.accounts.users import UserType
 from portal.companies.members import Member
-from portal.companies.models import Role
+from portal.companies.models import Role, RoleKind
 from portal.core.documents import Document
 from portal.core.events import Event
 from portal.invitations.links import link_to
@@ -14,6 +14,7 @@ from portal.invitations.model import Status
 from portal.invitations.preview import Verdict
 from portal.invitations.queries import InvitationView
 from portal.notifications.outcomes import SmsStatus
+from portal.workflows.cautions import Caution
 from portal.workflows.imports.checking import JudgedRow
 
 T = TypeVar("T", bound=Document)
@@ -69,13 +70,13 @@ class PreviewRow(Document):
     message: str | None
 
     @classmethod
-    def of(cls, judged: JudgedRow) -> "PreviewRow":
+    def of(cls, judged: JudgedRow, caution: Caution | None = None) -> "PreviewRow":
         return cls(
             row=judged.row.number,
             name=judged.row.name or None,
             phone_number=judged.row.phone,
             verdict=judged.verdict,
-            message=judged.message,
+            message=caution.words if caution else judged.message,
         )
 
 
@@ -131,7 +132,8 @@ class RoleDocument(Document):
 
     @classmethod
     def of(cls, role: Role) -> "RoleDocument":
-        return cls(role_id=role.id, code=role.code, name=role.title, permissions=role.permissions)
+        name = role.local_name if role.kind is RoleKind.SYSTEM else role.name
+        return cls(role_id=role.id, code=role.code, name=name, permissions=role.permissions)
 
 
 class MembershipDocument(Document):

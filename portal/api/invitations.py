@@ -28,6 +28,7 @@ from portal.invitations.errors import (
 from portal.notifications import resending
 from portal.notifications.queries import deliveries
 from portal.workflows.imports.checking import check_file, judge
+from portal.workflows.imports.choosing import Choice
 
 bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
 
@@ -81,7 +82,9 @@ def preview() -> ResponseReturnValue:
     rows = check_file(file.read())
     with transaction():
         judged = judge(access, rows)
-    return PreviewDocument(rows=[PreviewRow.of(row) for row in judged]).as_json()
+        cautions = Choice.among(access, judged).cautions
+    described_rows = [PreviewRow.of(each, cautions.get(each.row.number)) for each in judged]
+    return PreviewDocument(rows=described_rows).as_json()
 
 
 @bp.post("/<id:invitation_id>/revoke")

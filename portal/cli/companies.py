@@ -6,11 +6,10 @@ import click
 
 from portal.accounts.users import UserRequest
 from portal.cli.operating import operator_transaction, print_json
-from portal.companies.access import Lock, get_company
 from portal.companies.lifecycle import CompanyRequest, add_owner, create_company, set_company_status
 from portal.companies.models import CompanyStatus, CompanyType, Permission
 from portal.companies.queries import all_companies
-from portal.companies.roles import RoleRequest, define_role
+from portal.companies.roles import RoleRequest, create_role_as_operator
 from portal.workflows.roles import archive_role_as_operator
 
 
@@ -89,11 +88,8 @@ def role_create(
     if platform == (company_id is not None):
         raise click.UsageError("give either --company or --platform")
     with operator_transaction():
-        if company_id:
-            get_company(company_id, Lock.EXCLUSIVE)
-        created = define_role(
-            company_id, RoleRequest.read({"name": name, "permissions": permissions})
-        )
+        wanted = RoleRequest.read({"name": name, "permissions": permissions})
+        created = create_role_as_operator(company_id, wanted)
     print_json(roleId=created.id)
 
 

@@ -4,13 +4,13 @@ from uuid import UUID
 
 import click
 
-from portal.accounts.sessions import change_phone
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.accounts.tokens import issue_token
 from portal.accounts.users import PhoneRequest, UserRequest, create_user, get_user
 from portal.cli.operating import operator_transaction, print_json
 from portal.companies.access import get_company
 from portal.workflows.erasure import erase_person
+from portal.workflows.recovery import recover_account
 
 _OUT_OF_REACH = [
     "records already in Kafka, and whatever webhooks and the feed have delivered",
@@ -39,10 +39,18 @@ def create(phone: str, name: str | None) -> None:
 @user.command()
 @click.argument("user_id", metavar="ID", type=click.UUID)
 @click.argument("phone")
-def set_phone(user_id: UUID, phone: str) -> None:
-    """Move an account to another phone, and end its sessions and tokens."""
+@click.option(
+    "--end-integrations", is_flag=True, help="Also revoke its API keys and stop its webhooks."
+)
+def set_phone(user_id: UUID, phone: str, end_integrations: bool = False) -> None:
+    """Move an account to another phone, end its sessions and tokens, and name its integrations."""
     with operator_transaction():
-        change_phone(user_id, PhoneRequest.read({"phoneNumber": phone}).phone_number)
+        new_phone = PhoneRequest.read({"phoneNumber": phone}).phone_number
+        recovered = recover_account(user_id, new_phone, end_integrations=end_integrations)
+    if recovered.api_keys or recovered.webhooks:
+        print_json(**recovered.as_json())
+        if not recovered.ended:
+            click.echo("These still work. To end them, add --end-integrations.", err=True)
 
 
 @user.command()

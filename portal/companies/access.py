@@ -13,6 +13,10 @@ from portal.core.errors import Forbidden
 
 _COMPANIES, _ROLES = prepared.Columns(Company), prepared.Columns(Role)
 _COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = $1"
+_COMPANY_IF_ALLOWED = f"""{_COMPANY} AND EXISTS (
+    SELECT FROM identity.role_assignments held JOIN identity.role_definitions r ON r.id = role_id
+    WHERE held.company_id = $1 AND user_id = $2 AND ended_at IS NULL AND $3 = ANY(permissions)
+)"""
 _HELD_ROLES = f"""
 SELECT held.user_id, {_ROLES}
 FROM identity.role_assignments held JOIN identity.role_definitions ON role_definitions.id = role_id
@@ -80,9 +84,12 @@ class Access:
 
 
 def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> Access:
-    """Roles are read after the lock, so no change commits after its author has lost the right."""
+    """Roles are read after the lock, so no change commits after its author has lost the right.
+
+    They are also read before it, or an outsider could hold up the company.
+    """
     found, held = prepared.run_each(
-        (f"{_COMPANY} {lock.value}", actor.company_id),
+        (f"{_COMPANY_IF_ALLOWED} {lock.value}", actor.company_id, actor.user_id, permission.value),
         (_HELD_ROLES, actor.company_id, [actor.user_id]),
     )
     if not found:
@@ -97,6 +104,13 @@ def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> A
 def authorize_role_change(actor: Actor) -> Access:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
     if not access.can(Permission.MANAGE_ROLES):
+        raise Forbidden
+    return access
+
+
+def authorize_owner(actor: Actor, lock: Lock = Lock.NONE) -> Access:
+    access = authorize(actor, Permission.MANAGE_USERS, lock)
+    if not access.is_owner:
         raise Forbidden
     return access
 

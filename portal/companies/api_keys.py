@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.tokens import Bearer
-from portal.companies.access import Access, Actor, Lock, authorize_integrations
+from portal.companies.access import Access, Actor, Lock, access_of_each, authorize_integrations
 from portal.companies.events import Cause, IntegrationChanged
 from portal.core import clock, prepared
 from portal.core.database import Model, db, references, transaction
@@ -111,13 +111,20 @@ def revoke_key(actor: Actor, key_id: UUID) -> ApiKey:
 
 
 def revoke_keys_of(member: Actor, actor_id: UUID | None) -> None:
-    """A step of ending a membership. The company is locked."""
+    """A step of taking someone's access away. The company is locked."""
     _revoke((ApiKey.company_id == member.company_id) & (ApiKey.user_id == member.user_id), actor_id)
 
 
 def live_keys(access: Access) -> list[ApiKey]:
     query = select(ApiKey).where(ApiKey.company_id == access.company.id, _IS_LIVE)
     return list(db.session.scalars(query.order_by(ApiKey.created_at.desc())))
+
+
+def keys_without_the_feed(access: Access) -> list[ApiKey]:
+    """Their makers may still invite, but no longer manage integrations."""
+    keys = live_keys(access)
+    makers = access_of_each({key.user_id for key in keys}, access.company)
+    return [key for key in keys if not makers[key.user_id].has_integrations]
 
 
 def read_key(secret: str) -> Bearer:

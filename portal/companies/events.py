@@ -4,6 +4,7 @@ import enum
 from uuid import UUID
 
 from portal.companies.models import MembershipStatus
+from portal.core.documents import Document
 from portal.core.events import Payload
 
 
@@ -19,6 +20,7 @@ class Cause(enum.StrEnum):
     ROLE_ARCHIVED = "role_archived"
     STATUS_SET = "status_set"
     NUMBER_FIXED = "number_fixed"
+    REPLACED = "replaced"
     ERASED = "erased"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
@@ -60,12 +62,20 @@ class RoleChanged(Payload):
     permissions: list[str]
 
 
+class CompanySettings(Document):
+    name: str
+    time_zone: str
+    reminds: bool
+
+
 class CompanyChanged(Payload):
     event_type = "portal.company-changed"
 
     name: str
     status: str
     time_zone: str
+    reminds: bool | None = None
+    was: CompanySettings | None = None  # if the settings are what changed
 
 
 class IntegrationChanged(Payload):

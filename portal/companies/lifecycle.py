@@ -8,15 +8,14 @@ from uuid import UUID
 from pydantic import AfterValidator
 
 from portal.accounts.users import User, find_or_create_user, lock_user
-from portal.companies.access import Actor, Lock, access_of, authorize, get_company
-from portal.companies.events import Cause, CompanyChanged
+from portal.companies.access import Actor, Lock, access_of, authorize_owner, get_company
+from portal.companies.events import Cause, CompanyChanged, CompanySettings
 from portal.companies.memberships import admit
-from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType, Permission
+from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType
 from portal.companies.roles import define_manager_role
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, OptionalName, Phone, Request
-from portal.core.errors import Forbidden
 from portal.core.events import Change, record
 from portal.core.i18n import gettext
 
@@ -57,13 +56,17 @@ def create_company(request: CompanyRequest) -> Founded:
     db.session.add(company)
     db.session.flush()
     define_manager_role(company.id)
-    return Founded(company, add_owner(company.id, request.owner_phone, request.owner_name))
+    owner = add_owner(company.id, request.owner_phone, request.owner_name)
+    company.founder_id = owner.id
+    return Founded(company, owner)
 
 
 def add_owner(company_id: UUID, phone: str, name: str | None) -> User:
     """The operator's: for a new company, or one whose only owner is gone."""
     company = get_company(company_id, Lock.EXCLUSIVE)
     owner = lock_user(find_or_create_user(phone, name).id)
+    if name and not owner.name:
+        owner.rename(name)
     if not access_of(owner.id, company).is_owner:
         admit(company, owner, OWNER_ROLE_ID, invitation_id=None, actor_id=None)
     return owner
@@ -77,22 +80,28 @@ def set_company_status(company_id: UUID, status: CompanyStatus) -> None:
 
 
 def edit_company(actor: Actor, fields: object) -> None:
-    access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
-    if not access.is_owner:
-        raise Forbidden
-    company, request = _to_change(access.company), ProfileRequest.read(fields)
-    wanted = (request.name, request.time_zone, request.reminds)
-    if (company.name, company.time_zone, company.reminds) != wanted:
-        company.name, company.time_zone, company.reminds = wanted
-        _record(company, actor.user_id)
+    company = _to_change(authorize_owner(actor, Lock.EXCLUSIVE).company)
+    request, was = ProfileRequest.read(fields), _settings_of(company)
+    company.name, company.time_zone = request.name, request.time_zone
+    company.reminds = request.reminds
+    if _settings_of(company) != was:
+        _record(company, actor.user_id, was=was)
 
 
 def _to_change(locked: Company) -> Company:
     return db.session.get_one(Company, locked.id, populate_existing=True)
 
 
-def _record(company: Company, actor_id: UUID | None, cause: Cause | None = None) -> None:
-    payload = CompanyChanged(
-        company_id=company.id, name=company.name, status=company.status, time_zone=company.time_zone
-    )
+def _settings_of(company: Company) -> CompanySettings:
+    return CompanySettings.model_validate(company, from_attributes=True)
+
+
+def _record(
+    company: Company,
+    actor_id: UUID | None,
+    cause: Cause | None = None,
+    was: CompanySettings | None = None,
+) -> None:
+    now = dict(_settings_of(company))
+    payload = CompanyChanged(company_id=company.id, status=company.status, was=was, **now)
     record(Change(company.id, payload, actor_id, cause))

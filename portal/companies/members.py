@@ -17,7 +17,9 @@ from portal.core.search import SearchText, matches
 _IS_ACTIVE = Membership.status == MembershipStatus.ACTIVE
 # A former member stays as they were on leaving: the company no longer sees their account.
 KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
-_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
+KNOWN_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
+# For managers alone: the name on an invitation is the company's own note.
+NAME_IN_TEAM = func.coalesce(KNOWN_NAME, Membership.invited_as)
 _SEARCH_KEY = func.coalesce(Membership.last_search_key, User.search_key)
 
 
@@ -84,14 +86,14 @@ def names_in_company(
 
 
 def _matching(search: str) -> ColumnElement[bool]:
-    return matches(search, _PHONE, [_SEARCH_KEY])
+    return matches(search, KNOWN_PHONE, [_SEARCH_KEY, Membership.invited_as_key])
 
 
 def _members(
     company_id: UUID, *conditions: ColumnElement[bool]
 ) -> Select[Membership, str | None, str]:
     return (
-        select(Membership, KNOWN_NAME, _PHONE)
+        select(Membership, NAME_IN_TEAM, KNOWN_PHONE)
         .join(User)
         .where(Membership.company_id == company_id, *conditions)
     )

@@ -17,6 +17,7 @@ from portal.companies.models import Company, Membership, MembershipStatus, RoleA
 from portal.core import clock
 from portal.core.database import db
 from portal.core.events import Change, record
+from portal.core.text import search_key
 
 
 def admit(
@@ -26,6 +27,7 @@ def admit(
     *,
     invitation_id: UUID | None,
     actor_id: UUID | None,
+    invited_as: str | None = None,
 ) -> Membership:
     """Open or reopen the membership and add the role. The caller has locked the user too."""
     membership = find_membership(company.id, user.id)
@@ -36,8 +38,10 @@ def admit(
         membership.status = MembershipStatus.ACTIVE
         membership.joined_at, membership.ended_at = clock.now(), None
         membership.last_phone = membership.last_name = membership.last_search_key = None
-    membership.invitation_id = invitation_id or membership.invitation_id
-    _record_membership(membership, actor_id, Cause.JOINED)
+        membership.invitation_id, membership.invited_as = invitation_id, None
+    membership.invited_as = membership.invited_as or invited_as
+    membership.invited_as_key = membership.invited_as and search_key(membership.invited_as)
+    _record_membership(membership, actor_id, Cause.JOINED, invitation_id)
     assign_roles(company.id, user.id, [role_id])
     record_access(access_of(user.id, company), actor_id, Cause.JOINED)
     return membership
@@ -56,6 +60,7 @@ def erase_from_memberships(user_id: UUID | None, phones: Collection[str], placeh
         update(Membership)
         .where((Membership.user_id == user_id) | Membership.last_phone.in_(phones))
         .values(last_phone=placeholder, last_name=None, last_search_key="")
+        .values(invited_as=None, invited_as_key=None)
     )
 
 
@@ -119,7 +124,11 @@ def record_access(access: Access, actor_id: UUID | None, cause: Cause) -> None:
     record(Change(user_id, payload, actor_id, cause))
 
 
-def _record_membership(membership: Membership, actor_id: UUID | None, cause: Cause) -> None:
+def _record_membership(
+    membership: Membership, actor_id: UUID | None, cause: Cause, accepted_id: UUID | None = None
+) -> None:
+    """When a member accepts a further invitation, the event names that one."""
     membership.version += 1
     payload = MembershipChanged.model_validate(membership, from_attributes=True)
+    payload = payload.model_copy(update={"invitation_id": accepted_id or payload.invitation_id})
     record(Change(membership.id, payload, actor_id, cause))

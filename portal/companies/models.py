@@ -3,6 +3,7 @@
 import enum
 from datetime import datetime
 from uuid import UUID, uuid4
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -16,6 +17,8 @@ from portal.core.i18n import N_, gettext
 AGENT_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000001")
 OWNER_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000002")
 _SYSTEM_ROLE_NAMES = {AGENT_ROLE_ID: N_("Agent"), OWNER_ROLE_ID: N_("Owner")}
+MANAGER_ROLE_NAME = "Менеджер"  # every company starts with this role
+DEFAULT_TIME_ZONE = "Europe/Moscow"
 
 
 class Permission(enum.StrEnum):
@@ -44,9 +47,14 @@ class Company(Model):
     name: Mapped[str]
     type: Mapped[CompanyType]
     status: Mapped[CompanyStatus] = mapped_column(default=CompanyStatus.ACTIVE)
-    time_zone: Mapped[str] = mapped_column(default="Europe/Moscow")
+    time_zone: Mapped[str] = mapped_column(default=DEFAULT_TIME_ZONE)
     reminds: Mapped[bool] = mapped_column(server_default="true")  # by SMS, before expiry
+    founder_id: Mapped[UUID | None] = mapped_column(references("users"))
     created_at: Mapped[datetime]
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
 
     @property
     def is_active(self) -> bool:
@@ -84,12 +92,20 @@ class Role(Model):
     company_id: Mapped[UUID | None] = mapped_column(references("companies"), index=True)
     status: Mapped[RoleStatus] = mapped_column(default=RoleStatus.ACTIVE)
     permissions: Mapped[list[str]] = mapped_column(ARRAY(Text))
+    twin_number: Mapped[int | None]  # 2, 3 and so on, where an earlier role has the same name
     created_at: Mapped[datetime]
 
     @property
+    def local_name(self) -> str:
+        """In the reader's language, if the portal gave it. A company's own words stay its own."""
+        if self.kind is RoleKind.SYSTEM:
+            return gettext(_SYSTEM_ROLE_NAMES[self.id])
+        return gettext("Manager") if self.name == MANAGER_ROLE_NAME else self.name
+
+    @property
     def title(self) -> str:
-        """The name in the reader's language. Companies' own names are never translated."""
-        return gettext(_SYSTEM_ROLE_NAMES[self.id]) if self.kind is RoleKind.SYSTEM else self.name
+        """What pages call it."""
+        return f"{self.local_name} ({self.twin_number})" if self.twin_number else self.local_name
 
 
 class RoleAssignment(Model):
@@ -129,7 +145,10 @@ class Membership(Model):
     company_id: Mapped[UUID] = mapped_column(references("companies"))
     user_id: Mapped[UUID] = mapped_column(references("users"))
     status: Mapped[MembershipStatus]
+    # The invitation that last opened it, and the name that the company gave the person there.
     invitation_id: Mapped[UUID | None] = mapped_column(references("company_invitations"))
+    invited_as: Mapped[str | None]
+    invited_as_key: Mapped[str | None]
     joined_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
     version: Mapped[int]

@@ -1,11 +1,12 @@
 """Which roles exist, and which of them a company may hand out."""
 
 from functools import cache
+from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import or_, select
 
-from portal.companies.access import Access, Actor, authorize_role_change
+from portal.companies.access import Access, Actor, Lock, authorize_role_change, get_company
 from portal.companies.errors import (
     RoleNotAssignable,
     RoleNotFound,
@@ -15,24 +16,29 @@ from portal.companies.errors import (
 from portal.companies.events import Cause, RoleChanged
 from portal.companies.models import (
     AGENT_ROLE_ID,
+    MANAGER_ROLE_NAME,
     OWNER_ROLE_ID,
     Permission,
     Role,
     RoleKind,
     RoleStatus,
 )
+from portal.companies.role_names import next_twin_number, require_free_name
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, Request
-from portal.core.errors import InvalidInput
 from portal.core.events import Change, record
-from portal.core.i18n import gettext
-from portal.core.text import search_key
+
+MANAGER_ROLE: dict[str, Any] = {"name": MANAGER_ROLE_NAME, "permissions": [Permission.MANAGE_USERS]}
 
 
 class RoleRequest(Request):
     name: Name
     permissions: list[Permission] = []  # noqa: RUF012 - pydantic copies it
+
+    @property
+    def sorted_permissions(self) -> list[str]:
+        return sorted({permission.value for permission in self.permissions})
 
 
 def get_role(role_id: UUID) -> Role:
@@ -103,14 +109,22 @@ def create_role(actor: Actor, fields: object) -> Role:
     access = authorize_role_change(actor)
     role = define_role(actor.company_id, RoleRequest.read(fields), actor.user_id)
     access.require_cover(role)
+    require_distinct_name(actor.company_id, role)
     return role
 
 
+def create_role_as_operator(company_id: UUID | None, request: RoleRequest) -> Role:
+    if company_id is None:
+        return define_role(None, request)
+    get_company(company_id, Lock.EXCLUSIVE)
+    require_free_name(request.name, roles_of_company(company_id))
+    return define_role(company_id, request)
+
+
 def require_distinct_name(company_id: UUID, role: Role) -> None:
-    """For pages, where roles are told apart by name alone. The API goes by ids."""
-    others = (other for other in roles_of_company(company_id) if other.id != role.id)
-    if search_key(role.name) in {search_key(other.title) for other in others}:
-        raise InvalidInput.at("name", gettext("There is already a role with this name"))
+    """Rule 9. The company is locked."""
+    others = [other for other in roles_of_company(company_id) if other.id != role.id]
+    require_free_name(role.name, others)
 
 
 def define_role(
@@ -124,13 +138,11 @@ def define_role(
 
 def define_manager_role(company_id: UUID) -> None:
     """Every company starts with it, so it is not news."""
-    fields = {"name": "Менеджер", "permissions": [Permission.MANAGE_USERS]}
-    _new_role(company_id, RoleRequest.read(fields))
+    _new_role(company_id, RoleRequest.read(MANAGER_ROLE))
 
 
 def redefine_role(role: Role, request: RoleRequest) -> None:
-    role.name = request.name
-    role.permissions = sorted({permission.value for permission in request.permissions})
+    role.name, role.permissions = request.name, request.sorted_permissions
 
 
 def record_role(role: Role, actor_id: UUID | None, cause: Cause) -> None:
@@ -140,14 +152,16 @@ def record_role(role: Role, actor_id: UUID | None, cause: Cause) -> None:
 
 
 def _new_role(company_id: UUID | None, request: RoleRequest) -> Role:
-    role_id = uuid4()
+    role_id, others = uuid4(), roles_of_company(company_id) if company_id else []
     role = Role(
         id=role_id,
         code=f"role-{role_id.hex}",
         kind=RoleKind.INTERNAL if company_id else RoleKind.PLATFORM,
         company_id=company_id,
+        name=request.name,
+        permissions=request.sorted_permissions,
+        twin_number=next_twin_number(request.name, others),
         created_at=clock.now(),
     )
-    redefine_role(role, request)
     db.session.add(role)
     return role

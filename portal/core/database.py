@@ -4,7 +4,7 @@ import enum
 import hashlib
 import select as io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -131,7 +131,12 @@ def transaction() -> Iterator[None]:
     """Commit if the block ends normally, else roll back; then give the connection back.
 
     Objects loaded so far stay readable, and the next transaction loads its own afresh.
+    Inside another transaction it is a savepoint: only the outermost commits.
     """
+    if "after_commit" in db.session.info:
+        with conflicts_as_refusals(), savepoint():
+            yield
+        return
     callbacks: list[Callable[[], None]] = []
     db.session.info["after_commit"] = callbacks
     try:
@@ -139,6 +144,7 @@ def transaction() -> Iterator[None]:
             yield
             _commit()
     finally:
+        del db.session.info["after_commit"]
         db.session.close()
     for callback in callbacks:
         callback()
@@ -155,6 +161,18 @@ def savepoint() -> Iterator[None]:
     except BaseException:
         del callbacks[earlier:]
         raise
+
+
+class _Rehearsed(Exception):
+    pass
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """Undoes the block however it ends. Objects that the session has loaded are read again."""
+    with suppress(_Rehearsed), savepoint():
+        yield
+        raise _Rehearsed
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """The event log: one append-only table that is the outbox and the history."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
@@ -58,10 +61,26 @@ class Change:
     cause: str | None = None
 
 
+_watchers: ContextVar[tuple[list[Change], ...]] = ContextVar("watchers", default=())
+
+
+@contextmanager
+def watching_changes() -> Iterator[list[Change]]:
+    """Gives a list that fills with what the block records."""
+    seen: list[Change] = []
+    token = _watchers.set((*_watchers.get(), seen))
+    try:
+        yield seen
+    finally:
+        _watchers.reset(token)
+
+
 def record(*changes: Change) -> None:
     """Append events. The caller holds each subject's row lock, which keeps its events in order."""
     if not changes:
         return
+    for seen in _watchers.get():
+        seen.extend(changes)
     rows = [
         {
             "type": change.payload.event_type,

@@ -1,7 +1,7 @@
-"""So many a day, counted in the database. Days are UTC days."""
+"""So many a day, counted in the database."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Mapped, mapped_column
@@ -29,18 +29,19 @@ RETURNING true
 class DailyQuota:
     name: str
     limit: int
+    zone: tzinfo = UTC  # whose midnight renews it
 
     @property
     def started_at(self) -> datetime:
-        return datetime.combine(_today(), time(), UTC)
+        return datetime.combine(self._today, time(), self.zone).astimezone(UTC)
 
     @property
     def resets_at(self) -> datetime:
-        return self.started_at + timedelta(days=1)
+        return datetime.combine(self._today + timedelta(days=1), time(), self.zone).astimezone(UTC)
 
     def used(self) -> int:
         today = select(DailyCount.used).where(
-            DailyCount.name == self.name, DailyCount.day == _today()
+            DailyCount.name == self.name, DailyCount.day == self._today
         )
         return db.session.scalar(today) or 0
 
@@ -50,15 +51,15 @@ class DailyQuota:
     def take(self, amount: int) -> bool:
         """All or nothing. Others wait for this count until commit, so take it last."""
         fits = amount <= self.limit
-        return fits and bool(prepared.run(_TAKE, self.name, _today(), amount, self.limit))
+        return fits and bool(prepared.run(_TAKE, self.name, self._today, amount, self.limit))
 
     def give_back(self, amount: int) -> None:
         db.session.execute(
             update(DailyCount)
-            .where(DailyCount.name == self.name, DailyCount.day == _today())
+            .where(DailyCount.name == self.name, DailyCount.day == self._today)
             .values(used=func.greatest(DailyCount.used - amount, 0))
         )
 
-
-def _today() -> date:
-    return clock.now().date()
+    @property
+    def _today(self) -> date:
+        return clock.now().astimezone(self.zone).date()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from ipaddress import IPv4Address, IPv6Network, ip_address
 from typing import NamedTuple
 
 from sqlalchemy import Identity, Index, select
@@ -21,6 +22,17 @@ class RateHit(Model):
     id: Mapped[int] = mapped_column(Identity(), primary_key=True)
     counter: Mapped[bytes]  # hashed, because its name holds a phone or an address
     created_at: Mapped[datetime]
+
+
+def network_of(address: str) -> str:
+    """What a limit counts as one caller. A subscriber holds a whole /64 of IPv6 addresses."""
+    try:
+        parsed = ip_address(address)
+    except ValueError:  # a Unix socket, or what a proxy calls an unknown client
+        return address
+    if isinstance(parsed, IPv4Address):
+        return str(parsed)
+    return str(parsed.ipv4_mapped or IPv6Network((int(parsed), 64), strict=False))
 
 
 class Limit(NamedTuple):

@@ -2,17 +2,18 @@
 
 from uuid import UUID
 
-from portal.accounts.users import User, lock_user
+from portal.accounts.users import User, get_user, lock_user
 from portal.companies.access import Lock, get_company
 from portal.companies.memberships import admit
 from portal.companies.models import Company
 from portal.companies.roles import invitable_role
+from portal.core.database import db
 from portal.core.documents import Document
 from portal.invitations.account_names import note_account_name
+from portal.invitations.errors import InvitationNotFound
 from portal.invitations.events import record_transitions
 from portal.invitations.locking import lock_invitation
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import company_id_of
 
 
 class Resolved(Document):
@@ -33,7 +34,14 @@ def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
 
     user.become_agent()
     record_transitions([invitation], user.id)
-    membership = admit(company, user, role.id, invitation_id=resolved.id, actor_id=user.id)
+    membership = admit(
+        company,
+        user,
+        role.id,
+        invitation_id=resolved.id,
+        actor_id=user.id,
+        invited_as=invitation.invitee_name,
+    )
     note_account_name(user)
     return Accepted(
         invitation_id=resolved.id,
@@ -51,5 +59,9 @@ def decline(user_id: UUID, invitation_id: UUID) -> Resolved:
 
 
 def _lock_in_order(user_id: UUID, invitation_id: UUID) -> tuple[Company, User, Invitation]:
-    company = get_company(company_id_of(invitation_id), Lock.SHARED)
+    unlocked = db.session.get(Invitation, invitation_id)
+    if unlocked is None:
+        raise InvitationNotFound
+    unlocked.require_addressed_to(get_user(user_id))  # whoever merely has the link locks nothing
+    company = get_company(unlocked.company_id, Lock.SHARED)
     return company, lock_user(user_id), lock_invitation(invitation_id)

@@ -1,7 +1,6 @@
 """A manager's actions on several invitations at once."""
 
-from collections.abc import Collection, Mapping
-from datetime import timedelta
+from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +8,6 @@ from pydantic import Field
 from sqlalchemy import select
 
 from portal.companies.access import Actor, Lock, authorize
-from portal.companies.events import Cause
 from portal.companies.models import Permission
 from portal.companies.queries import phones_of_members
 from portal.core.database import db
@@ -18,18 +16,16 @@ from portal.core.errors import InvalidInput, Refusal
 from portal.core.idempotency import Attempt, run_once
 from portal.core.metrics import INVITES
 from portal.core.phones import is_erased
-from portal.invitations.errors import AlreadyMember, NotPending
+from portal.invitations.corrections import invite_instead as invite_instead  # its released home
+from portal.invitations.corrections import last_words, replacements
+from portal.invitations.errors import AlreadyCorrected, AlreadyMember
 from portal.invitations.inviting import (
-    Invited,
     InviteRequest,
     counting_refusals,
-    invite,
     invite_each,
     take_turns_with_batches,
 )
-from portal.invitations.locking import lock_invitation
-from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import get_invitation
+from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke_all
 
 MAX_BATCH_ITEMS = 1000
@@ -87,7 +83,7 @@ def revoke_several(actor: Actor, invitation_ids: Collection[UUID]) -> int:
 
 
 def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitation | Refusal]:
-    """New invitations on the old terms, for people who are not in the team by now."""
+    """New invitations on the old terms, but not for members, nor to a number since corrected."""
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     earlier = db.session.scalars(
         select(Invitation)
@@ -95,24 +91,19 @@ def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitat
         .order_by(Invitation.created_at.desc())
     ).all()
     earlier = [invitation for invitation in earlier if not is_erased(invitation.phone_number)]
-    members = phones_of_members(access, [invitation.phone_number for invitation in earlier])
-    requests = [_same_terms(i) for i in earlier if i.phone_number not in members]
-    return [*invite_each(access, requests), *[AlreadyMember()] * (len(earlier) - len(requests))]
+    phones = [invitation.phone_number for invitation in earlier]
+    members, last = phones_of_members(access, phones), last_words(actor.company_id, phones)
+    replaced = replacements([invitation.id for invitation in earlier])
 
-
-def invite_instead(
-    actor: Actor, wrong_id: UUID, fields: Mapping[str, object], idempotency_key: str | None
-) -> Invited:
-    """Fix a wrong number: both the revoke and the invite happen, or neither."""
-    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    take_turns_with_batches(actor.company_id)
-    get_invitation(actor, wrong_id)
-    wrong = lock_invitation(wrong_id)
-    if wrong.status is Status.ACCEPTED:
-        raise NotPending
-    invited = invite(actor, {"externalId": wrong.external_id, **fields}, idempotency_key)
-    revoke_all(actor.company_id, Invitation.id == wrong_id, actor.user_id, Cause.NUMBER_FIXED)
-    return invited
+    requests, refusals = [], list[Refusal]()
+    for invitation in earlier:
+        if new_id := replaced.get(invitation.id) or last[invitation.phone_number].replaced_by_id:
+            refusals.append(AlreadyCorrected(new_id))
+        elif invitation.phone_number in members:
+            refusals.append(AlreadyMember())
+        else:
+            requests.append(_same_terms(invitation))
+    return [*invite_each(access, requests), *refusals]
 
 
 def _read_item(item: object) -> InviteRequest | _BadItem:
@@ -134,7 +125,7 @@ def _same_terms(earlier: Invitation) -> InviteRequest:
     return InviteRequest.model_construct(
         phone_number=earlier.phone_number,
         target_role_id=earlier.target_role_id,
-        expires_in_days=earlier.lifetime // timedelta(days=1) or 1,
+        expires_in_days=earlier.days,
         invitee_name=earlier.invitee_name,
         external_id=earlier.external_id,
     )

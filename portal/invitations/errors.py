@@ -44,3 +44,10 @@ class AlreadyMember(Refusal):
     code = "IDENTITY_ALREADY_MEMBER"
     status = 409
     message = N_("Already in the team")
+
+
+class AlreadyCorrected(NotPending):
+    message = N_("This invitation has been corrected, and another has replaced it")
+
+    def __init__(self, invitation_id: UUID) -> None:
+        self.invitation_id = invitation_id  # of the replacement

@@ -29,6 +29,12 @@ class InvitationChanged(Payload):
     version: int
 
 
+class InviteeRenamed(Payload):
+    """It holds no name, which erasure would have to find."""
+
+    event_type = "portal.invitee-renamed"
+
+
 def record_transitions(
     invitations: Sequence[Invitation], actor_id: UUID | None, cause: str | None = None
 ) -> None:

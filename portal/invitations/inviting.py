@@ -111,7 +111,7 @@ def invite_each(access: Access, requests: Sequence[InviteRequest]) -> list[Invit
 
     created = [result for result in results if isinstance(result, Invitation)]
     record_transitions(created, access.user_id)
-    spend(access.company.id, len(created))
+    spend(access.company.id, len(created), access.company.zone)
     after_commit(lambda: INVITES.labels("created").inc(len(created)))
     return results
 

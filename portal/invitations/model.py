@@ -127,13 +127,15 @@ class Invitation(Model):
         self.target_role_id = target_role_id
         self.status = Status.PENDING
         self.expires_at = now + lifetime
-        self.invitee_name = invitee_name
-        self.search_key = search_key(invitee_name or "")
+        self.name_invitee(invitee_name)
         self.external_id = external_id
         self.invited_by_user_id = self.created_by_user_id = inviter.user_id
         self.created_at = self.updated_at = now
         self.version = 1
         return InvitationCreated(self.id, self.company_id, phone_number, target_role_id)
+
+    def name_invitee(self, name: str | None) -> None:
+        self.invitee_name, self.search_key = name, search_key(name or "")
 
     def accept(self, user: User) -> InvitationResolved:
         self._require_answerable_by(user)
@@ -172,13 +174,21 @@ class Invitation(Model):
         return self.expires_at - self.created_at
 
     @property
+    def days(self) -> int:
+        """To answer in, as the manager gave them."""
+        return self.lifetime // timedelta(days=1) or 1
+
+    @property
     def ended_at(self) -> datetime:
         """Or, while it is live, when it will end unanswered."""
         return self.accepted_at or self.declined_at or self.revoked_at or self.expires_at
 
-    def _require_answerable_by(self, user: User) -> None:
+    def require_addressed_to(self, user: User) -> None:
         if user.phone_number != self.phone_number:  # INV-CI2
             raise PhoneMismatch
+
+    def _require_answerable_by(self, user: User) -> None:
+        self.require_addressed_to(user)
         if self.current_status is Status.EXPIRED:  # INV-CI4
             raise InvitationExpired
         self._require_pending()
@@ -197,11 +207,11 @@ class Invitation(Model):
 
 # A literal, so that prepared statements can still use the partial index.
 IS_PENDING = Invitation.status == literal_column("'Pending'")
+IS_ANSWERED = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
 
 
 def answered_by(user_id: UUID) -> ColumnElement[bool]:
-    is_answered = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
-    return is_answered & (Invitation.updated_by_user_id == user_id)
+    return IS_ANSWERED & (Invitation.updated_by_user_id == user_id)
 
 
 def is_overdue() -> ColumnElement[bool]:

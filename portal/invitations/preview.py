@@ -12,9 +12,11 @@ from portal.companies.models import Permission, Role
 from portal.companies.queries import phones_of_members
 from portal.companies.roles import grantable_by_invitation
 from portal.core.database import db, is_one_of
-from portal.invitations.errors import DuplicateInvitation
+from portal.invitations.corrections import latest_replacement
+from portal.invitations.errors import AlreadyCorrected, DuplicateInvitation, NotPending
 from portal.invitations.inviting import InviteRequest
 from portal.invitations.model import Invitation, Status, has_status
+from portal.invitations.queries import get_invitation
 from portal.invitations.quota import require_room
 
 
@@ -33,15 +35,20 @@ class InvitePreview:
     is_member: bool
 
 
-def preview_invite(actor: Actor, fields: object) -> InvitePreview:
-    """Refuses what `invite` would refuse."""
+def preview_invite(actor: Actor, fields: object, replacing: UUID | None = None) -> InvitePreview:
+    """Refuses what `invite` would refuse, or `invite_instead`."""
     access = authorize(actor, Permission.MANAGE_USERS)
+    if replacing:
+        if get_invitation(actor, replacing).invitation.accepted_at:
+            raise NotPending
+        if (latest := latest_replacement(replacing)) != replacing:
+            raise AlreadyCorrected(latest)
     request = InviteRequest.read(fields)
     access.company.require_open_to_agents()
     role = grantable_by_invitation(access, request.target_role_id)
     phone = request.phone_number
     for rival in live_to(access.company.id, [phone]):
-        if rival.target_role_id == role.id:
+        if rival.target_role_id == role.id and rival.id != replacing:
             raise DuplicateInvitation(rival.id)
     require_room(access.company.id, 1)
     return InvitePreview(request, role, is_member=bool(phones_of_members(access, [phone])))

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Select, SQLColumnExpression, exists, func, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
-from portal.companies.members import KNOWN_NAME
+from portal.companies.members import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, Membership, Permission, Role
 from portal.core.database import db, is_one_of
 from portal.core.documents import ExternalId
@@ -28,6 +29,9 @@ class InvitationView:
     role: Role
     inviter_name: str | None
     account_name: str | None  # known to the company only once the person has accepted
+    # For managers, where the inviter's account has no name.
+    inviter_name_in_team: str | None = None
+    inviter_phone: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -111,6 +115,16 @@ def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
     return _page(page, _live_to(phone))
 
 
+def live_from(company_id: UUID, phone: str) -> InvitationView | None:
+    """The company's newest invitation that waits for this phone."""
+    found = live_invitations(company_id, Invitation.phone_number == phone, limit=1).items
+    return found[0] if found else None
+
+
+def count_waiting_for(phone: str) -> int:
+    return db.session.scalars(select(func.count()).where(_live_to(phone))).one()
+
+
 def has_live_invitation(phone: str) -> bool:
     return bool(db.session.scalar(select(exists().where(_live_to(phone)))))
 
@@ -148,17 +162,21 @@ def _views_by_id(*conditions: ColumnElement[bool]) -> dict[UUID, InvitationView]
 
 
 @cache
-def _views() -> Select[Invitation, Company, Role, str | None, str | None]:
+def _views() -> Select[*tuple[Any, ...]]:
     inviter, invitee = Invitation.invited_by_user_id, Invitation.accepted_by_user_id
     return (
-        select(Invitation, Company, Role, _name_as_known(inviter), _name_as_known(invitee))
+        select(Invitation, Company, Role)
+        .add_columns(_of_member(inviter, KNOWN_NAME), _of_member(invitee, KNOWN_NAME))
+        .add_columns(_of_member(inviter, NAME_IN_TEAM), _of_member(inviter, KNOWN_PHONE))
         .join(Company, Company.id == Invitation.company_id)
         .join(Role, Role.id == Invitation.target_role_id)
     )
 
 
-def _name_as_known(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[str | None]:
-    known = select(KNOWN_NAME).select_from(Membership).join(User)
+def _of_member(
+    user_id: SQLColumnExpression[UUID | None], fact: ColumnElement[Any]
+) -> ColumnElement[Any]:
+    known = select(fact).select_from(Membership).join(User)
     theirs = known.where(
         Membership.company_id == Invitation.company_id, Membership.user_id == user_id
     )

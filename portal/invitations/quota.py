@@ -1,7 +1,9 @@
 """How many invitations a company may send in a day."""
 
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
+from portal.companies.access import get_company
 from portal.core import clock
 from portal.core.errors import RateLimited
 from portal.core.i18n import N_, gettext
@@ -21,8 +23,10 @@ class TooManyInvitations(RateLimited):
         return gettext(self.message, left=self.left, wait=self.wait_in_words)
 
 
-def invitation_quota(company_id: UUID) -> DailyQuota:
-    return DailyQuota(f"invitations:{company_id}", current_settings().invites_per_day)
+def invitation_quota(company_id: UUID, zone: ZoneInfo | None = None) -> DailyQuota:
+    """For the company's own day. A caller that knows its zone saves a query."""
+    limit = current_settings().invites_per_day
+    return DailyQuota(f"invitations:{company_id}", limit, zone or get_company(company_id).zone)
 
 
 def require_room(company_id: UUID, amount: int) -> None:
@@ -32,7 +36,7 @@ def require_room(company_id: UUID, amount: int) -> None:
         raise TooManyInvitations(quota)
 
 
-def spend(company_id: UUID, amount: int) -> None:
-    quota = invitation_quota(company_id)
+def spend(company_id: UUID, amount: int, zone: ZoneInfo | None = None) -> None:
+    quota = invitation_quota(company_id, zone)
     if amount and not quota.take(amount):
         raise TooManyInvitations(quota)

@@ -6,10 +6,10 @@ from sqlalchemy import ColumnElement
 
 from portal.companies.access import Actor, Lock, authorize
 from portal.companies.models import Permission
-from portal.core.database import db
 from portal.core.errors import Forbidden
 from portal.invitations.answering import Resolved
 from portal.invitations.events import record_transitions
+from portal.invitations.in_bulk import copies_of, store
 from portal.invitations.locking import lock_invitation, locked
 from portal.invitations.model import IS_PENDING, Invitation
 from portal.invitations.queries import company_id_of
@@ -29,9 +29,10 @@ def revoke_all(
     company_id: UUID, which: ColumnElement[bool], actor_id: UUID | None, cause: str | None
 ) -> int:
     """A step of a larger action, which has checked permission and locked the company."""
-    pending = db.session.scalars(locked(Invitation.company_id == company_id, IS_PENDING, which))
+    pending = copies_of(locked(Invitation.company_id == company_id, IS_PENDING, which))
     live = [invitation for invitation in pending if invitation.is_live]
     for invitation in live:
         invitation.revoke(actor_id)
+    store(live)
     record_transitions(live, actor_id, cause)
     return len(live)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute
@@ -60,7 +59,7 @@ def median_time_to_answer(access: Access) -> timedelta | None:
 
 def recent_weeks(access: Access, how_many: int) -> list[Week]:
     """Weeks start on Monday, in the company's time zone."""
-    zone = ZoneInfo(access.company.time_zone)
+    zone = access.company.zone
     today = clock.now().astimezone(zone).date()
     mondays = [today - timedelta(days=today.weekday(), weeks=n) for n in reversed(range(how_many))]
     starts = [datetime.combine(monday, time(), zone) for monday in mondays]

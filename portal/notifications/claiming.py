@@ -12,7 +12,7 @@ from portal.core.database import db
 from portal.invitations.links import link_to
 from portal.invitations.queries import InvitationView, views_of
 from portal.notifications.holds import current_hold, take_the_next_try
-from portal.notifications.limits import daily_quota, next_morning, resting_until
+from portal.notifications.limits import daily_quota, next_morning, resting_until, room_for_repeats
 from portal.notifications.messages import IS_WAITING, Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Sms
@@ -52,6 +52,9 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
     invitations = [view.invitation for view in views.values()]
     stops, rests = stops_on(invitations), resting_until(invitations)
 
+    repeats = {m for m in about if m.kind is not Kind.INVITATION}
+    room = {id_: room_for_repeats(id_) for id_ in {views[about[m]].company.id for m in repeats}}
+
     held_back, texts = [], {}
     for message, id_ in about.items():
         view, is_reminder = views[id_], message.kind is Kind.REMINDER
@@ -61,7 +64,13 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
             held_back.append(_postpone(message, morning, Reason.NIGHT))
         elif rested := rests.get(id_):
             held_back.append(_postpone(message, rested, Reason.THREE_A_DAY))
+        elif message in repeats and room[view.company.id] <= 0:
+            tomorrow = daily_quota(message.kind).resets_at
+            message.daytime_only = True  # the day renews in the night
+            held_back.append(_postpone(message, tomorrow, Reason.SHARE_USED))
         else:
+            if message in repeats:
+                room[view.company.id] -= 1
             text = reminder_text if is_reminder else invitation_text
             texts[message] = text(view.company.name, link_to(id_))
     return held_back + _take(texts, Kind.INVITATION)

@@ -23,5 +23,9 @@ def erase_from_messages(
     db.session.execute(update(Message).where(theirs, ~IS_QUEUED).values(check_at=None))
     # One in mid-send may come back for another try, which must not go to the placeholder.
     db.session.execute(update(Message).where(theirs, IS_QUEUED).values(stale_at=clock.now()))
-    erased = update(Message).where(theirs).values(phone_number=placeholder, code_text=None)
+    erased = (
+        update(Message)
+        .where(theirs)
+        .values(phone_number=placeholder, code_text=None, challenge=None)
+    )
     return db.session.connection().execute(erased).rowcount

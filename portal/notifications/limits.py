@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 
@@ -14,11 +13,13 @@ from portal.core.database import db, is_one_of, take_turns
 from portal.core.quotas import DailyQuota
 from portal.invitations.model import Invitation
 from portal.notifications.messages import Kind, Message
+from portal.notifications.queries import count_sent_since
 from portal.settings import current_settings
 
 MORNING, EVENING = time(9), time(21)
 PER_PHONE_A_DAY = 3
 RESERVE_FOR_CODES = 0.1
+SHARE_OF_A_COMPANY = 0.5
 
 
 def daily_quota(kind: Kind) -> DailyQuota:
@@ -28,9 +29,15 @@ def daily_quota(kind: Kind) -> DailyQuota:
     return DailyQuota("sms", limit - reserve)
 
 
+def room_for_repeats(company_id: UUID) -> int:
+    """Resends and reminders stop once a company has had its share of the installation's day."""
+    share = math.ceil(current_settings().sms_per_day * SHARE_OF_A_COMPANY)
+    return share - count_sent_since(company_id, daily_quota(Kind.RESEND).started_at)
+
+
 def next_morning(company: Company) -> datetime | None:
     """None while it is daytime for the company."""
-    local = clock.now().astimezone(ZoneInfo(company.time_zone))
+    local = clock.now().astimezone(company.zone)
     if MORNING <= local.time() < EVENING:
         return None
     day = local.date() + timedelta(days=local.time() >= EVENING)

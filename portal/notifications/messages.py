@@ -62,6 +62,7 @@ class Message(Model):
     company_id: Mapped[UUID | None]  # none for a code
     invitation_id: Mapped[UUID | None] = mapped_column(references("company_invitations"))
     code_text: Mapped[str | None]  # wiped when the message leaves the queue
+    challenge: Mapped[bytes | None]  # of a code, so that the page waiting for it can find it
     traceparent: Mapped[str | None]
     created_at: Mapped[datetime]
     due_at: Mapped[datetime]

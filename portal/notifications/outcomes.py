@@ -28,4 +28,5 @@ class Reason(enum.StrEnum):
     REMINDERS_OFF = "RemindersOff"
     NIGHT = "Night"
     THREE_A_DAY = "ThreeADay"
+    SHARE_USED = "ShareUsed"
     RETRYING = "Retrying"

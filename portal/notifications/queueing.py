@@ -18,6 +18,7 @@ from portal.invitations.events import InvitationChanged
 from portal.invitations.model import Invitation, Status, has_status
 from portal.notifications.messages import Kind, Message, cancel_waiting
 from portal.notifications.outcomes import Reason
+from portal.notifications.stops import stops_by_invitation
 from portal.notifications.texts import code_text
 from portal.settings import current_settings
 
@@ -43,6 +44,7 @@ def queue_code(challenge: Challenge, code: str) -> None:
             kind=Kind.CODE,
             phone_number=challenge.phone,
             code_text=code_text(code, challenge.purpose),
+            challenge=challenge.key,
             traceparent=current_trace().parent,
             created_at=now,
             due_at=now,
@@ -78,7 +80,8 @@ def read_from_log() -> bool:
 def hold_first_sms(invitation_ids: Sequence[UUID], until: datetime) -> None:
     """Called with the invitations' creation, so their events find the SMS already queued."""
     if sends_invitations():
-        queue_about(is_one_of(Invitation.id, invitation_ids), Kind.INVITATION, not_before=until)
+        wanted = {*invitation_ids} - stops_by_invitation(invitation_ids).keys()  # these never go
+        queue_about(is_one_of(Invitation.id, wanted), Kind.INVITATION, not_before=until)
 
 
 def queue_reminders() -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from portal.companies.access import Actor, Lock, authorize
 from portal.companies.errors import CompanySuspended
@@ -16,8 +16,8 @@ from portal.core.i18n import N_
 from portal.invitations.errors import InvitationExpired, InvitationNotFound, NotPending
 from portal.invitations.model import Invitation, Status
 from portal.invitations.queries import find_invitations
-from portal.notifications.limits import resting_until
-from portal.notifications.messages import Kind, Message, lock_waiting
+from portal.notifications.limits import daily_quota, resting_until, room_for_repeats
+from portal.notifications.messages import IS_WAITING, Kind, Message, lock_waiting
 from portal.notifications.queueing import queue_about, sends_invitations
 from portal.notifications.stops import stops_on
 
@@ -44,6 +44,10 @@ class ThreeADay(RateLimited):
     message = N_("A number gets at most three SMS a day. Try again in %(wait)s")
 
 
+class ShareUsed(RateLimited):
+    message = N_("The company has had its share of today's SMS. Try again in %(wait)s")
+
+
 def resend(actor: Actor, invitation_id: UUID) -> None:
     (refusal,) = resend_each(actor, [invitation_id])
     if refusal:
@@ -59,11 +63,22 @@ def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal 
         raise SmsTurnedOff
     invitations = [views[id_].invitation for id_ in sorted(views)]  # as `queue_about` inserts
     stops, rests = stops_on(invitations), resting_until(invitations)
-    unknown = [InvitationNotFound()] * (len(invitation_ids) - len(views))
-    return [*(_resend(i, i.id in stops, rests.get(i.id)) for i in invitations), *unknown]
+    room = room_for_repeats(actor.company_id) - _count_waiting_resends(actor.company_id)
+    results = []
+    for each in invitations:
+        results.append(_resend(each, each.id in stops, rests.get(each.id), has_room=room > 0))
+        room -= results[-1] is None
+    return [*results, *[InvitationNotFound()] * (len(invitation_ids) - len(views))]
 
 
-def _resend(invitation: Invitation, is_stopped: bool, rested: datetime | None) -> Refusal | None:
+def _count_waiting_resends(company_id: UUID) -> int:
+    theirs = (Message.company_id == company_id, Message.kind == Kind.RESEND, IS_WAITING)
+    return db.session.scalars(select(func.count()).where(*theirs)).one()
+
+
+def _resend(
+    invitation: Invitation, is_stopped: bool, rested: datetime | None, *, has_room: bool
+) -> Refusal | None:
     now = clock.now()
     if not invitation.is_live:
         return InvitationExpired() if invitation.current_status is Status.EXPIRED else NotPending()
@@ -71,6 +86,8 @@ def _resend(invitation: Invitation, is_stopped: bool, rested: datetime | None) -
         return SmsStopped()
     if rested:
         return ThreeADay(rested - now)
+    if not has_room:
+        return ShareUsed(daily_quota(Kind.RESEND).resets_at - now)
 
     earlier = db.session.scalars(
         select(Message).where(Message.invitation_id == invitation.id)

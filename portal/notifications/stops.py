@@ -1,25 +1,28 @@
-"""The two ways in which a recipient stops our SMS."""
+"""A stop covers one phone and one company, until whoever proves the phone lifts it (rule 10)."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import String, exists, select
+from sqlalchemy import String, delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
+from portal.accounts.users import get_user
+from portal.companies.models import Company
 from portal.core import clock
 from portal.core.database import Model, db, is_one_of, references
 from portal.invitations.answering import decline
 from portal.invitations.errors import InvitationExpired, NotPending
+from portal.invitations.locking import lock_invitation
 from portal.invitations.model import Invitation
 from portal.notifications.messages import SCHEMA, Message, cancel_waiting
 from portal.notifications.outcomes import Reason
 
 
 class WrongPerson(Model):
-    """Anyone with the link can say it, so it neither declines nor touches other invitations."""
+    """History: on which invitation "this is not me" was said, and when."""
 
     __tablename__ = "wrong_person_flags"
     __table_args__ = SCHEMA
@@ -29,45 +32,76 @@ class WrongPerson(Model):
 
 
 class OptOut(Model):
+    """A stop that is in force."""
+
     __tablename__ = "opt_outs"
     __table_args__ = SCHEMA
 
     phone_number: Mapped[str] = mapped_column(String(32), primary_key=True)
     company_id: Mapped[UUID] = mapped_column(references("companies"), primary_key=True)
+    reason: Mapped[Reason] = mapped_column(server_default=Reason.OPTED_OUT.value)
     created_at: Mapped[datetime]
 
 
+STOPS_THE_INVITATION = (OptOut.phone_number == Invitation.phone_number) & (
+    OptOut.company_id == Invitation.company_id
+)
+
+
 def flag_wrong_person(invitation: Invitation) -> None:
+    """Anyone with the link can say it, so it stops the SMS and declines nothing."""
+    invitation = lock_invitation(invitation.id)  # or a phone being erased could be copied
     if invitation.is_live:
         flag = insert(WrongPerson).values(invitation_id=invitation.id, created_at=clock.now())
         db.session.execute(flag.on_conflict_do_nothing())
-        cancel_waiting(Message.invitation_id == invitation.id, Reason.WRONG_PERSON)
+        _stop(invitation, Reason.WRONG_PERSON)
 
 
 def decline_and_opt_out(user_id: UUID, invitation: Invitation) -> None:
     """Declining checks the phone first. Revoking in the meantime must not undo their wish."""
     with suppress(NotPending, InvitationExpired):
         decline(user_id, invitation.id)
-    opt_out = insert(OptOut).values(
-        phone_number=invitation.phone_number,
-        company_id=invitation.company_id,
-        created_at=clock.now(),
-    )
-    db.session.execute(opt_out.on_conflict_do_nothing())
-    to_them = Message.phone_number == invitation.phone_number
-    cancel_waiting(to_them & (Message.company_id == invitation.company_id), Reason.OPTED_OUT)
+    _stop(invitation, Reason.OPTED_OUT)
+
+
+def lift_stop(user_id: UUID, company_id: UUID) -> bool:
+    """Says whether there was one. SMS that it cancelled stay cancelled."""
+    own = OptOut.phone_number == get_user(user_id).phone_number
+    lifted = delete(OptOut).where(own, OptOut.company_id == company_id)
+    return db.session.scalar(lifted.returning(OptOut.reason)) is not None
 
 
 def stops_on(invitations: Sequence[Invitation]) -> dict[UUID, Reason]:
     """Why each of them that is stopped is so."""
-    opted_out = exists().where(
-        OptOut.phone_number == Invitation.phone_number, OptOut.company_id == Invitation.company_id
+    return stops_by_invitation([invitation.id for invitation in invitations])
+
+
+def stops_by_invitation(invitation_ids: Collection[UUID]) -> dict[UUID, Reason]:
+    query = select(Invitation.id, OptOut.reason).join(OptOut, STOPS_THE_INVITATION)
+    return dict(db.session.execute(query.where(is_one_of(Invitation.id, invitation_ids))).all())
+
+
+def stops_by_phone(company_id: UUID, phones: Collection[str]) -> dict[str, Reason]:
+    query = select(OptOut.phone_number, OptOut.reason).where(
+        OptOut.company_id == company_id, is_one_of(OptOut.phone_number, phones)
     )
-    flagged = exists().where(WrongPerson.invitation_id == Invitation.id)
-    these = is_one_of(Invitation.id, [invitation.id for invitation in invitations])
-    rows = db.session.execute(select(Invitation.id, opted_out, flagged).where(these))
-    return {
-        id_: Reason.OPTED_OUT if is_opted_out else Reason.WRONG_PERSON
-        for id_, is_opted_out, is_flagged in rows
-        if is_opted_out or is_flagged
-    }
+    return dict(db.session.execute(query).all())
+
+
+def companies_stopped_by(phone: str) -> list[Company]:
+    query = select(Company).join(OptOut).where(OptOut.phone_number == phone)
+    return list(db.session.scalars(query.order_by(OptOut.created_at)))
+
+
+def _stop(invitation: Invitation, reason: Reason) -> None:
+    phone, company_id = invitation.phone_number, invitation.company_id
+    stop = insert(OptOut).values(
+        phone_number=phone, company_id=company_id, reason=reason, created_at=clock.now()
+    )
+    unproven = OptOut.reason == Reason.WRONG_PERSON  # gives way to the word of the phone's owner
+    db.session.execute(
+        stop.on_conflict_do_update(
+            constraint="pk_opt_outs", set_={"reason": reason}, where=unproven
+        )
+    )
+    cancel_waiting((Message.phone_number == phone) & (Message.company_id == company_id), reason)

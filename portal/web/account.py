@@ -1,50 +1,67 @@
 """One's own account: the name, the sessions, and leaving a company."""
 
+from contextlib import suppress
 from uuid import UUID
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.accounts import sessions
-from portal.accounts.users import NameRequest
+from portal.accounts.users import NameRequest, User, lock_user
 from portal.companies.access import Actor
-from portal.companies.errors import LastOwner, MemberNotFound
+from portal.companies.errors import CompanyNotFound, LastOwner, MemberNotFound
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
 from portal.invitations.account_names import rename_user
-from portal.web.forms import errors_by_field, form_fields
+from portal.notifications.stops import companies_stopped_by, lift_stop
+from portal.web.confirming import NotAgreed, do_as_agreed
+from portal.web.editing import StaleForm, Version, one
+from portal.web.forms import errors_by_field, form_fields, way_back
 from portal.web.visitor import current_session, current_user, sign_out
-from portal.workflows.team import leave_company
+from portal.workflows.team import foresee_ending, leave_company
 
 bp = Blueprint("account", __name__, url_prefix="/account")
 
 
 @bp.get("")
-def show(invalid: InvalidInput | None = None) -> ResponseReturnValue:
+def show(invalid: InvalidInput | StaleForm | None = None) -> ResponseReturnValue:
     user, session_id = current_session()
     with transaction():
         active = sessions.sessions_of(user.id)
         companies = companies_of(user.id)
+        stopped = companies_stopped_by(user.phone_number)
     page = render_template(
         "account/show.html",
         sessions=active,
         this_session_id=session_id,
         companies=companies,
+        stopped=stopped,
+        version=_version(user),
+        refusal=invalid,
         errors=errors_by_field(invalid),
     )
-    return page, 400 if invalid else 200
+    return page, invalid.status if invalid else 200
 
 
 @bp.post("")
 def rename() -> ResponseReturnValue:
     try:
         with transaction():
+            _version(lock_user(current_user().id)).require_shown()
             rename_user(current_user().id, NameRequest.read(form_fields("name")))
-    except InvalidInput as invalid:
-        return show(invalid)
+    except (InvalidInput, StaleForm) as refusal:
+        return show(refusal)
     return _back(gettext("Saved"))
+
+
+@bp.post("/stops/<id:company_id>/lift")
+def allow_sms(company_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        lift_stop(current_user().id, company_id)
+    flash(gettext("This company's SMS can come to you again."), "success")
+    return redirect(way_back(url_for(".show")), 303)
 
 
 @bp.post("/sessions/<id:session_id>/end")
@@ -64,24 +81,34 @@ def end_all_sessions() -> ResponseReturnValue:
 
 @bp.get("/leave/<id:company_id>")
 def confirm_leaving(company_id: UUID) -> ResponseReturnValue:
+    user_id, ending = current_user().id, None
     with transaction():
-        companies = companies_of(current_user().id)
-    for held in companies:
-        if held.company.id == company_id:
-            return render_template("account/leave.html", held=held)
-    raise MemberNotFound
+        held = {access.company.id: access for access in companies_of(user_id)}.get(company_id)
+    if held is None:
+        raise MemberNotFound
+    with suppress(LastOwner), transaction():
+        ending = foresee_ending(Actor(user_id, company_id), user_id)
+    return render_template("account/leave.html", held=held, ending=ending)
 
 
 @bp.post("/leave/<id:company_id>")
 def leave(company_id: UUID) -> ResponseReturnValue:
+    actor, keep_sent = Actor(current_user().id, company_id), "keepSentInvitations" in request.form
     try:
         with transaction():
-            leave_company(Actor(current_user().id, company_id))
+            do_as_agreed(actor, lambda: leave_company(actor, keep_sent=keep_sent), always_ask=True)
     except LastOwner as refusal:
         return _back(refusal.title, "error")
-    except MemberNotFound:
-        pass  # a second tap
+    except NotAgreed as refusal:
+        flash(refusal.title, "warning")
+        return redirect(request.path, 303)
+    except (MemberNotFound, CompanyNotFound):
+        return _back(gettext("You are not in this company."), "info")
     return _back(gettext("You have left the company."))
+
+
+def _version(user: User) -> Version:
+    return Version(one("name", gettext("Name"), user.name))
 
 
 def _back(message: str, tone: str = "success") -> ResponseReturnValue:

@@ -1,16 +1,19 @@
 """Changing one's number: a code to the old phone, then a code to the new."""
 
-import secrets
+from collections.abc import Callable
 
 from flask import Blueprint, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.accounts.codes import CodeInvalid
+from portal.accounts.codes import Challenge, CodeInvalid
 from portal.accounts.users import PhoneRequest, PhoneTaken
 from portal.core.database import transaction
-from portal.core.errors import InvalidInput, RateLimited
+from portal.core.errors import InvalidInput, RateLimited, Refusal
 from portal.core.i18n import gettext
-from portal.web.forms import errors_by_field, form_fields
+from portal.invitations.queries import count_waiting_for
+from portal.web import code_step
+from portal.web.forms import errors_by_field, form_fields, from_last_step, to_next_step
+from portal.web.polling import unless_unchanged
 from portal.web.visitor import client_address, current_user, sign_in
 from portal.workflows import phone_change
 from portal.workflows.phone_change import OldPhoneNotProven
@@ -19,9 +22,9 @@ bp = Blueprint("change_phone", __name__, url_prefix="/account/phone")
 
 
 @bp.get("")
-def form() -> ResponseReturnValue:
-    current_user()
-    return render_template("account/phone.html")
+def form(invalid: InvalidInput | None = None) -> ResponseReturnValue:
+    page = _page("account/phone.html", errors=errors_by_field(invalid))
+    return page, 400 if invalid else 200
 
 
 @bp.post("")
@@ -31,68 +34,108 @@ def start() -> ResponseReturnValue:
         phone = PhoneRequest.read(form_fields("phoneNumber")).phone_number
         if phone == user.phone_number:
             raise InvalidInput.at("phoneNumber", gettext("This is your current number"))
-        session["new_phone"] = phone
-        session.setdefault("code_form", secrets.token_urlsafe(16))
-        with transaction():
-            phone_change.send_code_to_old_phone(user, client_address())
     except InvalidInput as invalid:
-        return render_template("account/phone.html", errors=errors_by_field(invalid)), 400
-    except RateLimited as limited:
-        flash(limited.title, "info")  # a code sent earlier may still do
-    return redirect(url_for(".old_code"), 303)
+        return form(invalid)
+    session["new_phone"] = phone
+    return _ask_old(phone)
 
 
 @bp.route("/old", methods=["GET", "POST"])
 def old_code() -> ResponseReturnValue:
-    user, phone = current_user(), session.get("new_phone")
+    user, address, phone = current_user(), client_address(), _new_phone()
     if phone is None:
         return redirect(url_for(".form"), 303)
+    challenge = phone_change.old_phone_challenge(user, address)
     if request.method != "POST":
-        return _code_page(1, user.phone_number)
+        return _code_page(1, challenge)
+    if "again" in request.form:
+        return _ask_old(phone)
     try:
-        with transaction():
-            is_proven = phone_change.prove_old_phone(
-                user, client_address(), request.form.get("code", ""), session.get("code_form")
-            )
-        if not is_proven:
-            raise CodeInvalid
+        code_step.check(challenge, lambda typed: phone_change.prove_old_phone(user, address, typed))
     except (CodeInvalid, RateLimited) as refusal:
-        return _code_page(1, user.phone_number, refusal)
-    try:
-        with transaction():
-            phone_change.send_code_to_new_phone(user, client_address(), phone)
-    except RateLimited as limited:
-        flash(limited.title, "info")
-    return redirect(url_for(".new_code"), 303)
+        return _code_page(1, challenge, refusal)
+    return _ask_new(phone)
 
 
 @bp.route("/new", methods=["GET", "POST"])
 def new_code() -> ResponseReturnValue:
-    user, phone = current_user(), session.get("new_phone")
+    user, phone = current_user(), _new_phone()
     if phone is None:
         return redirect(url_for("account.show"), 303)
+    challenge = _new_challenge(phone)
     if request.method != "POST":
-        return _code_page(2, phone)
+        return _code_page(2, challenge)
+    if "again" in request.form:
+        return _ask_new(phone)
+
+    def move(typed: str) -> bool:
+        if is_moved := phone_change.move_to_new_phone(user, client_address(), phone, typed):
+            sign_in(user)  # every session has ended, this one too
+        return is_moved
+
     try:
-        with transaction():
-            typed = request.form.get("code", "")
-            if is_moved := phone_change.move_to_new_phone(user, client_address(), phone, typed):
-                sign_in(user)  # every session has ended, this one too
-        if not is_moved:
-            raise CodeInvalid
+        code_step.check(challenge, move)
     except (CodeInvalid, RateLimited) as refusal:
-        return _code_page(2, phone, refusal)
-    except (OldPhoneNotProven, PhoneTaken) as refusal:
-        flash(refusal.title, "error")
-        return redirect(url_for(".form"), 303)
-    del session["new_phone"]
+        return _code_page(2, challenge, refusal)
+    session.pop("new_phone", None)
     flash(gettext("Your number has been changed, and other devices are signed out."), "success")
     return redirect(url_for("account.show"), 303)
 
 
+@bp.errorhandler(OldPhoneNotProven)
+@bp.errorhandler(PhoneTaken)
+def start_again(refusal: Refusal) -> ResponseReturnValue:
+    flash(refusal.title, "error")
+    return redirect(url_for(".form"), 303)
+
+
+def _new_phone() -> str | None:
+    """Each tab has its own. An address with none means the latest."""
+    phone = from_last_step().get("phone") or session.get("new_phone")
+    return None if phone == current_user().phone_number else phone
+
+
+def _new_challenge(phone: str) -> Challenge:
+    with transaction():
+        return phone_change.new_phone_challenge(current_user(), client_address(), phone)
+
+
+def _ask_old(phone: str) -> ResponseReturnValue:
+    user, address = current_user(), client_address()
+    challenge = phone_change.old_phone_challenge(user, address)
+    _ask(challenge, lambda: phone_change.send_code_to_old_phone(user, address))
+    return to_next_step(url_for(".old_code"), phone=phone)
+
+
+def _ask_new(phone: str) -> ResponseReturnValue:
+    user, address = current_user(), client_address()
+    _ask(_new_challenge(phone), lambda: phone_change.send_code_to_new_phone(user, address, phone))
+    return to_next_step(url_for(".new_code"), phone=phone)
+
+
+def _ask(challenge: Challenge, send: Callable[[], None]) -> None:
+    try:
+        code_step.ask(challenge, send)
+    except RateLimited as limited:  # the step's page says that there is no code, and offers one
+        flash(limited.title, "info")
+
+
 def _code_page(
-    step: int, phone: str, refusal: CodeInvalid | RateLimited | None = None
+    step: int, challenge: Challenge, refusal: CodeInvalid | RateLimited | None = None
 ) -> ResponseReturnValue:
-    errors = {"code": refusal.title} if refusal else {}
-    page = render_template("account/phone_code.html", step=step, phone=phone, errors=errors)
+    state = code_step.code_state(challenge)
+    page = _page(
+        "account/phone_code.html",
+        step=step,
+        phone=challenge.phone,
+        state=state,
+        digest=unless_unchanged(state),
+        errors={"code": refusal.title} if refusal else {},
+    )
     return page, refusal.status if refusal else 200
+
+
+def _page(template: str, **context: object) -> str:
+    with transaction():
+        stranded = count_waiting_for(current_user().phone_number)
+    return render_template(template, stranded=stranded, **context)

@@ -1,58 +1,100 @@
-"""Asking for a code and entering it: the step that signing in and joining share."""
+"""Asking for a code and entering it: the step that signing in, joining and a new phone share."""
 
+import enum
 import secrets
+from collections.abc import Callable
 
 from flask import flash, request, session
 
-from portal.accounts.codes import Challenge, CodeInvalid, has_live_code
+from portal.accounts.codes import Challenge, has_live_code, why_refused
 from portal.core.database import transaction
 from portal.core.errors import RateLimited
-from portal.core.i18n import gettext
+from portal.core.i18n import N_, gettext
 from portal.notifications.holds import is_held_up
 from portal.notifications.messages import Kind
+from portal.notifications.outcomes import SmsStatus
+from portal.notifications.queries import latest_code_status
 from portal.web.visitor import browser_token, client_address, sign_in
 from portal.workflows.sign_in import send_sign_in_code, sign_in_challenge, sign_in_with_code
 
 
-def ask_for_code(phone: str) -> None:
+class CodeState(enum.StrEnum):
+    NONE = "None"
+    ASKED = "Asked"  # all that may be said where the phone might have no account
+    SENDING = "Sending"
+    SENT = "Sent"
+    UNSURE = "Unsure"
+    FAILED = "Failed"
+
+
+_STATES = {
+    SmsStatus.QUEUED: CodeState.SENDING,
+    SmsStatus.SENT: CodeState.SENT,
+    SmsStatus.DELIVERED: CodeState.SENT,
+    SmsStatus.UNKNOWN: CodeState.UNSURE,
+    SmsStatus.FAILED: CodeState.FAILED,
+    SmsStatus.CANCELLED: CodeState.FAILED,
+}
+
+
+def code_state(challenge: Challenge, *, discreet: bool = False) -> CodeState:
+    with transaction():
+        if not has_live_code(challenge):
+            return CodeState.NONE
+        if discreet:
+            return CodeState.ASKED
+        status = latest_code_status(challenge)
+    return _STATES[status] if status else CodeState.NONE
+
+
+def ask(challenge: Challenge, send: Callable[[], None]) -> None:
     """Raises RateLimited only if there is no earlier code to enter instead."""
-    session.setdefault("code_form", secrets.token_urlsafe(16))
     try:
         with transaction():
-            send_sign_in_code(_challenge(phone))
+            send()
     except RateLimited as limited:
         with transaction():
-            if not has_live_code(_challenge(phone)):
+            if not has_live_code(challenge):
                 raise
-        flash(
-            gettext(
-                "A code is already on its way and still works. "
-                "You can ask for another in %(wait)s.",
-                wait=limited.wait_in_words,
-            ),
-            "info",
-        )
+        still_works = N_("The earlier code still works. You can ask for another in %(wait)s.")
+        flash(gettext(still_works, wait=limited.wait_in_words), "info")
     else:
         if request.form.get("again"):
-            flash(gettext("We have sent another code."), "success")
+            flash(gettext("You have asked for another code."), "success")
+
+
+def check(challenge: Challenge, redeem: Callable[[str], object]) -> None:
+    """Raises CodeInvalid or RateLimited, and only after a wrong guess has been counted."""
+    with transaction():
+        refusal = None if redeem(request.form.get("code", "")) else why_refused(challenge)
+    if refusal:
+        raise refusal
+
+
+def challenge_to_sign_in(phone: str) -> Challenge:
+    with transaction():
+        return sign_in_challenge(phone, client_address(), browser_token())
+
+
+def ask_for_code(phone: str) -> None:
+    session.setdefault("code_form", secrets.token_urlsafe(16))
+    challenge = challenge_to_sign_in(phone)
+    ask(challenge, lambda: send_sign_in_code(challenge))
 
 
 def enter_code(phone: str) -> None:
-    """Signs the visitor in, or raises CodeInvalid or RateLimited."""
-    typed = request.form.get("code", "")
-    with transaction():
-        user = sign_in_with_code(_challenge(phone), typed, form=session.get("code_form"))
-        if user:
+    """Signs the visitor in."""
+    challenge = challenge_to_sign_in(phone)
+
+    def redeem(typed: str) -> bool:
+        if user := sign_in_with_code(challenge, typed, form=session.get("code_form")):
             sign_in(user)
-    if user is None:
-        raise CodeInvalid
+        return user is not None
+
+    check(challenge, redeem)
     session.pop("code_form", None)
 
 
 def codes_are_held_up() -> bool:
     with transaction():
         return is_held_up(Kind.CODE)
-
-
-def _challenge(phone: str) -> Challenge:
-    return sign_in_challenge(phone, client_address(), browser_token())

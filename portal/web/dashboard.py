@@ -12,6 +12,7 @@ from portal.core.database import transaction
 from portal.core.errors import Forbidden
 from portal.notifications.holds import is_held_up
 from portal.notifications.messages import Kind
+from portal.web.forms import way_back
 from portal.web.visitor import current_user
 
 
@@ -55,4 +56,4 @@ def redirect_if_still_allowed(endpoint: str, *needs: Permission) -> ResponseRetu
     """After a change that may have cost the manager their own access."""
     with transaction():
         access = access_of(current_user().id, current_access().company)
-    return redirect(url_for(endpoint if access.can(*needs) else "home.start"), 303)
+    return redirect(way_back(url_for(endpoint)) if access.can(*needs) else "/", 303)

@@ -2,19 +2,17 @@
 
 import hashlib
 import re
-from datetime import UTC, datetime, timedelta
-from functools import cache, lru_cache
-from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
 
 from babel import Locale
-from babel.dates import format_date, format_timedelta
-from flask import Flask, request, url_for
+from flask import Flask, current_app, request, url_for
 from werkzeug.local import LocalProxy
 
-from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Company, Permission
-from portal.core import clock, resources
-from portal.core.i18n import LANGUAGES, current_language, gettext, ngettext
+from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
+from portal.core import resources
+from portal.core.i18n import LANGUAGES, current_language, gettext
 from portal.core.phones import example_phone, format_phone, is_erased, mask_phone, region_of
 from portal.invitations.inviting import DEFAULT_DAYS, MAX_DAYS
 from portal.invitations.links import short_id
@@ -25,7 +23,10 @@ from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import current_settings
 from portal.web import webhook_wording, wording
 from portal.web.code_step import codes_are_held_up
-from portal.web.forms import way_back
+from portal.web.forms import address_with, page_above, way_back
+from portal.web.polling import is_poll
+from portal.web.second_tap import is_an_answer, new_form_id
+from portal.web.times import day, duration, moment, moment_and_zone, time_left
 from portal.web.visitor import visitor
 
 _BROWSERS = {
@@ -54,9 +55,11 @@ def install_display(app: Flask, *, demo: bool) -> None:
         short_id=short_id,
         day=day,
         moment=moment,
+        moment_and_zone=moment_and_zone,
         time_left=time_left,
         duration=duration,
-        device=device,
+        device_names=device_names,
+        inviter=inviter,
         status_name=wording.status_name,
         permission_name=wording.permission_name,
         permission_names=wording.permission_names,
@@ -64,7 +67,9 @@ def install_display(app: Flask, *, demo: bool) -> None:
         sms_kind=wording.sms_kind,
         sms_status=wording.sms_status,
         sms_reason=wording.sms_reason,
+        stop_reason=wording.stop_reason,
         what_happened=wording.what_happened,
+        what_changed=wording.what_changed,
         why_it_happened=wording.why_it_happened,
         event_name=webhook_wording.event_name,
         why_off=webhook_wording.why_off,
@@ -79,7 +84,11 @@ def install_display(app: Flask, *, demo: bool) -> None:
         LANGUAGES=LANGUAGES,
         Permission=Permission,
         Status=Status,
+        address_with=address_with,
         asset=asset,
+        is_an_answer=is_an_answer,
+        is_poll=is_poll,
+        new_form_id=new_form_id,
         codes_are_held_up=codes_are_held_up,
         current_language=current_language,
         sends_invitations=sends_invitations,
@@ -112,6 +121,11 @@ def person(view: InvitationView) -> str:
     return f"{view.name}, {number}" if view.name else number
 
 
+def inviter(view: InvitationView) -> str:
+    """For managers. An invitee sees the account's own name, or none."""
+    return name_or_phone(view.inviter_name_in_team, view.inviter_phone or "")
+
+
 def name_or_phone(name: str | None, number: str) -> str:
     return name or phone(number)
 
@@ -126,32 +140,6 @@ def initials(name: str | None) -> str:
     return "".join(word[0] for word in words[:2]).upper() or "·"
 
 
-def day(time: datetime, company: Company | None) -> str:
-    zone = ZoneInfo(company.time_zone) if company else UTC
-    pattern = "d MMMM" if time.year == clock.now().year else "d MMMM y"
-    return _written(time.astimezone(zone).date(), pattern, current_language())
-
-
-_written = lru_cache(maxsize=1024)(format_date)  # a list repeats a few days, and Babel is slow
-
-
-def moment(time: datetime, company: Company) -> str:
-    return f"{day(time, company)}, {time.astimezone(ZoneInfo(company.time_zone)):%H:%M}"
-
-
-def time_left(deadline: datetime) -> str:
-    left = deadline - clock.now()
-    if left >= timedelta(hours=23.5):
-        return ngettext("%(num)d day left", "%(num)d days left", round(left / timedelta(days=1)))
-    if left >= timedelta(hours=1):
-        return ngettext("%(num)d hour left", "%(num)d hours left", round(left / timedelta(hours=1)))
-    return gettext("less than an hour left")
-
-
-def duration(span: timedelta) -> str:
-    return format_timedelta(span, "minute", threshold=2, format="short", locale=current_language())
-
-
 def device(user_agent: str) -> str:
     """Browsers also claim to be their ancestors, so the most specific name comes first."""
     found = (
@@ -161,11 +149,22 @@ def device(user_agent: str) -> str:
     return ", ".join(filter(None, found)) or gettext("Unknown browser")
 
 
+def device_names(user_agents: Iterable[str]) -> list[str]:
+    """Those that read alike are numbered from the last, which is the oldest."""
+    names = [device(user_agent) for user_agent in user_agents]
+    alike, left, numbered = Counter(names), Counter(names), []
+    for name in names:
+        numbered.append(f"{name} ({left[name]})" if alike[name] > 1 else name)
+        left[name] -= 1
+    return numbered
+
+
 def this_page() -> str:
-    """Where a form should return: here, or if this page answers a POST, the page that sent it."""
-    if request.method == "GET":
-        return request.full_path.rstrip("?")
-    return urlsplit(request.referrer or "/")._replace(scheme="", netloc="").geturl()
+    """Where a form should return. An address that takes only POST stands for the page above it."""
+    twins = (r for r in current_app.url_map.iter_rules() if r.rule == str(request.url_rule))
+    if request.method == "POST" and not any("GET" in (rule.methods or ()) for rule in twins):
+        return page_above()
+    return address_with(unless=None)
 
 
 def asset(filename: str) -> str:

@@ -41,7 +41,8 @@ def download(extension: str) -> Response:
         gettext("Answer by"),
         gettext("Link"),
     ]
-    filename = f"invitations-{clock.now():%Y-%m-%d}.{extension}"
+    today = clock.now().astimezone(current_access().company.zone)
+    filename = f"invitations-{today:%Y-%m-%d}.{extension}"
     return Response(
         stream_with_context(write(header, _rows(wanted))),
         mimetype=mimetype,
@@ -51,7 +52,7 @@ def download(extension: str) -> Response:
 
 def _rows(wanted: Wanted) -> Iterator[list[Cell]]:
     """A page to a transaction, so that a slow download holds no connection."""
-    zone, cursor = ZoneInfo(current_access().company.time_zone), None
+    zone, cursor = current_access().company.zone, None
     while True:
         with transaction():
             fields = {**wanted.fields, "cursor": cursor, "limit": MAX_PAGE_SIZE}
@@ -68,7 +69,7 @@ def _cells(view: InvitationView, zone: ZoneInfo) -> list[Cell]:
         None if is_erased(invitation.phone_number) else PhoneCell(invitation.phone_number),
         status_name(invitation.current_status),
         view.role.title,
-        view.inviter_name,
+        view.inviter_name_in_team,
         invitation.created_at.astimezone(zone),
         invitation.expires_at.astimezone(zone),
         link_to(invitation.id) if invitation.is_live else None,

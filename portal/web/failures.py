@@ -1,18 +1,21 @@
 """The page for whatever a view did not handle itself. Each offers a next step."""
 
-from urllib.parse import urlsplit
+import re
 
-from flask import redirect, render_template, request, url_for
+from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
 from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized, Unavailable
 from portal.core.i18n import N_, gettext
+from portal.web.forms import page_above
 
 _STALE = (
     N_("This page is out of date"),
-    N_("Go back, reload the page and try again. The browser must allow cookies."),
+    N_(
+        "Nothing was saved. Go back, reload the page and try again. The browser must allow cookies."
+    ),
 )
 _NOT_FOUND = (N_("There is no such page"), N_("Check the address, or start from the home page."))
 _HTTP_FAILURES = {
@@ -43,15 +46,21 @@ def refusal_page(refusal: Refusal) -> ResponseReturnValue:
 
 def http_error_page(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
+    if status == 405 and request.method == "GET":  # Back or a reload, with no JavaScript
+        return redirect(page_above(), 303)
     known = not isinstance(error, CSRFError) and status in _HTTP_FAILURES
     heading, advice = map(gettext, _HTTP_FAILURES[status] if known else _STALE)
     return render_template("failure.html", heading=heading, advice=advice), status
 
 
 def _to_sign_in() -> ResponseReturnValue:
+    if request.method == "POST":
+        flash(gettext("You had been signed out, so nothing was saved."), "warning")
     if page := request.headers.get("HX-Current-URL"):  # the whole page goes, not a fragment
-        parts = urlsplit(page)
-        back = f"{parts.path}?{parts.query}".rstrip("?")
-        return "", 401, {"HX-Redirect": url_for("signin.phone_form", next=back)}
-    came_for = request.full_path.rstrip("?") if request.method == "GET" else None
-    return redirect(url_for("signin.phone_form", next=came_for), 303)
+        return "", 401, {"HX-Redirect": url_for("signin.phone_form", next=_local(page))}
+    came_from = request.referrer if request.method == "POST" else request.full_path
+    return redirect(url_for("signin.phone_form", next=came_from and _local(came_from)), 303)
+
+
+def _local(url: str) -> str:
+    return re.sub(r"^https?://[^/]*|\?$", "", url)

@@ -1,10 +1,15 @@
 """Between HTML forms and actions. Inputs have the API's field names; actions check them."""
 
 import re
+from pathlib import PurePosixPath
+from urllib.parse import parse_qsl, quote, urlencode
 
-from flask import request
+from flask import current_app, redirect, request, session
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import ImmutableMultiDict, MultiDict
 
 from portal.core.errors import InvalidInput, Refusal
+from portal.core.signing import seal, unseal
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
@@ -35,3 +40,37 @@ def way_back(default: str) -> str:
     """Where the form or link asks to return, if that is on this site."""
     wanted = request.values.get("next", "")
     return wanted if _LOCAL_PATH.fullmatch(wanted) else default
+
+
+def address_with(**changes: str | None) -> str:
+    """This page's own, with some of its query changed."""
+    kept = [(name, value) for name, value in request.args.items(multi=True) if name not in changes]
+    query = kept + [(name, value) for name, value in changes.items() if value]
+    return f"{quote(request.path)}?{urlencode(query)}".rstrip("?")
+
+
+def page_above() -> str:
+    """The nearest address above this one that can be opened."""
+    routes = current_app.url_map.bind("")
+    above = (str(parent) for parent in PurePosixPath(request.path).parents)
+    return quote(next((path for path in above if routes.test(path, "GET")), "/"))
+
+
+def take_as_typed(fields: MultiDict[str, str]) -> None:
+    """Forms come back filled from `request.form`, so this is how a view fills them."""
+    request.form = ImmutableMultiDict(fields)
+
+
+def to_next_step(url: str, **fields: str) -> ResponseReturnValue:
+    """The fields travel in the tab's own address, sealed so that only this browser opens them."""
+    sealed = urlencode({"for": seal(_seal_of_this_browser(), urlencode(fields))})
+    return redirect(f"{url}{'&' if '?' in url else '?'}{sealed}", 303)
+
+
+def from_last_step() -> MultiDict[str, str]:
+    opened = unseal(_seal_of_this_browser(), request.args.get("for", ""))
+    return MultiDict(parse_qsl(opened or "", keep_blank_values=True))
+
+
+def _seal_of_this_browser() -> str:
+    return f"step {session.get('csrf_token')}"

@@ -26,7 +26,14 @@ def index() -> ResponseReturnValue:
     with transaction():
         keys, endpoints = api_keys.live_keys(access), endpoints_of(access)
         makers = names_in_company(access, {key.user_id for key in keys})
-    return render_template("integrations/index.html", keys=keys, makers=makers, endpoints=endpoints)
+        off_the_feed = {key.id for key in api_keys.keys_without_the_feed(access)}
+    return render_template(
+        "integrations/index.html",
+        keys=keys,
+        makers=makers,
+        off_the_feed=off_the_feed,
+        endpoints=endpoints,
+    )
 
 
 @bp.get("/keys/new")

@@ -1,6 +1,5 @@
 """Chasing answers: the list, one invitation's page, and acting on one or several."""
 
-import hashlib
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -10,20 +9,25 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from portal.companies.models import Permission
-from portal.core.database import transaction
+from portal.core.database import is_one_of, transaction
 from portal.core.errors import Refusal
 from portal.core.i18n import gettext
 from portal.core.paging import MAX_PAGE_SIZE
 from portal.invitations import batches, queries, revoking
+from portal.invitations.corrections import last_words, latest_replacement, replacements
 from portal.invitations.errors import NotPending
 from portal.invitations.links import link_to
+from portal.invitations.model import Invitation
 from portal.notifications.queries import deliveries, messages_about, not_delivered
 from portal.notifications.resending import resend_each
 from portal.notifications.texts import invitation_text
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.display import person
 from portal.web.forms import query_fields, way_back
+from portal.web.invite import announce_invitation
 from portal.web.list_filters import wanted_invitations
+from portal.web.polling import unless_unchanged
+from portal.workflows import cautions
 from portal.workflows.activity import invitation_history
 
 bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
@@ -39,10 +43,7 @@ def index() -> ResponseReturnValue:
         sms = deliveries([view.invitation.id for view in page.items])
         counts = queries.count_by_status(current_actor(), search)
         troubled = queries.count_where(access, not_delivered(access.company.id), search)
-    shown = ([view.invitation.current_status for view in page.items], sms, counts, troubled)
-    digest = hashlib.blake2s(repr(shown).encode(), digest_size=8).hexdigest()
-    if request.args.get("unless") == digest:  # a poll, and nothing has changed
-        return "", 204
+    statuses = [(view.invitation.current_status, view.name) for view in page.items]
     return render_template(
         "invitations/index.html",
         page=page,
@@ -50,7 +51,7 @@ def index() -> ResponseReturnValue:
         counts=counts,
         troubled=troubled,
         filters=filters,
-        digest=digest,
+        digest=unless_unchanged(statuses, sms, counts, troubled),
     )
 
 
@@ -61,6 +62,12 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
         history = invitation_history(current_access(), invitation_id)
         messages = messages_about(invitation_id)
         delivery = deliveries([invitation_id])[invitation_id]
+        phone = view.invitation.phone_number
+        last = last_words(view.company.id, [phone])[phone]
+        corrected_to = replacements([invitation_id]).get(invitation_id) or last.replaced_by_id
+        replacement = corrected_to and queries.find_invitation(latest_replacement(corrected_to))
+    sms = [(message.id, message.status, message.reason) for message in messages]
+    digest = unless_unchanged(view.invitation.current_status, len(history), sms, delivery, last)
     link = link_to(invitation_id)
     text = invitation_text(view.company.name, link)
     to_the_invitee = view.invitation.phone_number.removeprefix("+")
@@ -70,6 +77,9 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
         history=history,
         messages=messages,
         delivery=delivery,
+        replacement=replacement,
+        newer_id=None if last.invitation_id == invitation_id else last.invitation_id,
+        digest=digest,
         link=link,
         qr=Markup(segno.make(link).svg_inline(omitsize=True, light="#fff", lineclass=None)),
         telegram="https://t.me/share/url?" + urlencode({"url": link, "text": view.company.name}),
@@ -90,6 +100,23 @@ def revoke(invitation_id: UUID) -> ResponseReturnValue:
     return _back()
 
 
+@bp.route("/revoke/check", methods=["GET", "POST"])
+def confirm_revoking() -> ResponseReturnValue:
+    """The page's own form names only those that it lists."""
+    if not (selected := _selected()):
+        return _back()
+    if request.method == "POST":
+        return redirect(url_for(".confirm_revoking", selected=[*selected], next=way_back("")), 303)
+    with transaction():
+        which = is_one_of(Invitation.id, selected)
+        page = queries.live_invitations(current_actor().company_id, which, MAX_PAGE_SIZE)
+    if not page.items:
+        flash(gettext("None of these invitations is waiting for an answer."), "info")
+        return _back()
+    ended = len(selected) - len(page.items)
+    return render_template("invitations/revoke.html", views=page.items, ended=ended)
+
+
 @bp.post("/revoke")
 def revoke_selected() -> ResponseReturnValue:
     if selected := _selected():
@@ -103,10 +130,13 @@ def revoke_selected() -> ResponseReturnValue:
 @bp.post("/invite-again")
 def invite_again() -> ResponseReturnValue:
     if selected := _selected():
+        is_unsent = "withoutSms" in request.form
         with transaction():
-            results = batches.invite_again(current_actor(), selected)
+            results = cautions.invite_again(current_actor(), selected, even_without_sms=is_unsent)
         refusals = [result for result in results if isinstance(result, Refusal)]
         invited = len(results) - len(refusals)
+        if is_unsent and isinstance(made := next(iter(results), None), Invitation):
+            return announce_invitation(made.id)
         _report(invited, gettext("Invitations sent: %(count)d.", count=invited), refusals)
     return _back()
 
@@ -122,7 +152,7 @@ def resend() -> ResponseReturnValue:
 
 
 def _selected() -> set[UUID]:
-    selected = set(request.form.getlist("selected", type=UUID)[:MAX_PAGE_SIZE])
+    selected = set(request.values.getlist("selected", type=UUID)[:MAX_PAGE_SIZE])
     if not selected:
         flash(gettext("First tick the invitations that you mean."), "info")
     return selected

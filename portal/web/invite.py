@@ -1,4 +1,4 @@
-"""Inviting one person: fill in, check the number, send."""
+"""Inviting one person, or correcting an invitation: fill in, check the number, send."""
 
 from uuid import UUID, uuid4
 
@@ -10,17 +10,31 @@ from portal.companies.roles import roles_to_offer
 from portal.core.database import transaction
 from portal.core.errors import Refusal
 from portal.core.i18n import gettext
-from portal.invitations.batches import invite_instead
-from portal.invitations.inviting import invite
+from portal.invitations import corrections
+from portal.invitations.errors import NotPending
+from portal.invitations.inviting import InviteRequest, invite
 from portal.invitations.links import link_to
-from portal.invitations.preview import preview_invite
+from portal.invitations.model import Invitation
+from portal.invitations.preview import InvitePreview, preview_invite
 from portal.invitations.queries import get_invitation
+from portal.notifications.stops import stops_by_invitation, stops_by_phone
 from portal.notifications.texts import invitation_text
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.display import person
-from portal.web.forms import errors_by_field, form_fields, form_terms
+from portal.web.editing import Version, one
+from portal.web.forms import (
+    errors_by_field,
+    form_fields,
+    form_terms,
+    from_last_step,
+    take_as_typed,
+    to_next_step,
+)
+from portal.workflows.cautions import cautions_about
 
 bp = company_blueprint("invite", "/invite", Permission.MANAGE_USERS)
+
+_CARRIED = ("phoneNumber", "inviteeName", "targetRoleId", "expiresInDays", "replaces")
 
 
 @bp.get("")
@@ -33,29 +47,87 @@ def check() -> ResponseReturnValue:
     if "change" in request.form:
         return _form()
     try:
+        if (replaced_id := _replaced_id()) and _fix_in_place(replaced_id):
+            return _to_page_of(replaced_id)
         with transaction():
-            preview = preview_invite(current_actor(), _fields())
+            _preview()
     except Refusal as refusal:
         return _form(refusal)
-    sms = invitation_text(current_access().company.name, link_to(uuid4()))
-    # The key makes a double submit of this page one invitation.
-    return render_template("invite/check.html", preview=preview, sms=sms, key=uuid4())
+    typed = {name: request.values[name] for name in _CARRIED if name in request.values}
+    return to_next_step(url_for(".review"), **typed)
+
+
+@bp.get("/check")
+def review() -> ResponseReturnValue:
+    """It has an address of its own and looks afresh each time, so that Back is safe."""
+    if not (typed := from_last_step()):
+        return _form()
+    take_as_typed(typed)
+    company = current_access().company
+    try:
+        with transaction():
+            preview = _preview()
+            phone = preview.request.phone_number
+            caution = cautions_about(company.id, [phone]).get(phone)
+            is_stopped = bool(stops_by_phone(company.id, [phone]))
+    except Refusal as refusal:
+        return _form(refusal)
+    return render_template(
+        "invite/check.html",
+        preview=preview,
+        caution=caution,
+        sms=None if is_stopped else invitation_text(company.name, link_to(uuid4())),
+        key=uuid4(),  # this page sent twice is one invitation
+    )
 
 
 @bp.post("/send")
 def send() -> ResponseReturnValue:
-    key = request.form.get("key")
+    actor, key = current_actor(), request.form.get("key")
     try:
         with transaction():
             if replaced_id := _replaced_id():
-                invited = invite_instead(current_actor(), replaced_id, _fields(), key)
+                invited = corrections.invite_instead(actor, replaced_id, _fields(), key)
             else:
-                invited = invite(current_actor(), _fields(), key)
-            view = get_invitation(current_actor(), invited.invitation_id)
+                invited = invite(actor, _fields(), key)
     except Refusal as refusal:
         return _form(refusal)
-    flash(gettext("Invitation sent: %(person)s", person=person(view)), "success")
-    return redirect(url_for("invitations.index"), 303)
+    return announce_invitation(invited.invitation_id)
+
+
+def announce_invitation(invitation_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        view = get_invitation(current_actor(), invitation_id)
+        is_stopped = bool(stops_by_invitation([invitation_id]))
+    if not view.invitation.is_live:  # an old page, sent again
+        flash(NotPending().title, "info")
+    elif is_stopped:
+        flash(gettext("Invited without an SMS. Pass the link on yourself."), "success")
+    else:
+        flash(gettext("Invitation sent: %(person)s", person=person(view)), "success")
+        return redirect(url_for("invitations.index"), 303)
+    return _to_page_of(invitation_id)
+
+
+def _fix_in_place(invitation_id: UUID) -> bool:
+    """Says whether that was all there was to do."""
+    actor = current_actor()
+    with transaction():
+        invitation = corrections.lock_to_correct(actor, invitation_id)
+        _version(invitation).require_shown()
+        wanted = InviteRequest.read(_fields())
+        if not corrections.needs_no_replacement(invitation, wanted):
+            return False
+        is_renamed = corrections.rename_invitee(actor, invitation_id, wanted.invitee_name)
+    if is_renamed:
+        flash(gettext("The name is corrected. The link is the same, and no SMS went."), "success")
+    else:
+        flash(gettext("Nothing has been changed."), "info")
+    return True
+
+
+def _preview() -> InvitePreview:
+    return preview_invite(current_actor(), _fields(), _replaced_id())
 
 
 def _fields() -> dict[str, object]:
@@ -63,17 +135,34 @@ def _fields() -> dict[str, object]:
 
 
 def _replaced_id() -> UUID | None:
-    """The invitation whose number is being corrected, if any."""
-    return request.values.get("replaces", type=UUID)
+    """The invitation that is being corrected, if any."""
+    return request.form.get("replaces", type=UUID) or request.args.get("replaces", type=UUID)
+
+
+def _version(invitation: Invitation) -> Version:
+    return Version(one("inviteeName", gettext("Name"), invitation.invitee_name))
 
 
 def _form(refusal: Refusal | None = None) -> ResponseReturnValue:
+    """A correction of one that was corrected already goes on with its replacement."""
     with transaction():
         roles = roles_to_offer(current_access())
-        replaced_id = _replaced_id()
-        replaced = replaced_id and get_invitation(current_actor(), replaced_id)
-    errors = errors_by_field(refusal)
+        replaced = None
+        if replaced_id := _replaced_id():
+            replaced = get_invitation(current_actor(), corrections.latest_replacement(replaced_id))
+    if replaced and replaced.invitation.accepted_at:
+        flash(NotPending().title, "info")
+        return _to_page_of(replaced.invitation.id)
     page = render_template(
-        "invite/form.html", roles=roles, replaced=replaced, errors=errors, refusal=refusal
+        "invite/form.html",
+        roles=roles,
+        replaced=replaced,
+        version=replaced and _version(replaced.invitation),
+        errors=errors_by_field(refusal),
+        refusal=refusal,
     )
     return page, refusal.status if refusal else 200
+
+
+def _to_page_of(invitation_id: UUID) -> ResponseReturnValue:
+    return redirect(url_for("invitations.show", invitation_id=invitation_id), 303)

@@ -15,8 +15,9 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
-from portal.accounts.users import NameRequest
+from portal.accounts.users import NameRequest, User
 from portal.companies.errors import CompanySuspended
+from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import gettext
@@ -25,12 +26,16 @@ from portal.invitations.account_names import rename_user
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
 from portal.invitations.links import read_link_id
 from portal.invitations.model import Status
-from portal.invitations.queries import InvitationView, find_invitation
-from portal.notifications.queries import deliveries
-from portal.notifications.stops import decline_and_opt_out, flag_wrong_person
-from portal.web.code_step import ask_for_code, enter_code
+from portal.invitations.queries import InvitationView, find_invitation, live_from
+from portal.notifications.stops import (
+    decline_and_opt_out,
+    flag_wrong_person,
+    stops_on,
+)
+from portal.web.code_step import ask_for_code, challenge_to_sign_in, code_state, enter_code
 from portal.web.forms import errors_by_field, form_fields
-from portal.web.visitor import visitor
+from portal.web.polling import unless_unchanged
+from portal.web.visitor import current_user, visitor
 
 bp = Blueprint("join", __name__, url_prefix="/i")
 
@@ -47,8 +52,12 @@ def show(link: str) -> ResponseReturnValue:
         return _page("expired", view), 410
     if status is Status.REVOKED:
         return _page("revoked", view), 410
+    if status is Status.ACCEPTED and _is_invitee(view):
+        with transaction():
+            held = [h for h in companies_of(current_user().id) if h.company.id == view.company.id]
+        return _page("accepted", view, held=held[0] if held else None)
     if status is not Status.PENDING:
-        return _page(status.lower() if _is_invitee(view) else "answered", view)
+        return _page("declined" if _is_invitee(view) else "answered", view)
     if _is_invitee(view):
         return _page("answer", view)
     if not view.company.is_active:
@@ -74,18 +83,18 @@ def code_form(link: str) -> ResponseReturnValue:
     if not _needs_code(view):
         return _back_to(link)
     if request.method != "POST":
-        return _page("code", view)
+        return _code_page(view)
     try:
         enter_code(view.invitation.phone_number)
     except (CodeInvalid, RateLimited) as refusal:
-        return _page("code", view, errors={"code": refusal.title}), refusal.status
+        return _code_page(view, errors={"code": refusal.title}), refusal.status
     return _back_to(link)
 
 
 @bp.post("/<link>/accept")
 def accept(link: str) -> ResponseReturnValue:
     view = _open(link)
-    if user := visitor():
+    if user := _answerer():
         try:
             with suppress(*_EXPLAINED_BY_THE_PAGE), transaction():
                 answering.accept(user.id, view.invitation.id)
@@ -99,11 +108,10 @@ def accept(link: str) -> ResponseReturnValue:
 @bp.post("/<link>/decline")
 def decline(link: str) -> ResponseReturnValue:
     view = _open(link)
-    if user := visitor():
+    if user := _answerer():
         with suppress(*_EXPLAINED_BY_THE_PAGE), transaction():
             if "forGood" in request.form:
                 decline_and_opt_out(user.id, view.invitation)
-                flash(gettext("This company's SMS will no longer come to you."), "success")
             else:
                 answering.decline(user.id, view.invitation.id)
     return _back_to(link)
@@ -114,12 +122,11 @@ def not_me(link: str) -> ResponseReturnValue:
     view = _open(link)
     if not view.invitation.is_live:
         return _back_to(link)
+    if request.method != "POST":
+        return _page("not_me", view)
     with transaction():
-        if request.method == "POST":
-            flag_wrong_person(view.invitation)
-            return redirect(request.path, 303)
-        flagged_at = deliveries([view.invitation.id])[view.invitation.id].flagged_at
-    return _page("not_me", view, is_flagged=flagged_at is not None)
+        flag_wrong_person(view.invitation)
+    return redirect(request.path, 303)
 
 
 def _open(link: str) -> InvitationView:
@@ -129,6 +136,13 @@ def _open(link: str) -> InvitationView:
     if not view:
         abort(make_response(render_template("join/damaged.html"), 404))
     return view
+
+
+def _answerer() -> User | None:
+    if visitor() is None:
+        lost = gettext("You had been signed out, so your answer was not recorded.")
+        flash(lost, "warning")
+    return visitor()
 
 
 def _is_invitee(view: InvitationView) -> bool:
@@ -142,8 +156,27 @@ def _needs_code(view: InvitationView) -> bool:
     return view.invitation.is_live and not _is_invitee(view)
 
 
+def _code_page(view: InvitationView, **context: object) -> str:
+    state = code_state(challenge_to_sign_in(view.invitation.phone_number))
+    return _page("code", view, state=state, digest=unless_unchanged(state), **context)
+
+
 def _page(name: str, view: InvitationView, **context: object) -> str:
-    return render_template(f"join/{name}.html", view=view, **context)
+    """Only the phone's own owner hears of a newer invitation: the link may have been passed on."""
+    invitation, user = view.invitation, visitor()
+    has_the_phone = user is not None and user.phone_number == invitation.phone_number
+    with transaction():
+        stop = stops_on([invitation]).get(invitation.id)
+        may_be_newer = has_the_phone and not invitation.is_live
+        newer = live_from(view.company.id, invitation.phone_number) if may_be_newer else None
+    return render_template(
+        f"join/{name}.html",
+        view=view,
+        stop=stop,
+        newer=newer,
+        has_the_phone=has_the_phone,
+        **context,
+    )
 
 
 def _back_to(link: str) -> ResponseReturnValue:

@@ -7,9 +7,9 @@ from portal.companies.models import Permission
 from portal.companies.visits import note_visit
 from portal.core.database import transaction
 from portal.invitations import statistics
-from portal.invitations.queries import count_by_status, count_where
+from portal.invitations.queries import count_by_status
 from portal.invitations.quota import invitation_quota
-from portal.notifications.queries import count_delivered, count_sent_since, not_delivered
+from portal.notifications.queries import count_delivered, count_sent_since, count_unreached
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.forms import query_fields
 from portal.workflows.activity import company_activity
@@ -23,7 +23,7 @@ _ANSWERS = 8
 @bp.get("")
 def index() -> ResponseReturnValue:
     access, company_id = current_access(), current_actor().company_id
-    quota = invitation_quota(company_id)
+    quota = invitation_quota(company_id, access.company.zone)
     with transaction():
         funnel = statistics.Funnel(
             count_by_status(current_actor()), statistics.median_time_to_answer(access)
@@ -33,7 +33,7 @@ def index() -> ResponseReturnValue:
         answers = statistics.answers_since(access, since, _ANSWERS)
         sms = {
             "delivered": count_delivered(company_id),
-            "troubled": count_where(access, not_delivered(company_id)),
+            "troubled": count_unreached(company_id),
             "today": count_sent_since(company_id, quota.started_at),
         }
         invited_today = quota.used()

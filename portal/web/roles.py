@@ -1,25 +1,30 @@
 """A company's own roles."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from uuid import UUID
 
 from flask import flash, render_template, request
 from flask.typing import ResponseReturnValue
 
+from portal.companies.access import authorize_role_change
 from portal.companies.errors import RoleNotFound
 from portal.companies.members import count_holders
 from portal.companies.models import Permission, Role
-from portal.companies.roles import create_role, own_role, require_distinct_name, roles_of_company
+from portal.companies.roles import create_role, own_role, roles_of_company
 from portal.core.database import transaction
 from portal.core.errors import Forbidden, InvalidInput, Refusal
 from portal.core.i18n import gettext
+from portal.web.confirming import NotAgreed, ask_to_agree, do_as_agreed
 from portal.web.dashboard import (
     company_blueprint,
     current_access,
     current_actor,
     redirect_if_still_allowed,
 )
+from portal.web.editing import StaleForm, Version, one, ticks
 from portal.web.forms import errors_by_field
+from portal.web.wording import permission_name
+from portal.workflows.consequences import Consequences
 from portal.workflows.roles import archive_role, edit_role
 
 _NEEDS = (Permission.MANAGE_USERS, Permission.MANAGE_ROLES)
@@ -46,7 +51,8 @@ def form(role_id: UUID | None = None, refusal: Refusal | None = None) -> Respons
     page = render_template(
         "roles/form.html",
         role=role,
-        holders=holders,
+        version=role and _version(role),
+        archiving=role and Consequences(people=holders.get(role.id, 0)),
         refusal=refusal,
         errors=errors_by_field(refusal),
     )
@@ -56,21 +62,48 @@ def form(role_id: UUID | None = None, refusal: Refusal | None = None) -> Respons
 @bp.post("/new")
 @bp.post("/<id:role_id>")
 def save(role_id: UUID | None = None) -> ResponseReturnValue:
-    actor = current_actor()
-    fields = {"name": request.form.get("name"), "permissions": request.form.getlist("permissions")}
+    name = request.form.get("name")
+    fields = {"name": name, "permissions": request.form.getlist("permissions")}
     try:
         with transaction():
-            role = edit_role(actor, role_id, fields) if role_id else create_role(actor, fields)
-            require_distinct_name(actor.company_id, role)
-    except (InvalidInput, Forbidden) as refusal:
+            role = _edit(role_id, fields) if role_id else create_role(current_actor(), fields)
+    except NotAgreed as refusal:
+        return ask_to_agree(refusal, "roles/confirm.html", name=name, role_id=role_id)
+    except (InvalidInput, Forbidden, StaleForm) as refusal:
         return form(role_id, refusal)
-    flash(gettext("Role saved: %(name)s", name=role.name), "success")
+    flash(gettext("Role saved: %(name)s", name=role.title), "success")
     return redirect_if_still_allowed(".index", *_NEEDS)
 
 
 @bp.post("/<id:role_id>/archive")
 def archive(role_id: UUID) -> ResponseReturnValue:
-    with suppress(RoleNotFound), transaction():  # not found on a second tap
-        archive_role(current_actor(), role_id)
-    flash(gettext("Role archived"), "success")
+    actor = current_actor()
+    try:
+        with transaction():
+            name = own_role(current_access(), role_id).title
+            do_as_agreed(actor, lambda: archive_role(actor, role_id), always_ask=True)
+    except NotAgreed as refusal:
+        return ask_to_agree(refusal, "roles/archive.html", name=name, role_id=role_id)
+    except RoleNotFound as refusal:  # archived from another page
+        flash(refusal.title, "info")
+    else:
+        flash(gettext("Role archived"), "success")
     return redirect_if_still_allowed(".index", *_NEEDS)
+
+
+def _edit(role_id: UUID, fields: Mapping[str, object]) -> Role:
+    actor = current_actor()
+    role = own_role(authorize_role_change(actor), role_id)
+    _version(role).require_shown()
+    if fields["name"] == role.local_name:  # the form's translation of it is no renaming
+        fields = {**fields, "name": role.name}
+    do_as_agreed(actor, lambda: edit_role(actor, role_id, fields))
+    return role
+
+
+def _version(role: Role) -> Version:
+    held = {permission: permission_name(permission) for permission in role.permissions}
+    return Version(
+        one("name", gettext("Title"), role.local_name),
+        ticks("permissions", gettext("Permissions"), held),
+    )

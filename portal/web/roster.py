@@ -1,6 +1,7 @@
 """Importing a list: upload, check, fix, confirm."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from uuid import UUID, uuid4
 
 from flask import flash, redirect, render_template, request, url_for
@@ -9,25 +10,35 @@ from flask.typing import ResponseReturnValue
 from portal.companies.models import Permission
 from portal.companies.roles import roles_to_offer
 from portal.core.database import transaction
-from portal.core.errors import InvalidInput, Refusal
-from portal.core.i18n import gettext
+from portal.core.errors import ConcurrencyConflict, InvalidInput, Refusal
+from portal.core.i18n import N_, gettext
 from portal.invitations.inviting import Terms
 from portal.invitations.links import link_to
 from portal.invitations.preview import Verdict
 from portal.notifications.limits import next_morning
 from portal.notifications.texts import invitation_text
-from portal.rosters.columns import describe_columns, why_unclear
+from portal.rosters.columns import Column, Layout, describe_columns, why_unclear
 from portal.rosters.reading import FileTooLarge, read_file, read_text
 from portal.web.dashboard import company_blueprint, current_access, current_actor
+from portal.web.editing import StaleForm, Version, one
 from portal.web.forms import errors_by_field, form_terms
 from portal.workflows.imports import drafts
 from portal.workflows.imports.checking import judge
+from portal.workflows.imports.choosing import Choice, digest_of
 from portal.workflows.imports.sending import confirm_draft
 
 bp = company_blueprint("roster", "/import", Permission.MANAGE_USERS)
 
 _ROWS_A_PAGE = 200
 _FIXES_A_PAGE = 50
+
+
+class ListChanged(ConcurrencyConflict):
+    message = N_("The list has changed, so nothing was sent. Check it again")
+
+
+class ListAlreadySent(ConcurrencyConflict):
+    message = N_("This list had already gone, so nothing more was sent")
 
 
 @bp.get("")
@@ -60,13 +71,18 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
         if draft.is_sending:
             return render_template("roster/sending.html", draft=draft), {"Refresh": "2"}
         judged = judge(access, draft.rows)
+        choice = Choice.among(access, judged)
         roles = roles_to_offer(access)
     lines, layout = draft.lines, draft.layout
+    columns = describe_columns(lines, layout)
     start = max(request.args.get("from", 0, type=int), 0)
     page = render_template(
         "roster/preview.html",
         draft=draft,
-        columns=describe_columns(lines, layout),
+        choice=choice,
+        digest_of=digest_of,
+        version=_version(layout, columns),
+        columns=columns,
         why_unclear=why_unclear(lines, layout) if layout.phone is None else None,
         counts=Counter(verdict for _, verdict in judged),
         to_fix=[row for row, verdict in judged if verdict is Verdict.INVALID][:_FIXES_A_PAGE],
@@ -90,7 +106,11 @@ def choose_columns(draft_id: UUID) -> ResponseReturnValue:
     }
     try:
         with transaction():
+            draft = drafts.get_draft(current_actor(), draft_id, lock=True)
+            _version(draft.layout, describe_columns(draft.lines, draft.layout)).require_shown()
             drafts.choose_columns(current_actor(), draft_id, fields)
+    except StaleForm as stale:
+        return preview(draft_id, stale)
     except InvalidInput as invalid:  # other columns may hold more people than a list may
         flash(invalid.faults[0].message, "error")
     else:
@@ -101,27 +121,55 @@ def choose_columns(draft_id: UUID) -> ResponseReturnValue:
 @bp.post("/<id:draft_id>")
 def amend_or_confirm(draft_id: UUID) -> ResponseReturnValue:
     """Nothing is sent unseen: if Send comes with fixes not yet checked, they are checked first."""
-    actor, is_stale = current_actor(), False
     try:
-        with transaction():
-            is_fixed = drafts.amend_draft(actor, draft_id, Terms.read(form_terms()), _typed_rows())
-        if "confirm" in request.form and not is_fixed:
-            with transaction():
-                is_confirmed = confirm_draft(
-                    actor,
-                    draft_id,
-                    request.form.get("revision", type=int),
-                    in_the_morning="inTheMorning" in request.form,
-                )
-                # A second tap is stale too, but the page already tells how the first went.
-                is_stale = not (is_confirmed or drafts.get_draft(actor, draft_id).to_send)
+        with transaction():  # one, so that another tab's role cannot get in between
+            terms = Terms.read(form_terms())
+            is_fixed = drafts.amend_draft(current_actor(), draft_id, terms, _typed_rows())
+            if "confirm" in request.form and not is_fixed:
+                _confirm(draft_id)
     except Refusal as refusal:
-        return preview(draft_id, refusal)
+        if not (isinstance(refusal, ListAlreadySent) and _went_as(draft_id, terms)):
+            return preview(draft_id, refusal)
+        flash(refusal.title, "info")
+        return _back_to(draft_id)
     if is_fixed:
-        flash(gettext("Your fixes have been checked. Nothing has been sent yet."), "info")
-    elif is_stale:
-        flash(gettext("The list has changed, so nothing was sent. Check it again."), "info")
+        flash(gettext("Your fixes have been checked. They have not been sent yet."), "info")
     return _back_to(draft_id)
+
+
+def _confirm(draft_id: UUID) -> None:
+    revision = request.form.get("revision", type=int)
+    if not confirm_draft(
+        current_actor(),
+        draft_id,
+        revision,
+        in_the_morning="inTheMorning" in request.form,
+        despite_cautions=request.form["confirm"] == "all",
+        listed=request.form.getlist("listed"),
+    ):
+        draft = drafts.get_draft(current_actor(), draft_id)
+        raise ListAlreadySent if draft.to_send and draft.revision != revision else ListChanged
+
+
+def _went_as(draft_id: UUID, terms: Terms) -> bool:
+    """Then the earlier result is the one that was asked for again."""
+    with transaction():
+        draft = drafts.get_draft(current_actor(), draft_id)
+    is_same_role = draft.target_role_id == terms.target_role_id
+    return is_same_role and draft.expires_in_days == terms.expires_in_days
+
+
+def _version(layout: Layout, columns: Sequence[Column]) -> Version:
+    letters = {column.index: column.letter for column in columns}
+    chosen = [layout.phone, *layout.names, None, None, None]
+    names = ("phoneColumn", "nameColumn1", "nameColumn2", "nameColumn3")
+    labels = [gettext("Phone"), *[gettext("Name")] * 3]
+    return Version(
+        *(
+            one(name, label, index, None if index is None else letters.get(index))
+            for name, label, index in zip(names, labels, chosen, strict=False)
+        )
+    )
 
 
 def _typed_rows() -> dict[int, dict[str, str]]:

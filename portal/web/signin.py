@@ -10,8 +10,8 @@ from portal.core.database import transaction
 from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import LANGUAGES
 from portal.web import visitor
-from portal.web.code_step import ask_for_code, enter_code
-from portal.web.forms import errors_by_field, form_fields, way_back
+from portal.web.code_step import ask_for_code, challenge_to_sign_in, code_state, enter_code
+from portal.web.forms import errors_by_field, form_fields, from_last_step, to_next_step, way_back
 
 bp = Blueprint("signin", __name__)
 
@@ -33,22 +33,22 @@ def send_code() -> ResponseReturnValue:
     except RateLimited as limited:
         return render_template("signin/phone.html", errors={"phoneNumber": limited.title}), 429
     session["signing_in"] = phone
-    return redirect(url_for(".code_form", next=way_back("") or None), 303)
+    return to_next_step(url_for(".code_form", next=way_back("") or None), phone=phone)
 
 
 @bp.route("/sign-in/code", methods=["GET", "POST"])
 def code_form() -> ResponseReturnValue:
-    phone = session.get("signing_in")
-    if phone is None or visitor.visitor():
+    """Each tab has its own number. An address with none means the latest."""
+    phone, user = from_last_step().get("phone") or session.get("signing_in"), visitor.visitor()
+    if phone is None or (user and user.phone_number == phone):
         return redirect(url_for(".phone_form", next=way_back("") or None), 303)
     if request.method != "POST":
-        return render_template("signin/code.html", phone=phone)
+        return _code_page(phone)
     try:
         enter_code(phone)
     except (CodeInvalid, RateLimited) as refusal:
-        errors = {"code": refusal.title}
-        return render_template("signin/code.html", phone=phone, errors=errors), refusal.status
-    del session["signing_in"]
+        return _code_page(phone, errors={"code": refusal.title}), refusal.status
+    session.pop("signing_in", None)
     return redirect(way_back("/"), 303)
 
 
@@ -81,3 +81,8 @@ def choose_language() -> ResponseReturnValue:
         with transaction():
             visitor.choose_language(language)
     return redirect(way_back("/"), 303)
+
+
+def _code_page(phone: str, **context: object) -> str:
+    state = code_state(challenge_to_sign_in(phone), discreet=True)
+    return render_template("signin/code.html", phone=phone, state=state, **context)

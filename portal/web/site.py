@@ -27,6 +27,7 @@ from portal.web import (
     webhooks,
 )
 from portal.web.display import install_display
+from portal.web.second_tap import keep_answer, repeat_first_answer
 from portal.web.visitor import cookie_name, identify_visitor
 
 _OWN_PAGES = (signin, join, home, account, change_phone)
@@ -79,14 +80,17 @@ def install_pages(app: Flask, *, demo: bool) -> None:
     page_names = {blueprint.name for blueprint in pages}
 
     @app.before_request
-    def begin_page() -> None:
-        if request.blueprint in page_names:
-            csrf.protect()
-            identify_visitor()
+    def begin_page() -> Response | None:
+        if request.blueprint not in page_names:
+            return None
+        csrf.protect()
+        identify_visitor()
+        return repeat_first_answer()
 
     app.register_blueprint(health.bp)
     app.register_blueprint(sms_reports.bp)
     app.after_request(_add_headers)
+    app.after_request(keep_answer)
     install_display(app, demo=demo)
 
 

@@ -48,7 +48,9 @@ def sign_in(user: User) -> None:
     token = sessions.start_session(user.id, browser, request.user_agent.string)
     _set_cookie("session", token, sessions.SESSION_LIFETIME)
     _set_cookie("browser", browser, _LONGEST_COOKIE)
-    if language := chosen_language():
+    # A cookie may be only the echo of the account's language at the last sign-in.
+    is_own_choice = session.pop("chose_language", False) or not user.language
+    if is_own_choice and (language := _language_of_browser()):
         set_language(user.id, language)
     elif user.language:
         _set_cookie("language", user.language, _LONGEST_COOKIE)
@@ -57,7 +59,8 @@ def sign_in(user: User) -> None:
 def sign_out() -> None:
     _end_current_session()
     _set_cookie("session", "", timedelta())
-    session.clear()
+    for name in session.keys() - {"csrf_token", "_permanent"}:  # open pages keep working
+        del session[name]
 
 
 def browser_token() -> str | None:
@@ -69,14 +72,16 @@ def client_address() -> str:
 
 
 def chosen_language() -> str | None:
-    language = _cookie("language")
-    return language if language in LANGUAGES else None
+    user = visitor()
+    return (user and user.language) or _language_of_browser()
 
 
 def choose_language(language: str) -> None:
     _set_cookie("language", language, _LONGEST_COOKIE)
     if user := visitor():
         set_language(user.id, language)
+    else:
+        session["chose_language"] = True
 
 
 def cookie_name(name: str, settings: Settings) -> str:
@@ -87,6 +92,11 @@ def cookie_name(name: str, settings: Settings) -> str:
 def _end_current_session() -> None:
     if signed_in := g.get("signed_in"):
         sessions.end_session(signed_in.user.id, signed_in.session_id)
+
+
+def _language_of_browser() -> str | None:
+    language = _cookie("language")
+    return language if language in LANGUAGES else None
 
 
 def _cookie(name: str) -> str | None:

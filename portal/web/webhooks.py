@@ -5,14 +5,19 @@ from uuid import UUID
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from portal.companies.access import Lock
 from portal.companies.models import Permission
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
 from portal.integrations.catalogue import PUBLIC_EVENTS
 from portal.integrations.webhooks import deliveries, endpoints, signatures
+from portal.integrations.webhooks.models import Endpoint
 from portal.web.dashboard import company_blueprint, current_actor
+from portal.web.editing import StaleForm, Version, one, ticks
 from portal.web.forms import errors_by_field, query_fields
+from portal.web.polling import unless_unchanged
+from portal.web.webhook_wording import event_name
 
 bp = company_blueprint(
     "webhooks", "/integrations/webhooks", Permission.MANAGE_USERS, Permission.MANAGE_INTEGRATIONS
@@ -25,8 +30,11 @@ def show(endpoint_id: UUID) -> ResponseReturnValue:
         endpoint = endpoints.get_endpoint(current_actor(), endpoint_id)
         page = deliveries.delivery_log(endpoint, query_fields("cursor"))
         undelivered = deliveries.count_undelivered(endpoint)
+    state = (endpoint.why_off, endpoint.failing_since, endpoint.url, endpoint.secret_generation)
+    log = [(delivery.id, delivery.status, delivery.attempts) for delivery, _ in page.items]
     return render_template(
         "webhooks/show.html",
+        digest=unless_unchanged(state, log, undelivered),
         endpoint=endpoint,
         secret=signatures.secret_of(endpoint),
         old_secret_ends_at=signatures.old_secret_ends_at(endpoint),
@@ -44,6 +52,8 @@ def form(endpoint_id: UUID | None = None, refusal: Refusal | None = None) -> Res
         "webhooks/form.html",
         endpoint=endpoint,
         event_types=list(PUBLIC_EVENTS),
+        version=endpoint and _version(endpoint),
+        refusal=refusal,
         errors=errors_by_field(refusal),
     )
     return page, refusal.status if refusal else 200
@@ -56,10 +66,12 @@ def save(endpoint_id: UUID | None = None) -> ResponseReturnValue:
     try:
         with transaction():
             if endpoint_id:
+                stored = endpoints.lock_endpoint(current_actor(), endpoint_id, Lock.EXCLUSIVE)
+                _version(stored).require_shown()
                 endpoints.edit_endpoint(current_actor(), endpoint_id, fields)
             else:
                 endpoint_id = endpoints.add_endpoint(current_actor(), fields).id
-    except InvalidInput as refusal:
+    except (InvalidInput, StaleForm) as refusal:
         return form(endpoint_id, refusal)
     return _done(endpoint_id, gettext("Webhook saved"))
 
@@ -68,7 +80,7 @@ def save(endpoint_id: UUID | None = None) -> ResponseReturnValue:
 def send_test(endpoint_id: UUID) -> ResponseReturnValue:
     with transaction():
         deliveries.queue_test(current_actor(), endpoint_id)
-    return _done(endpoint_id, gettext("The test is on its way. Its result appears in the log"))
+    return _queued(endpoint_id, gettext("The test is on its way. Its result appears in the log"))
 
 
 @bp.post("/<id:endpoint_id>/replay")
@@ -79,15 +91,18 @@ def replay(endpoint_id: UUID, delivery_id: UUID | None = None) -> ResponseReturn
             count = deliveries.replay(current_actor(), endpoint_id, delivery_id)
         else:
             count = deliveries.replay_undelivered(current_actor(), endpoint_id)
-    return _done(endpoint_id, gettext("Queued again: %(count)d", count=count))
+    return _queued(endpoint_id, gettext("Queued again: %(count)d", count=count))
 
 
 @bp.post("/<id:endpoint_id>/secret")
 def rotate(endpoint_id: UUID) -> ResponseReturnValue:
     generation = request.form.get("generation", type=int)
     with transaction():
-        endpoints.rotate_secret(current_actor(), endpoint_id, generation)
-    return _done(endpoint_id, gettext("Webhook secret replaced"))
+        is_replaced = endpoints.rotate_secret(current_actor(), endpoint_id, generation)
+    if is_replaced:
+        return _done(endpoint_id, gettext("Webhook secret replaced"))
+    stale = gettext("That page showed an earlier secret, so the one in use has been left as it is.")
+    return _done(endpoint_id, stale, "warning")
 
 
 @bp.post("/<id:endpoint_id>/on")
@@ -106,12 +121,31 @@ def turn_off(endpoint_id: UUID) -> ResponseReturnValue:
 
 @bp.post("/<id:endpoint_id>/delete")
 def delete(endpoint_id: UUID) -> ResponseReturnValue:
-    with transaction():
-        endpoints.delete_endpoint(current_actor(), endpoint_id)
-    flash(gettext("Webhook deleted"), "success")
+    try:
+        with transaction():
+            endpoints.delete_endpoint(current_actor(), endpoint_id)
+    except endpoints.EndpointNotFound as refusal:  # deleted from another page
+        flash(refusal.title, "info")
+    else:
+        flash(gettext("Webhook deleted"), "success")
     return redirect(url_for("integrations.index"), 303)
 
 
-def _done(endpoint_id: UUID, message: str) -> ResponseReturnValue:
-    flash(message, "success")
+def _version(endpoint: Endpoint) -> Version:
+    ticked = {event_type: event_name(event_type) for event_type in endpoint.event_types}
+    return Version(
+        one("url", gettext("Address"), endpoint.url), ticks("eventTypes", gettext("Events"), ticked)
+    )
+
+
+def _queued(endpoint_id: UUID, message: str) -> ResponseReturnValue:
+    with transaction():
+        is_off = endpoints.get_endpoint(current_actor(), endpoint_id).why_off
+    if is_off:
+        return _done(endpoint_id, gettext("It will go once the webhook is turned on."), "info")
+    return _done(endpoint_id, message)
+
+
+def _done(endpoint_id: UUID, message: str, tone: str = "success") -> ResponseReturnValue:
+    flash(message, tone)
     return redirect(url_for(".show", endpoint_id=endpoint_id), 303)

@@ -1,6 +1,6 @@
 """The plain words for the model's codes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from portal.companies.events import (
     Cause,
@@ -12,9 +12,11 @@ from portal.companies.events import (
 )
 from portal.companies.models import CompanyStatus, Permission
 from portal.core.i18n import N_, gettext
+from portal.invitations.events import InvitationChanged, InviteeRenamed
 from portal.invitations.model import Status
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
+from portal.web.times import zone_name
 from portal.workflows.activity import Entry
 
 _STATUSES = {
@@ -49,6 +51,8 @@ _TRANSITIONS = {
 }
 
 _CHANGES: dict[tuple[str, str | None], str] = {
+    (InviteeRenamed.event_type, None): N_("Name corrected"),
+    (MembershipChanged.event_type, Cause.JOINED): N_("Owner added"),
     (MembershipChanged.event_type, Cause.LEFT): N_("Left the team"),
     (MembershipChanged.event_type, Cause.REMOVED): N_("Removed from the team"),
     (MembershipChanged.event_type, Cause.ERASED): N_("Left the team"),
@@ -75,6 +79,7 @@ _WHY_REVOKED: dict[str | None, str] = {
     Cause.ROLE_ARCHIVED: N_("a role was archived"),
     Cause.ERASED: N_("its sender or recipient had their data erased"),
     Cause.NUMBER_FIXED: N_("the number was corrected"),
+    Cause.REPLACED: N_("a new one replaced it"),
 }
 
 _SMS_KINDS = {
@@ -105,6 +110,7 @@ _SMS_REASONS = {
     Reason.REMINDERS_OFF: N_("Reminders are turned off."),
     Reason.NIGHT: N_("It waits for the morning."),
     Reason.THREE_A_DAY: N_("A number gets at most three SMS a day from a company."),
+    Reason.SHARE_USED: N_("The company has had its share of today's SMS."),
     Reason.RETRYING: N_("The SMS service did not take it. The portal will try again."),
 }
 
@@ -127,6 +133,10 @@ def sms_reason(message: Message) -> str | None:
     return gettext(_SMS_REASONS[message.reason]) if message.reason else None
 
 
+def stop_reason(reason: Reason) -> str:
+    return gettext(_SMS_REASONS[reason])
+
+
 def permission_name(permission: str) -> str:
     return gettext(_PERMISSIONS[Permission(permission)][0])
 
@@ -142,7 +152,7 @@ def permission_meaning(permission: str) -> str:
 
 def what_happened(entry: Entry) -> str:
     event = entry.event
-    if entry.invitation:
+    if event.type == InvitationChanged.event_type:
         return gettext(_TRANSITIONS[event.payload["status"]])
     if event.cause == Cause.STATUS_SET:
         is_active = event.payload["status"] == CompanyStatus.ACTIVE
@@ -157,3 +167,31 @@ def what_happened(entry: Entry) -> str:
 def why_it_happened(entry: Entry) -> str | None:
     reason = _WHY_REVOKED.get(entry.event.cause) if entry.invitation else None
     return reason and gettext(reason)
+
+
+def what_changed(entry: Entry) -> Iterator[str]:
+    """For an edit of a role or of the company's settings."""
+    if before := entry.role_before:
+        (after,) = entry.roles
+        if before.name != after.name:
+            yield from_to(gettext("Title"), before.title, after.title)
+        if added := {*after.permissions} - {*before.permissions}:
+            yield gettext("Permissions added: %(names)s", names=permission_names(added))
+        if taken := {*before.permissions} - {*after.permissions}:
+            yield gettext("Permissions taken away: %(names)s", names=permission_names(taken))
+    elif was := entry.event.payload.get("was"):
+        now = entry.event.payload
+        if was["name"] != now["name"]:
+            yield from_to(gettext("Company name"), was["name"], now["name"])
+        if was["timeZone"] != now["timeZone"]:
+            yield from_to(gettext("Time zone"), *(zone_name(s["timeZone"]) for s in (was, now)))
+        if was["reminds"] != now["reminds"]:
+            yield (
+                gettext("Reminders turned on")
+                if now["reminds"]
+                else gettext("Reminders turned off")
+            )
+
+
+def from_to(label: str, was: str, now: str) -> str:
+    return f"{label}: {was or '—'} → {now or '—'}"

@@ -8,10 +8,11 @@ from sqlalchemy import ColumnElement
 
 from portal.accounts.users import lock_user
 from portal.companies.access import Access, Actor, access_of_each
+from portal.companies.api_keys import revoke_keys_of
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
 from portal.companies.memberships import holders_of, record_access
-from portal.companies.models import OWNER_ROLE_ID, Company
+from portal.companies.models import OWNER_ROLE_ID, Company, Permission
 from portal.companies.roles import roles_of_company
 from portal.core.errors import Forbidden
 from portal.integrations.webhooks.endpoints import stop_endpoints_of
@@ -26,7 +27,7 @@ def changing_access(
     """Wraps a change to these people's roles. The company is locked; the operator has no `by`.
 
     Afterwards it refuses the change if it went too far, publishes each person's new access, stops
-    the webhooks they may no longer have, and revokes invitations that would undo their loss.
+    the keys and webhooks they may no longer have, and revokes invitations that would undo a loss.
     """
     phones = {user_id: lock_user(user_id).phone_number for user_id in sorted(user_ids)}
     before = access_of_each(user_ids, company)
@@ -42,6 +43,8 @@ def changing_access(
         if old.is_owner and not holders_of(company.id, OWNER_ROLE_ID):
             raise LastOwner
         record_access(new, actor_id, cause)
+        if Permission.MANAGE_USERS in lost:  # every call with them would be refused
+            revoke_keys_of(Actor(user_id, company.id), actor_id)
         if old.has_integrations and not new.has_integrations:
             stop_endpoints_of(Actor(user_id, company.id), actor_id)
 

@@ -13,6 +13,7 @@ from portal.core.database import Model, db, transaction
 from portal.core.idempotency import IdempotencyRecord
 from portal.core.quotas import DailyCount
 from portal.core.rate_limits import RateHit
+from portal.core.submissions import LastSubmission
 from portal.integrations.webhooks.models import Delivery
 from portal.notifications.messages import Message
 from portal.workflows.imports.drafts import Draft
@@ -35,9 +36,10 @@ def _spent_rows() -> dict[type[Model], ColumnElement[bool]]:
         Code: Code.expires_at < now - day,
         BrowserSession: BrowserSession.expires_at < now,
         SignInLink: SignInLink.expires_at < now,
+        LastSubmission: LastSubmission.updated_at < now - timedelta(minutes=1),
         IdempotencyRecord: IdempotencyRecord.created_at < now - 2 * day,
         RateHit: RateHit.created_at < now - 2 * day,  # the longest limit is a day
-        DailyCount: DailyCount.day < (now - 7 * day).date(),
+        DailyCount: DailyCount.day <= (now - 7 * day).date(),
         # A draft holds every column of its file, passports and all.
         Draft: (Draft.updated_at < now - 7 * day) & (Draft.sent >= Draft.to_send),
         Message: Message.company_id.is_(None) & (Message.created_at < now - 7 * day),  # codes

@@ -5,7 +5,7 @@ This is the one place that changes ended invitations and recorded events.
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select, union
+from sqlalchemy import ColumnElement, exists, select, union
 
 from portal.accounts.sessions import erase_account
 from portal.accounts.users import User, find_user, lock_user
@@ -21,7 +21,7 @@ from portal.core.i18n import N_, gettext
 from portal.core.phones import erased_phone, is_erased
 from portal.invitations.erasure import erase_from_invitations, invitations_of
 from portal.invitations.expiry import expire
-from portal.invitations.model import Invitation, Status, answered_by, has_status
+from portal.invitations.model import IS_ANSWERED, Invitation, Status, answered_by, has_status
 from portal.invitations.revoking import revoke_all
 from portal.notifications.erasure import erase_from_messages
 from portal.workflows.imports.erasure import erase_from_drafts
@@ -77,18 +77,23 @@ def erase_person(phone: str) -> Erased:
 
 
 def _earlier_phones(user: User) -> set[str]:
-    """Not one with an account or a live invitation: it may have gone to someone else since."""
     answered_under = select(Invitation.phone_number).where(answered_by(user.id))
     left_under = select(Membership.last_phone).where(Membership.user_id == user.id)
-    invited = select(Invitation.id).where(has_status(Status.PENDING)).limit(1)
     return {
         phone
         for phone in db.session.scalars(union(answered_under, left_under)).all()
-        if phone
-        and not is_erased(phone)
-        and not find_user(phone)
-        and not db.session.scalar(invited.where(Invitation.phone_number == phone))
+        if phone and not is_erased(phone) and not _may_be_anothers(phone, user)
     }
+
+
+def _may_be_anothers(phone: str, user: User) -> bool:
+    """Operators give numbers out again."""
+    is_anothers_answer = IS_ANSWERED & (Invitation.updated_by_user_id != user.id)
+    invited = exists().where(
+        Invitation.phone_number == phone, has_status(Status.PENDING) | is_anothers_answer
+    )
+    left = exists().where(Membership.last_phone == phone, Membership.user_id != user.id)
+    return find_user(phone) is not None or bool(db.session.scalar(select(invited | left)))
 
 
 def _companies_that_know(user: User | None, theirs: ColumnElement[bool]) -> list[UUID]:

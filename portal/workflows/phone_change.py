@@ -15,34 +15,34 @@ class OldPhoneNotProven(Refusal):
 
 
 def send_code_to_old_phone(user: User, address: str) -> None:
-    _send_code(_old(user, address))
+    _send_code(old_phone_challenge(user, address))
 
 
-def prove_old_phone(user: User, address: str, typed: str, form: str | None) -> bool:
-    return redeem_code(_old(user, address), typed, form=form)
+def prove_old_phone(user: User, address: str, typed: str, form: str | None = None) -> bool:
+    return redeem_code(old_phone_challenge(user, address), typed, form=form)
 
 
 def send_code_to_new_phone(user: User, address: str, phone: str) -> None:
-    _send_code(_new(user, address, phone))
+    _send_code(new_phone_challenge(user, address, phone))
 
 
 def move_to_new_phone(user: User, address: str, phone: str, typed: str) -> bool:
     """False for a wrong code; commit even then. Only a proven number is told that it is taken."""
-    if not redeem_code(_new(user, address, phone), typed):
+    if not redeem_code(new_phone_challenge(user, address, phone), typed):
         return False
     change_phone(user.id, phone)
     return True
 
 
-def _send_code(challenge: Challenge) -> None:
-    queue_code(challenge, issue_code(challenge))
-
-
-def _old(user: User, address: str) -> Challenge:
+def old_phone_challenge(user: User, address: str) -> Challenge:
     return Challenge(user.phone_number, Purpose.CHANGE_PHONE, f"{user.id} old", address)
 
 
-def _new(user: User, address: str, phone: str) -> Challenge:
-    if not was_just_proven(_old(user, address)):
+def new_phone_challenge(user: User, address: str, phone: str) -> Challenge:
+    if not was_just_proven(old_phone_challenge(user, address)):
         raise OldPhoneNotProven
     return Challenge(phone, Purpose.CHANGE_PHONE, f"{user.id} new", address)
+
+
+def _send_code(challenge: Challenge) -> None:
+    queue_code(challenge, issue_code(challenge))

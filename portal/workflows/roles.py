@@ -7,7 +7,15 @@ from portal.companies.errors import SystemRole
 from portal.companies.events import Cause
 from portal.companies.memberships import end_assignments, holders_of
 from portal.companies.models import Company, Role, RoleKind, RoleStatus
-from portal.companies.roles import RoleRequest, get_role, own_role, record_role, redefine_role
+from portal.companies.role_names import read_alike
+from portal.companies.roles import (
+    RoleRequest,
+    get_role,
+    own_role,
+    record_role,
+    redefine_role,
+    require_distinct_name,
+)
 from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke_all
 from portal.workflows.access_changes import changing_access
@@ -17,13 +25,16 @@ def edit_role(actor: Actor, role_id: UUID, fields: object) -> Role:
     access = authorize_role_change(actor)
     request = RoleRequest.read(fields)
     role = own_role(access, role_id)
-    as_it_was = (role.name, role.permissions)
+    old_name, old_permissions = role.name, role.permissions
     holders = holders_of(access.company.id, role.id)
     with changing_access(access.company, holders, access, Cause.ROLE_EDITED):
         redefine_role(role, request)
         access.require_cover(role)
-        if (role.name, role.permissions) != as_it_was:
+        if (role.name, role.permissions) != (old_name, old_permissions):
             record_role(role, actor.user_id, Cause.ROLE_EDITED)
+    if not read_alike(role.name, old_name):  # a twin from before rule 9 may keep its name
+        role.twin_number = None
+        require_distinct_name(actor.company_id, role)
     return role
 
 

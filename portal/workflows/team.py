@@ -1,5 +1,6 @@
 """Changing a member's roles, and ending a membership."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 from uuid import UUID
@@ -18,7 +19,6 @@ from portal.companies.access import (
     get_company,
 )
 from portal.companies.api_keys import revoke_keys_of
-from portal.companies.errors import CompanyNotFound, MemberNotFound
 from portal.companies.events import Cause
 from portal.companies.members import Member, get_member
 from portal.companies.memberships import (
@@ -30,15 +30,17 @@ from portal.companies.memberships import (
 )
 from portal.companies.models import Permission
 from portal.companies.roles import assignable_role
+from portal.core.database import is_one_of
 from portal.core.documents import Request
 from portal.core.errors import Forbidden
 from portal.core.paging import Page
 from portal.invitations.model import Invitation
 from portal.invitations.queries import InvitationView, live_invitations
 from portal.invitations.revoking import revoke_all
-from portal.workflows.access_changes import changing_access, granting_any
+from portal.workflows.access_changes import changing_access
+from portal.workflows.consequences import Consequences, rehearse
 
-_LISTED_IN_A_PREVIEW = 20
+LISTED_BY_NAME = 20
 
 
 class RolesRequest(Request):
@@ -47,6 +49,17 @@ class RolesRequest(Request):
 
 class RemovalRequest(Request):
     keep_sent_invitations: bool = False
+
+
+class Ending(NamedTuple):
+    """What ending a membership brings, if the invitations that the person sent are kept or not."""
+
+    keeping: Consequences
+    revoking: Consequences
+
+    @property
+    def may_be_kept(self) -> set[UUID]:
+        return {*self.revoking.invitation_ids} - {*self.keeping.invitation_ids}
 
 
 class RemovalPreview(NamedTuple):
@@ -69,17 +82,26 @@ def set_roles(actor: Actor, user_id: UUID, fields: object) -> Member:
     return replace(member, access=access_of(user_id, company))
 
 
+def foresee_ending(actor: Actor, user_id: UUID) -> Ending:
+    """Of someone's membership, or of one's own."""
+
+    def rehearsed(*, keep_sent: bool) -> Consequences:
+        if user_id == actor.user_id:
+            return rehearse(actor, lambda: leave_company(actor, keep_sent=keep_sent))
+        fields = {"keepSentInvitations": keep_sent}
+        return rehearse(actor, lambda: remove_member(actor, user_id, fields))
+
+    return Ending(rehearsed(keep_sent=True), rehearsed(keep_sent=False))
+
+
 def preview_removal(actor: Actor, user_id: UUID) -> RemovalPreview:
-    member = get_member(actor, user_id)
-    if not authorize(actor, Permission.MANAGE_USERS).outranks(member.access):
-        raise Forbidden
-    sent = Invitation.invited_by_user_id == user_id
-    always = _sent_to(user_id) | (sent & granting_any(actor.company_id, member.access.permissions))
-    return RemovalPreview(
-        member,
-        live_invitations(actor.company_id, always, _LISTED_IN_A_PREVIEW),
-        live_invitations(actor.company_id, sent & ~always, _LISTED_IN_A_PREVIEW),
-    )
+    ending = foresee_ending(actor, user_id)
+
+    def listed(ids: Collection[UUID]) -> Page[InvitationView]:
+        return live_invitations(actor.company_id, is_one_of(Invitation.id, ids), LISTED_BY_NAME)
+
+    always, unless_kept = listed(ending.keeping.invitation_ids), listed(ending.may_be_kept)
+    return RemovalPreview(get_member(actor, user_id), always, unless_kept)
 
 
 def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
@@ -89,12 +111,10 @@ def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
     end_membership_of(access_of(user_id, access.company), access, cause, keep_sent=keep_sent)
 
 
-def leave_company(actor: Actor) -> None:
-    try:
-        own = access_of(actor.user_id, get_company(actor.company_id, Lock.EXCLUSIVE))
-    except CompanyNotFound:
-        raise MemberNotFound from None
-    end_membership_of(own, own, Cause.LEFT, keep_sent=False)
+def leave_company(actor: Actor, *, keep_sent: bool = False) -> None:
+    active_membership(actor.company_id, actor.user_id)  # an outsider must not get the lock
+    own = access_of(actor.user_id, get_company(actor.company_id, Lock.EXCLUSIVE))
+    end_membership_of(own, own, Cause.LEFT, keep_sent=keep_sent)
 
 
 def end_membership_of(held: Access, by: Access | None, cause: Cause, *, keep_sent: bool) -> None:

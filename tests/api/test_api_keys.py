@@ -75,7 +75,7 @@ def test_a_key_has_only_the_permissions_that_its_maker_has_now(world, agency, an
 
     set_roles(owner, anna, AGENT_ROLE_ID)
     with world.unchanged():
-        assert problem(api.invite(world.phone())) == FORBIDDEN
+        assert problem(api.invite(world.phone())) == (401, "UNAUTHORIZED")
 
 
 @pytest.mark.parametrize("how", ["removed", "left"])

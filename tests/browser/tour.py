@@ -6,10 +6,13 @@ from playwright.sync_api import expect
 
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
+from portal.companies.lifecycle import add_owner
+from portal.companies.models import Permission
 from portal.invitations.links import link_to
 from tests.browser.steps import enter_code, follow, press, see_heading
 from tests.support.fake_provider import Raw, Reply, fake_provider
-from tests.support.world import Agency
+from tests.support.integrations import api_key
+from tests.support.world import Agency, Person
 
 ROSTER = """\
 Вера Павлова 8 (916) 000-02-01
@@ -74,6 +77,9 @@ def _inviting(site, tab):
     yield "invite-sent"
     tab.get_by_label("Выбрать: Анна Иванова").check()
     yield "invitations-selected"
+    press(tab, "Отозвать выбранные")
+    yield "invitations-revoke"
+    follow(tab, "Отмена")
     follow(tab, "Анна Иванова")
     yield "invitation"
     follow(tab, "Исправить номер")
@@ -124,6 +130,13 @@ def _running_the_team(site, tab):
     yield "team"
     follow(tab, "Дмитрий Соколов")
     yield "member"
+    tab.get_by_label("Менеджер").uncheck()
+    agency, dmitry = _agency_in(site, tab), Person(UUID(tab.url.rpartition("/")[2]), None)
+    (manager_role,) = site.rows("SELECT id FROM identity.role_definitions WHERE name = 'Менеджер'")
+    site.invite(agency, by=dmitry, targetRoleId=manager_role.id)
+    press(tab, "Сохранить роли")
+    yield "member-confirm"
+    follow(tab, "Отмена")
     follow(tab, "Исключить из команды")
     yield "member-remove"
     press(tab, "Исключить из команды")
@@ -134,10 +147,24 @@ def _running_the_team(site, tab):
     follow(tab, "Менеджер")
     tab.get_by_text("Убрать роль в архив…").click()
     yield "role"
+    site.invite(agency, targetRoleId=manager_role.id)
+    press(tab, "Убрать в архив")
+    yield "role-archive"
+    follow(tab, "Отмена")
+    admin = site.member(agency, site.role(agency, *Permission, name="Админ"))
+    api_key(site, agency, by=admin, name="Сайт")
+    follow(tab, "Роли")
+    follow(tab, "Админ")
+    tab.get_by_label("Найм и команда Приглашать").uncheck()
+    press(tab, "Сохранить")
+    yield "role-confirm"
     follow(tab, "Журнал")
     yield "activity"
     follow(tab, "Настройки")
     yield "settings"
+    site.rows("UPDATE identity.companies SET time_zone = 'Europe/Kirov'")
+    press(tab, "Сохранить")
+    yield "settings-stale"
 
     newcomer = site.company("Новое агентство", owner=site.user(OWNER_PHONE))
     tab.goto(newcomer.url)
@@ -149,11 +176,16 @@ def _own_account(site, tab):
     follow(tab, "Учётная запись")
     yield "account"
     follow(tab, "Покинуть: Новое агентство")
+    yield "account-leave-last-owner"
+    with site.transaction():
+        add_owner(UUID(tab.url.rpartition("/")[2]), site.phone(), None)
+    tab.reload()
     yield "account-leave"
     tab.goto("/account/phone")
     yield "account-phone"
     tab.get_by_label("Новый мобильный телефон").fill("+79160005555")
     press(tab, "Получить код")
+    _see_the_code_go(site, tab)
     yield "account-phone-code"
 
 
@@ -172,7 +204,9 @@ def _joining(site, tab):
     press(tab, "Да, не присылать SMS")
     yield "join-not-me-done"
     follow(tab, "К приглашению")
+    yield "join-stopped"
     press(tab, "Получить код")
+    _see_the_code_go(site, tab)
     yield "join-code"
     enter_code(tab, site, phone)
     yield "join-answer"
@@ -212,9 +246,7 @@ def _integrating(site, tab):
         tab.get_by_label("Адрес").fill(f"{crm.url}/hooks")
         press(tab, "Сохранить")
         see_heading(tab, "127.0.0.1")
-        owner = site.user(OWNER_PHONE)
-        agency = Agency(UUID(tab.url.split("/")[4]), owner, manager_role_id=None)
-        site.member(agency)
+        site.member(_agency_in(site, tab))
         site.work()
     press(tab, "Выключить")  # or the log would refresh itself while it is looked at
     expect(tab.get_by_role("button", name="Включить")).to_be_visible()
@@ -229,6 +261,16 @@ def _integrating(site, tab):
     yield "integrations"
     follow(tab, "Справочник API")
     yield "api-reference"
+
+
+def _agency_in(site, tab):
+    return Agency(UUID(tab.url.split("/")[4]), site.user(OWNER_PHONE), manager_role_id=None)
+
+
+def _see_the_code_go(site, tab):
+    expect(tab.get_by_text("Отправляем код")).to_be_visible()
+    site.work()
+    expect(tab.get_by_text("Мы отправили код")).to_be_visible()
 
 
 def _link(site, status, phone="%"):

@@ -9,6 +9,7 @@ import pytest
 from tests.support.api import problem
 from tests.support.databases import scratch_database
 from tests.support.installations import Installation, answer, complaint
+from tests.support.integrations import key_api, webhook
 from tests.support.waiting import free_port
 
 PHONE = "+79123456789"
@@ -122,6 +123,25 @@ def test_user_set_phone_ends_sessions_and_tokens(world, portal):
     assert world.api(user).get("/me").json["phoneNumber"] == PHONE
 
 
+def test_user_set_phone_names_keys_and_webhooks_and_ends_them_if_asked(world, agency, portal):
+    crm = key_api(world, agency)
+    webhook(world, agency, "https://crm.example.test/secret")
+    command = ("user", "set-phone", agency.owner.id, PHONE)
+    named = {
+        "apiKeys": [{"companyId": str(agency.id), "name": "CRM"}],
+        "webhooks": [{"companyId": str(agency.id), "name": "crm.example.test"}],
+    }
+
+    told = portal(*command)
+    assert json.loads(told.stdout) == named | {"ended": False}
+    assert "--end-integrations" in told.stderr
+    assert crm.get("/me").status_code == 200
+
+    assert json.loads(portal(*command, "--end-integrations").stdout) == named | {"ended": True}
+    assert crm.get("/me").status_code == 401
+    assert_silent_success(portal(*command))
+
+
 def test_user_sign_in_link_signs_in_once(world, portal):
     user = world.user(name="Анна")
 
@@ -148,6 +168,7 @@ def test_user_sign_in_link_signs_in_once(world, portal):
         ("role create --name Роль", "either --company or --platform"),
         (f"role create --name Роль --platform --company {UNKNOWN_ID}", "either --company"),
         (f"role create --name Роль --company {UNKNOWN_ID}", "Company not found"),
+        ("role create --name Владелец --company {company}", "already a role with this name"),
         ("role create --name Роль --platform --permission all", "--permission"),
         (f"role archive {UNKNOWN_ID}", "Role not found"),
         (f"user create --phone {PHONE}", "already has this number"),
@@ -165,7 +186,7 @@ def test_user_sign_in_link_signs_in_once(world, portal):
 def test_a_refusal_is_one_line_and_changes_nothing(world, portal, monkeypatch, command, reason):
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it listened"))
     world.user(PHONE)
-    arguments = command.format(user=world.user().id).split()
+    arguments = command.format(user=world.user().id, company=world.company().id).split()
     with world.unchanged():
         assert reason in complaint(portal(*arguments))
 

@@ -122,7 +122,7 @@ def test_the_manager_sees_who_got_it_who_did_not_and_why(world, agency, manager,
     ]
 
     overview = manager.get(agency.url)
-    assert "SMS доставлено 1" in overview.all(".funnel li")
+    assert "Приглашений с отчётом о доставке: 1." in overview.text
     rows = overview.click("SMS не дошло до 3 человек").all("td.who")
     assert [name for name in phones if name in " ".join(rows)] == ["Борис", "Вера", "Глеб"]
 

@@ -5,8 +5,22 @@ The key is the place, as the failing test prints it, and the value is what stand
 A line that no longer applies fails the test too.
 """
 
-# Such as "identity.users/<id>/name".
-ROWS = {}
+from unittest.mock import ANY
 
-# Such as "agency/members/items/<id>/name", under "answers" in the manifest.
-ANSWERS = {}
+_MEMBERSHIPS = "identity.agent_memberships"
+
+ROWS = {
+    # A second accept had overwritten the invitation that opened the membership, or its absence.
+    f"{_MEMBERSHIPS}/aaab1004-1516-429f-a562-1c01e8bf9c19/invitation_id": (
+        "e66a53af-112c-49a5-a1db-ab3845a9d846"
+    ),
+    f"{_MEMBERSHIPS}/aca19a6b-aefe-4c29-b862-ead3033ea5cf/invitation_id": None,
+    # Its maker had lost every permission, so it was refused on every call.
+    "identity.api_keys/4ce1cc00-75fa-4e68-8d43-9a85b859dc49/revoked_at": ANY,
+}
+
+# Under "answers" in the manifest.
+ANSWERS = {
+    # A member with no name of their own goes by the one on their invitation.
+    "agency/members/items/e08676a2-fba1-47c2-a9db-2bb2e762b655/name": "Зоя Фомина",
+}

@@ -131,3 +131,21 @@ def test_a_changed_answer_and_a_broken_page_are_noticed(copy, manifest, browser)
         "/account lacks Ольга Смирнова",
         "/no answers 404",
     ]
+
+
+def test_what_the_release_left_unsaid_is_worked_out(copy, manifest, browser):
+    company = f"/c/{manifest['companies']['agency']['id']}"
+
+    def page_of(label):
+        return browser.get(f"{company}/invitations/{manifest['invitations'][label]}")
+
+    titles = browser.get(f"{company}/roles").all("td.who :first-child")
+    assert len(set(titles)) == len(titles)
+    assert {"Наставник", "Наставник (3)", "Владелец (2)", "Менеджер (2)"} <= set(titles)
+
+    pointer = page_of("fixed from").html.select_one(".notice.info a")["href"]
+    assert pointer.endswith(manifest["invitations"]["fixed to"])
+    assert "Пригласить снова без SMS" in page_of("flagged and expired").all("button")
+
+    came_by = browser.get(f"{company}/team").all("td.detail")
+    assert (came_by.count("Основатель"), came_by.count("Добавлен оператором портала")) == (1, 1)

@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
 
+from tests.support.races import at_once
+
 
 def words(element):
     return " ".join(element.get_text(" ").split())
@@ -40,6 +42,7 @@ class Page:
         self.response = response
         self.status_code = response.status_code
         self.path = response.request.path
+        self.url = response.request.full_path.rstrip("?")
         self.html = BeautifulSoup(response.text, "html.parser")
         self._check_markup()
 
@@ -62,6 +65,24 @@ class Page:
 
     def submit(self, label, /, **typed):
         """Press the button with this text or aria-label. A list fills a repeated field."""
+        method, action, data, enctype = self._fill(label, typed)
+        if method == "get":
+            return self.client.get(f"{action}?{urlencode(list(data.items(multi=True)))}")
+        assert "csrf_token" in data
+        return self.client.post(action, data, content_type=enctype)
+
+    def double_tap(self, label, /, *, at_the_same_time=False, **typed):
+        """The browser drops the first answer, cookies and all, and shows the second."""
+        _, action, data, _ = self._fill(label, typed)
+        http = self.client.http
+        lost = http.application.test_client()
+        for name in ("state", "session", "browser", "language"):
+            if cookie := http.get_cookie(f"portal_{name}"):
+                lost.set_cookie(cookie.key, cookie.value)
+        taps = (lambda: lost.post(action, data=data), lambda: self.client.post(action, data))
+        return at_once(*taps)[1] if at_the_same_time else [tap() for tap in taps][1]
+
+    def _fill(self, label, typed):
         button = self._control("button", label)
         form = (
             self.html.find(id=button["form"]) if button.get("form") else button.find_parent("form")
@@ -73,10 +94,12 @@ class Page:
             assert self.html.select(f"[name='{name}']"), f"the page has no field {name}"
             data.setlist(name, value if isinstance(value, list) else [value])
         action = button.get("formaction") or form["action"]
-        if button.get("formmethod", form.get("method", "get")) == "get":
-            return self.client.get(f"{action}?{urlencode(list(data.items(multi=True)))}")
-        assert "csrf_token" in data
-        return self.client.post(action, data, content_type=form.get("enctype"))
+        return (
+            button.get("formmethod", form.get("method", "get")),
+            action,
+            data,
+            form.get("enctype"),
+        )
 
     def _control(self, selector, label):
         for control in self.html.select(selector):

@@ -65,10 +65,19 @@ def test_leaving_asks_first_and_survives_a_second_tap(world, anna, account):
     assert "Дом у реки" not in confirmation.submit(LEAVE).text
     assert world.api(anna).get("/me").json["memberships"] == []
     with world.unchanged():
-        assert "Вы покинули компанию" in confirmation.submit(LEAVE).text
+        assert "Вы не состоите в этой компании" in confirmation.submit(LEAVE).text
 
 
-def test_rule_6_the_last_owner_cannot_leave(world, olga):
+def test_rule_6_the_last_owner_is_told_before_trying_to_leave(world, olga):
     with world.unchanged():
-        page = olga.get("/account").click("Покинуть: Дом у реки").submit(LEAVE)
-    assert "должен остаться владелец" in page.all(".notice.error")[0]
+        page = olga.get("/account").click("Покинуть: Дом у реки")
+        assert "должен остаться владелец" in page.all(".notice")[0]
+        assert page.all("main button") == []
+        assert "должен остаться владелец" in olga.post(page.path).all(".notice.error")[0]
+
+
+def test_two_like_devices_read_differently(world, agency, olga, travel):
+    travel(minutes=2)
+    world.browser(agency.owner)
+    newer, older = olga.get("/account").all(".rows")[-1].split("Завершить")
+    assert ("(2)" in newer, "(1)" in older) == (True, True)

@@ -1,5 +1,6 @@
 import re
 
+from portal.companies.lifecycle import add_owner
 from portal.companies.models import AGENT_ROLE_ID
 from tests.support.lists import paste
 from tests.support.team import HIRING, ROLES, archive_role, edit_role, leave, remove, set_roles
@@ -26,10 +27,11 @@ def test_each_change_is_told_once_with_its_author(world, agency, olga):
         "Приглашение принято: Анна, +7 912 345-67-89",
         "Роль создана: Стажёр · Ольга Смирнова",
         "Роли изменены: Анна — Агент, Стажёр · Ольга Смирнова",
-        "Роль изменена: Стажёр · Ольга Смирнова",
+        "Роль изменена: Стажёр Добавлены права: Найм и команда · Ольга Смирнова",
         "Роль убрана в архив: Стажёр · Ольга Смирнова",
         "Исключение из команды: Анна · Ольга Смирнова",
-        "Настройки компании изменены: Дом у моря · Ольга Смирнова",
+        "Настройки компании изменены: Дом у моря "
+        "Название компании: Дом у реки → Дом у моря · Ольга Смирнова",
         "Компания заблокирована: Дом у моря · оператор портала",
     ]
 
@@ -50,3 +52,35 @@ def test_paging_loses_no_event_of_one_instant(world, agency, olga):
     first = olga.get(f"{agency.url}/activity")
     entries = story(first) + story(first.click("Показать более ранние"))
     assert len(entries) == len(set(entries)) == 55
+
+
+def test_renaming_a_role_leaves_the_earlier_lines_as_they_were(world, agency, olga):
+    api, anna = world.owner_api(agency), world.member(agency, name="Анна")
+    set_roles(api, anna, agency.manager_role_id)
+    before = story(olga.get(f"{agency.url}/activity"))
+
+    edit_role(api, agency.manager_role_id, name="Стажёр")
+
+    assert story(olga.get(f"{agency.url}/activity")) == [
+        *before,
+        "Роль изменена: Стажёр Название: Менеджер → Стажёр "
+        "Убраны права: Найм и команда · Ольга Смирнова",
+    ]
+
+
+def test_a_change_of_settings_says_which(agency, olga):
+    olga.get(f"{agency.url}/settings").submit("Сохранить", timeZone="Asia/Omsk", reminds=[])
+    assert olga.get(f"{agency.url}/activity").all(".timeline p:not(.muted)") == [
+        "Часовой пояс: Москва (UTC+03:00) → Омск (UTC+06:00)",
+        "Напоминания выключены",
+    ]
+
+
+def test_an_added_owner_leaves_a_line_and_is_no_founder(world, agency, olga):
+    with world.transaction():
+        add_owner(agency.id, world.user().phone, "Борис")
+    assert story(olga.get(f"{agency.url}/activity")) == [
+        "Добавлен владелец: Борис · оператор портала"
+    ]
+    came_by = olga.get(f"{agency.url}/team").all("td.detail")[::2]
+    assert came_by == ["Добавлен оператором портала", "Основатель"]

@@ -68,9 +68,10 @@ def test_a_wrong_code_for_the_new_number_can_be_retyped(world, second_step):
 
 def test_a_code_proves_only_the_number_that_it_was_sent_to(world, form, second_step):
     code = world.last_code(NEW)
-    form.submit("Получить код", phoneNumber=world.phone())
+    other_tab = form.submit("Получить код", phoneNumber=world.phone())
+    skipping_ahead = other_tab.response.request.full_path.replace("/old", "/new")
     with world.unchanged():
-        assert second_step.submit("Продолжить", code=code).status_code == 400
+        assert form.client.post(skipping_ahead, {"code": code}).status_code == 400
 
 
 def test_a_code_for_changing_the_phone_signs_nobody_in(world, first_step):

@@ -85,7 +85,7 @@ def test_a_reload_or_a_second_tap_sends_no_new_code(world, link):
     again = welcome.submit(GET_CODE)
 
     assert again.heading == "Введите код"
-    assert "Код уже отправлен" in again.text
+    assert "Прежний код ещё действует" in again.text
     assert len(world.sms(PHONE)) == 2  # the invitation and one code
 
 
@@ -119,7 +119,7 @@ def test_an_expired_link(world, link, travel):
     travel(days=14)
     page = world.browser().get(link)
     assert (page.status_code, page.heading) == (410, "Срок приглашения истёк")
-    assert page.click("Войти по номеру телефона").heading == "Вход"
+    assert page.all("main a") == [], "no sign-in code would come"
 
 
 def test_revoked_while_the_invitee_was_reading(world, agency, invitation_id, answer_page):

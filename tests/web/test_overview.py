@@ -1,3 +1,4 @@
+import re
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
@@ -113,3 +114,20 @@ def test_much_news_points_to_the_activity_log(agency, olga, answer):
     page = olga.get(agency.url)
     assert len(news(page)) == 8
     assert page.click("Все ответы (9) — в журнале").heading == "Журнал"
+
+
+def test_today_is_the_companys_day(world, agency, olga, travel):
+    now = clock.now()
+    before_midnight = now.replace(hour=20, minute=50) + timedelta(days=1)  # 23:50 in Moscow
+    travel(seconds=(before_midnight - now).total_seconds())
+    world.invite(agency)
+    world.work()
+    travel(minutes=20)
+    world.invite(agency)
+    world.work()
+
+    today = olga.get(agency.url).all("main > p.small")[0]
+    export = olga.get(f"{agency.url}/invitations.csv").headers["Content-Disposition"]
+
+    assert re.search(r"— 1 из 10000, SMS — 1\. .* 00:00\.$", today)
+    assert export.endswith(f"{before_midnight + timedelta(days=1):%Y-%m-%d}.csv")

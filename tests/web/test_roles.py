@@ -60,6 +60,8 @@ def test_rule_2_a_permission_one_lacks_is_neither_offered_nor_taken(world, admin
 
 def test_giving_up_ones_own_right_does_not_end_on_a_refusal(admins_roles):
     page = admins_roles.click("Администратор").submit("Сохранить", permissions=[HIRING])
+    assert "Вы сами сразу потеряете права: Роли." in page.text
+    page = page.submit("Сохранить")
     assert (page.status_code, page.all(".notice.success")) == (
         200,
         ["Роль сохранена: Администратор"],
@@ -67,7 +69,7 @@ def test_giving_up_ones_own_right_does_not_end_on_a_refusal(admins_roles):
 
 
 def test_archiving_ones_own_role_does_not_end_on_a_refusal(admins_roles):
-    page = admins_roles.click("Администратор").submit(ARCHIVE)
+    page = admins_roles.click("Администратор").submit(ARCHIVE).submit(ARCHIVE)
     assert (page.status_code, page.all(".notice.success")) == (200, ["Роль убрана в архив"])
 
 

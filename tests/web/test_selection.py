@@ -20,9 +20,11 @@ def press(agency, olga):
 def test_the_selected_are_revoked_and_the_answered_passed_over(world, agency, press):
     first, second, unticked = (world.invite(agency) for _ in range(3))
     accepted = world.ended_invitation(agency, world.user(), "Accepted")
-    assert press(REVOKE, first, second, accepted).all("main .notice") == [
-        "Отозвано приглашений: 2. Пропущено: 1. Приглашение больше не ждёт ответа."
-    ]
+    with world.unchanged():
+        question = press(REVOKE, first, second, accepted)
+    assert question.heading == "Отозвать 2 приглашения?"
+    assert "Пропущено, так как уже не ждут ответа: 1." in question.text
+    assert question.submit("Отозвать").all("main .notice") == ["Отозвано приглашений: 2."]
     assert statuses(world, unticked, accepted) == ["Pending", "Accepted"]
     for revoked in (first, second):
         assert [e.payload["status"] for e in world.events(revoked)] == ["Pending", "Revoked"]
@@ -69,7 +71,8 @@ def test_another_companys_invitations_are_out_of_reach(world, agency, press, but
     world.invite(agency)
     theirs = world.invite(world.company())
     with world.unchanged():
-        assert "приглашений: 0" in press(button, theirs).text
+        (notice,) = press(button, theirs).all("main .notice")
+    assert "приглашений: 0" in notice or "Ни одно" in notice
 
 
 @pytest.mark.parametrize("button", [REVOKE, AGAIN])

@@ -84,3 +84,26 @@ def test_the_chosen_language_follows_the_account(world, agency, travel):
     world.browser(agency.owner).page.submit("English")
     travel(minutes=1)
     assert world.browser(agency.owner).page.html.html["lang"] == "en"
+
+
+def test_signing_in_again_does_not_undo_a_language_chosen_on_another_device(world, travel):
+    anna = world.user()
+    a = world.browser(anna)
+    a.get("/account").submit("English").submit("Русский")
+    travel(minutes=2)
+    b = world.browser(anna)
+    b.get("/me").submit("Выйти")
+    a.get("/account").submit("English")
+
+    page = b.get("/").submit("Получить код", phoneNumber=anna.phone)
+    page = page.submit("Продолжить", code=world.last_code(anna.phone))
+
+    assert page.html.html["lang"] == a.get("/me").html.html["lang"] == "en"
+
+
+def test_a_language_chosen_just_before_signing_in_wins(world, travel):
+    anna = world.user()
+    world.browser(anna).get("/account").submit("English").submit("Русский")
+    travel(minutes=2)
+    page = world.browser().get("/").submit("English").submit("Get a code", phoneNumber=anna.phone)
+    assert page.submit("Continue", code=world.last_code(anna.phone)).html.html["lang"] == "en"

@@ -44,6 +44,9 @@ def test_rule_6_the_last_owner_is_told_to_hand_over_first(world, team):
 def test_an_owner_who_steps_down_lands_on_their_own_page(world, agency, denis, team):
     set_roles(world.owner_api(agency), denis, OWNER_ROLE_ID)
     page = team.click("Ольга Смирнова").submit(SAVE, roleIds=[str(AGENT_ROLE_ID)])
+    assert "Вы перестанете быть владельцем" in page.text
+    assert roles_held(world, agency, agency.owner) == {OWNER_ROLE_ID}
+    page = page.submit(SAVE)
     assert (page.status_code, page.path) == (200, "/me")
 
 
@@ -101,3 +104,29 @@ def test_a_former_member_is_invited_back_as_an_agent(world, agency, olga, denis)
     assert world.api(denis).accept(world.events()[-1].subject_id).status_code == 200
     assert roles_held(world, agency, denis) == {AGENT_ROLE_ID}
     assert olga.get(f"{agency.url}/team").all(".tabs a") == ["В команде 2", "Бывшие 0"]
+
+
+def test_a_second_accept_does_not_change_who_invited_them(world, agency, olga, denis):
+    anna = world.member(agency, name="Анна")
+    for person in (anna, agency.owner):
+        second = world.invite(agency, person.phone, by=denis, targetRoleId=agency.manager_role_id)
+        world.api(person).accept(second)
+    came_by = olga.get(f"{agency.url}/team").all("td.detail")[::2]
+    assert came_by == ["Ольга Смирнова", "Ольга Смирнова", "Основатель"]
+
+
+def test_a_nameless_member_goes_by_the_name_on_their_invitation(world, agency, olga):
+    zoya = world.user()
+    terms = {"inviteeName": "Зоя (с Авито)", "targetRoleId": agency.manager_role_id}
+    world.api(zoya).accept(world.invite(agency, zoya.phone, **terms))
+    assert olga.get(f"{agency.url}/team?q=зоя").all("td.who a") == ["Зоя (с Авито)"]
+
+    her_own = world.invite(agency, by=zoya)
+    assert "Зоя (с Авито)" in olga.get(f"{agency.url}/invitations").all("td.detail")[1]
+    assert "Зоя" not in world.browser().get(f"/i/{her_own}").text, "it is the company's own note"
+
+
+def test_a_nameless_manager_is_asked_for_a_name_before_inviting(world):
+    company = world.company()
+    form = world.browser(company.owner).get(f"{company.url}/invite")
+    assert form.click("Указать имя").path == "/account"

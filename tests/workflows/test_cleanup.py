@@ -11,6 +11,7 @@ from tests.support.lists import invited, paste
 
 # Each table's rows are there at the first age, and gone at the second.
 KEPT_AND_GONE = {
+    "identity.last_submissions": ({"minutes": 0}, {"minutes": 2}),
     "identity.sign_in_links": ({"minutes": 14}, {"minutes": 16}),
     "identity.sign_in_codes": ({"hours": 24}, {"hours": 25}),
     "identity.idempotency_records": ({"hours": 47}, {"hours": 49}),

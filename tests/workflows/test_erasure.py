@@ -319,3 +319,19 @@ def test_erasing_twice_finds_nothing_the_second_time(world, agency, aglaya):
 
     assert not any(erase(world).model_dump().values())
     assert contents(world.settings.database_url) == before
+
+
+def test_rule_11_an_earlier_number_that_went_to_someone_else_stays_theirs(world, agency):
+    shared = world.phone()
+    world.change_phone(world.member(agency, person=world.user(shared)), aglayas := world.phone())
+    boris = world.member(agency, person=world.user(shared, "Борис"))
+    remove(world.owner_api(agency), boris)
+    world.change_phone(boris, world.phone())
+
+    with world.transaction():
+        erase_person(aglayas)
+
+    left = "SELECT last_name FROM identity.agent_memberships WHERE last_phone = :phone"
+    invited = "SELECT accepted_by_user_id FROM identity.company_invitations WHERE phone_number = :p"
+    assert world.rows(left, phone=shared) == [("Борис",)]
+    assert world.rows(invited, p=shared) == [(boris.id,)]

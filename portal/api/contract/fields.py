@@ -30,7 +30,7 @@ MEANINGS = {
     "createdAt": Meaning("When it was created.", "2027-01-01T09:30:00Z"),
     "cursor": Meaning("The previous page's `nextCursor`."),
     "data": Meaning("The event's value, as its type's schema describes it.", {}),
-    "errors": Meaning("For `ValidationError`, every fault."),
+    "errors": Meaning("For `ValidationError`, its faults: the first 20."),
     "expiresAt": Meaning("No answer is taken from this moment on.", _TIME),
     "expiresIn": Meaning("Seconds until the token ends.", 3600),
     "expiresInDays": Meaning("How long the invitee has to answer.", 14),

@@ -47,6 +47,7 @@ def add_endpoint(actor: Actor, fields: object) -> Endpoint:
     for other in others:
         if (other.url, other.event_types) == (request.url, request.event_types):
             return other
+    _require_no_twin(request, others)
     if len(others) >= MAX_ENDPOINTS:
         too_many = N_("A company can have %(limit)d webhooks. Delete one first")
         raise InvalidInput.at("url", gettext(too_many, limit=MAX_ENDPOINTS))
@@ -67,21 +68,26 @@ def add_endpoint(actor: Actor, fields: object) -> Endpoint:
 
 
 def edit_endpoint(actor: Actor, endpoint_id: UUID, fields: object) -> None:
-    endpoint, request = lock_endpoint(actor, endpoint_id), EndpointRequest.read(fields)
+    endpoint = lock_endpoint(actor, endpoint_id, Lock.EXCLUSIVE)
+    request = EndpointRequest.read(fields)
     if (endpoint.url, endpoint.event_types) == (request.url, request.event_types):
         return
+    others = endpoints_of(authorize_integrations(actor))
+    _require_no_twin(request, [other for other in others if other is not endpoint])
     if endpoint.url != request.url:  # whoever chose where the data goes answers for it
         endpoint.owner_id, endpoint.failing_since = actor.user_id, None
     endpoint.url, endpoint.event_types = request.url, request.event_types
     _record(endpoint, actor.user_id, Cause.WEBHOOK_EDITED)
 
 
-def rotate_secret(actor: Actor, endpoint_id: UUID, generation: int | None) -> None:
-    """`generation` is the one that the person saw: a second tap would end the secret in use."""
+def rotate_secret(actor: Actor, endpoint_id: UUID, generation: int | None) -> bool:
+    """Only if `generation` is still the one in use, or an old page would end a working secret."""
     endpoint = lock_endpoint(actor, endpoint_id)
-    if generation == endpoint.secret_generation:
-        endpoint.secret_generation, endpoint.rotated_at = generation + 1, clock.now()
-        _record(endpoint, actor.user_id, Cause.WEBHOOK_ROTATED)
+    if generation != endpoint.secret_generation:
+        return False
+    endpoint.secret_generation, endpoint.rotated_at = generation + 1, clock.now()
+    _record(endpoint, actor.user_id, Cause.WEBHOOK_ROTATED)
+    return True
 
 
 def turn_on(actor: Actor, endpoint_id: UUID) -> bool:
@@ -131,9 +137,17 @@ def get_endpoint(actor: Actor, endpoint_id: UUID) -> Endpoint:
     return _own(actor, db.session.get(Endpoint, endpoint_id))
 
 
-def lock_endpoint(actor: Actor, endpoint_id: UUID) -> Endpoint:
-    authorize_integrations(actor, Lock.SHARED)
+def lock_endpoint(actor: Actor, endpoint_id: UUID, company_lock: Lock = Lock.SHARED) -> Endpoint:
+    authorize_integrations(actor, company_lock)
     return _own(actor, db.session.get(Endpoint, endpoint_id, with_for_update={"key_share": True}))
+
+
+def _require_no_twin(request: EndpointRequest, others: list[Endpoint]) -> None:
+    """The receiver would get each of their common events twice."""
+    for other in others:
+        if other.url == request.url and {*other.event_types} & {*request.event_types}:
+            twice = gettext("Another webhook already sends some of these events to this address")
+            raise InvalidInput.at("url", twice)
 
 
 def _own(actor: Actor, endpoint: Endpoint | None) -> Endpoint:

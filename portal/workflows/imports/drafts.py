@@ -1,6 +1,6 @@
 """A list between its upload and its sending. It belongs to the manager who uploaded it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
@@ -79,6 +79,17 @@ class Draft(Model):
     @property
     def is_sending(self) -> bool:
         return self.sent < self.to_send
+
+    @property
+    def invited_numbers(self) -> set[int]:
+        """The rows that the latest sending invited."""
+        done = (Row(*row) for row in self.confirmed_rows[: self.sent])
+        return {row.number for row in done if row.phone}
+
+    def strike_out(self, phones: Collection[str | None]) -> None:
+        """Confirmed rows that someone else got to first."""
+        rows = (Row(*row) for row in self.confirmed_rows)
+        self.confirmed_rows = [r._replace(phone=None) if r.phone in phones else r for r in rows]
 
     def touch(self) -> None:
         self.revision += 1

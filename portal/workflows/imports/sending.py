@@ -4,6 +4,7 @@ The confirming request sends the first chunk, which for most lists is the only o
 sends the rest, so a long list survives a closed tab or a restart.
 """
 
+from collections.abc import Collection
 from uuid import UUID
 
 from sqlalchemy import select
@@ -22,21 +23,33 @@ from portal.invitations.quota import require_room
 from portal.notifications.limits import next_morning
 from portal.notifications.queueing import hold_first_sms
 from portal.workflows.imports.checking import Row, judge
+from portal.workflows.imports.choosing import Choice, digest_of
 from portal.workflows.imports.drafts import Draft, get_draft
 
 CHUNK_SIZE = 1000
 
 
 def confirm_draft(
-    actor: Actor, draft_id: UUID, revision: int | None, *, in_the_morning: bool = False
+    actor: Actor,
+    draft_id: UUID,
+    revision: int | None,
+    *,
+    in_the_morning: bool = False,
+    despite_cautions: bool = False,
+    listed: Collection[str] = (),
 ) -> bool:
-    """Does nothing, and says so, if the draft is not the one that the manager was looking at."""
+    """Does nothing, and says so, if the draft is not the one that the manager was looking at.
+
+    Who is new changes with no change to the draft, so a page also gives the digests it `listed`.
+    """
     draft = get_draft(actor, draft_id, lock=True)
     if draft.revision != revision or draft.is_sending:
         return False
     access = authorize(actor, Permission.MANAGE_USERS)
-    judged = judge(access, draft.rows)
-    draft.confirmed_rows = [row for row, verdict in judged if verdict is Verdict.NEW]
+    rows = Choice.among(access, judge(access, draft.rows)).rows(despite_cautions=despite_cautions)
+    if listed and digest_of(rows) not in listed:
+        return False
+    draft.confirmed_rows = rows
     draft.to_send, draft.sent, draft.invited = len(draft.confirmed_rows), 0, 0
     require_room(draft.company_id, draft.to_send)  # better than stopping half-way
     draft.sms_not_before = next_morning(access.company) if in_the_morning else None
@@ -79,9 +92,11 @@ def _send_chunk(draft: Draft) -> None:
         for row, verdict in judge(access, chunk)  # again: another list may have got there since
         if row.phone and verdict is Verdict.NEW
     ]
-    created = [made.id for made in invite_each(access, requests) if isinstance(made, Invitation)]
+    created = [made for made in invite_each(access, requests) if isinstance(made, Invitation)]
     if draft.sms_not_before:
-        hold_first_sms(created, draft.sms_not_before)
+        hold_first_sms([made.id for made in created], draft.sms_not_before)
+    if missed := {row.phone for row in chunk} - {made.phone_number for made in created}:
+        draft.strike_out(missed)
     draft.invited += len(created)
     draft.sent += len(chunk)
     draft.updated_at = clock.now()

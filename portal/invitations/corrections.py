@@ -1,0 +1,113 @@
+"""Putting a mistake in an invitation right: the name in place, anything else by a replacement."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.companies.access import Actor, Lock, authorize
+from portal.companies.events import Cause
+from portal.companies.models import Permission
+from portal.core import clock
+from portal.core.database import Model, db, is_one_of, references
+from portal.core.events import Change, record
+from portal.core.idempotency import KeyReused
+from portal.invitations.errors import AlreadyCorrected, NotPending
+from portal.invitations.events import InviteeRenamed
+from portal.invitations.inviting import Invited, InviteRequest, invite, take_turns_with_batches
+from portal.invitations.locking import lock_invitation
+from portal.invitations.model import Invitation, Status
+from portal.invitations.queries import get_invitation
+from portal.invitations.revoking import revoke_all
+
+
+class Correction(Model):
+    __tablename__ = "invitation_corrections"
+
+    invitation_id: Mapped[UUID] = mapped_column(references("company_invitations"), primary_key=True)
+    replaced_by_id: Mapped[UUID] = mapped_column(references("company_invitations"))
+    created_at: Mapped[datetime]
+
+
+class LastWord(NamedTuple):
+    """How a company's latest invitation to a phone stands."""
+
+    invitation_id: UUID
+    status: Status
+    replaced_by_id: UUID | None  # so the number was wrong: a replacement to it would be later
+
+
+def lock_to_correct(actor: Actor, invitation_id: UUID) -> Invitation:
+    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    take_turns_with_batches(actor.company_id)
+    get_invitation(actor, invitation_id)
+    invitation = lock_invitation(invitation_id)
+    if invitation.status is Status.ACCEPTED:
+        raise NotPending
+    return invitation
+
+
+def invite_instead(
+    actor: Actor, wrong_id: UUID, fields: Mapping[str, object], idempotency_key: str | None
+) -> Invited:
+    """Both the revoke and the invite happen, or neither. An invitation is replaced only once."""
+    wrong = lock_to_correct(actor, wrong_id)
+    is_same_number = InviteRequest.read(fields).phone_number == wrong.phone_number
+    cause = Cause.REPLACED if is_same_number else Cause.NUMBER_FIXED
+    revoke_all(actor.company_id, Invitation.id == wrong_id, actor.user_id, cause)
+    invited = invite(actor, {"externalId": wrong.external_id, **fields}, idempotency_key)
+
+    new_id, earlier = invited.invitation_id, db.session.get(Correction, wrong_id)
+    if new_id == wrong_id or replacements([new_id]):  # the key of some other, older request
+        raise KeyReused
+    if earlier is None:
+        db.session.add(
+            Correction(invitation_id=wrong_id, replaced_by_id=new_id, created_at=clock.now())
+        )
+    elif earlier.replaced_by_id != new_id:  # the same one is a replay
+        raise AlreadyCorrected(latest_replacement(wrong_id))
+    return invited
+
+
+def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
+    has = (invitation.phone_number, invitation.target_role_id, invitation.days)
+    asked = (wanted.phone_number, wanted.target_role_id, wanted.expires_in_days)
+    return invitation.is_live and has == asked
+
+
+def rename_invitee(actor: Actor, invitation_id: UUID, name: str | None) -> bool:
+    """The link stays, and no SMS goes. Says whether the name was another."""
+    invitation = lock_to_correct(actor, invitation_id)
+    if not invitation.is_live:
+        raise NotPending
+    if invitation.invitee_name == name:
+        return False
+    invitation.name_invitee(name)
+    record(Change(invitation.id, InviteeRenamed(company_id=actor.company_id), actor.user_id))
+    return True
+
+
+def replacements(invitation_ids: Collection[UUID]) -> dict[UUID, UUID]:
+    query = select(Correction.invitation_id, Correction.replaced_by_id)
+    found = db.session.execute(query.where(is_one_of(Correction.invitation_id, invitation_ids)))
+    return dict(found.all())
+
+
+def latest_replacement(invitation_id: UUID) -> UUID:
+    """Or the invitation itself, if it was never corrected."""
+    while correction := db.session.get(Correction, invitation_id):
+        invitation_id = correction.replaced_by_id
+    return invitation_id
+
+
+def last_words(company_id: UUID, phones: Collection[str]) -> dict[str, LastWord]:
+    oldest_first = (
+        select(Invitation.phone_number, Invitation.id, Invitation.status, Correction.replaced_by_id)
+        .outerjoin(Correction, Correction.invitation_id == Invitation.id)
+        .where(Invitation.company_id == company_id, is_one_of(Invitation.phone_number, phones))
+        .order_by(Invitation.created_at)
+    )
+    return {row[0]: LastWord(*row[1:]) for row in db.session.execute(oldest_first)}

@@ -1,0 +1,61 @@
+"""How times look on a page: in the company's zone, and in the reader's language."""
+
+from datetime import datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from babel.dates import format_date, format_timedelta, get_timezone_location
+
+from portal.companies.models import DEFAULT_TIME_ZONE, Company
+from portal.core import clock
+from portal.core.i18n import current_language, gettext, ngettext
+
+_written = lru_cache(maxsize=1024)(format_date)  # a list repeats a few days, and Babel is slow
+
+
+def day(time: datetime, company: Company | None) -> str:
+    local = _local(time, company)
+    pattern = "d MMMM" if local.year == _local(clock.now(), company).year else "d MMMM y"
+    return _written(local.date(), pattern, current_language())
+
+
+def moment(time: datetime, company: Company | None) -> str:
+    return f"{day(time, company)}, {_local(time, company):%H:%M}"
+
+
+def moment_and_zone(time: datetime, company: Company | None) -> str:
+    """For a reader who may be in another zone."""
+    local = _local(time, company)
+    return f"{moment(time, company)} ({_city(local)}, {_offset(local)})"
+
+
+def zone_name(zone: str) -> str:
+    """Such as "Москва (UTC+03:00)": by city, so that typing its first letters finds it."""
+    local = clock.now().astimezone(ZoneInfo(zone))
+    return f"{_city(local)} ({_offset(local)})"
+
+
+def time_left(deadline: datetime) -> str:
+    left = deadline - clock.now()
+    if left >= timedelta(hours=23.5):
+        return ngettext("%(num)d day left", "%(num)d days left", round(left / timedelta(days=1)))
+    if left >= timedelta(hours=1):
+        return ngettext("%(num)d hour left", "%(num)d hours left", round(left / timedelta(hours=1)))
+    return gettext("less than an hour left")
+
+
+def duration(span: timedelta) -> str:
+    return format_timedelta(span, "minute", threshold=2, format="short", locale=current_language())
+
+
+def _local(time: datetime, company: Company | None) -> datetime:
+    return time.astimezone(company.zone if company else ZoneInfo(DEFAULT_TIME_ZONE))
+
+
+def _city(local: datetime) -> str:
+    return get_timezone_location(local, locale=current_language(), return_city=True)
+
+
+def _offset(local: datetime) -> str:
+    offset = f"{local:%z}"
+    return f"UTC{offset[:3]}:{offset[3:]}"

@@ -1,0 +1,101 @@
+"""A number that is known to be wrong is not texted again."""
+
+import pytest
+
+from tests.support.api import INVITATIONS
+from tests.support.lists import invited, paste
+from tests.support.team import statuses
+
+A, B, C = "+79123456701", "+79123456702", "+79123456703"
+SEND = "Отправить приглашение"
+
+
+@pytest.fixture
+def wrong_id(world, agency):
+    return world.invite(agency, A, inviteeName="Анна")
+
+
+@pytest.fixture
+def form(agency, olga, wrong_id):
+    return olga.get(f"{agency.url}/invitations/{wrong_id}").click("Исправить номер")
+
+
+@pytest.fixture
+def fixed(form):
+    form.submit("Продолжить", phoneNumber=B).submit(SEND)
+
+
+def waiting(world):
+    sql = "SELECT phone_number FROM identity.company_invitations WHERE status = 'Pending'"
+    return sorted(phone for (phone,) in world.rows(sql))
+
+
+def test_a_corrected_invitation_points_to_its_replacement(agency, olga, wrong_id, fixed):
+    page = olga.get(f"{agency.url}/invitations/{wrong_id}")
+    assert page.all("main button") == []
+    assert page.click("Анна, +7 912 345-67-02").all("dd .badge") == ["Приглашён"]
+
+
+def test_invite_again_passes_over_every_invitation_to_it(world, agency, olga):
+    earlier_id = world.ended_invitation(agency, world.user(A), "Declined")
+    wrong_id = world.invite(agency, A)
+    form = olga.get(f"{agency.url}/invite?replaces={wrong_id}")
+    form.submit("Продолжить", phoneNumber=B).submit(SEND)
+    with world.unchanged():
+        ticked = [("selected", wrong_id), ("selected", earlier_id)]
+        page = olga.post(f"{agency.url}/invitations/invite-again", ticked)
+    assert "Пропущено: 2. Это приглашение уже исправлено" in page.text
+
+
+def test_going_back_to_fix_it_again_corrects_the_replacement(world, form, fixed):
+    with world.unchanged():
+        again = form.submit("Продолжить", phoneNumber=C)
+    assert "уже исправлено" in again.text
+    assert "345-67-02" in again.text
+    again.submit("Продолжить").submit(SEND)
+    assert waiting(world) == [C]
+
+
+def test_two_tabs_cannot_both_replace_it(world, form):
+    to_b, to_c = (form.submit("Продолжить", phoneNumber=phone) for phone in (B, C))
+    to_b.submit(SEND)
+    with world.unchanged():
+        assert to_c.submit(SEND).status_code == 409
+    assert waiting(world) == [B]
+
+
+def test_an_expired_invitation_can_be_corrected_too(world, agency, olga, form, wrong_id, travel):
+    travel(days=15)
+    form.submit("Продолжить", phoneNumber=B).submit(SEND)
+    assert "Вместо него" in olga.get(f"{agency.url}/invitations/{wrong_id}").text
+
+
+def test_a_name_alone_is_fixed_with_no_new_invitation_or_sms(world, agency, form, wrong_id):
+    page = form.submit("Продолжить", inviteeName="Анна Ким")
+    assert (page.heading, invited(world)) == ("Анна Ким", [(A, "Анна Ким")])
+    assert "Имя исправлено" in page.all(".timeline b")
+    assert len(world.sms(A)) == 1
+    found = world.owner_api(agency).get(INVITATIONS, q="ким").json["items"]
+    assert [(item["invitationId"], item["version"]) for item in found] == [(str(wrong_id), 1)]
+    assert "Имя исправлено: Анна Ким" in page.click("Журнал").text
+
+
+def test_other_terms_replace_it_without_calling_the_number_wrong(world, agency, olga, form):
+    check = form.submit("Продолжить", expiresInDays="30")
+    page = check.submit(SEND).submit("Отозвать: Анна, +7 912 345-67-01")
+    assert "заменено новым" in page.click("Журнал").text
+    assert paste(olga, agency, A).all("td.verdict") == ["Получит приглашение"]
+
+
+def test_typing_it_again_warns_and_a_list_leaves_it_out(world, agency, olga, wrong_id, fixed):
+    check = olga.get(f"{agency.url}/invite").submit("Продолжить", phoneNumber=A)
+    assert check.all("main .notice") == ["Этот номер исправляли как ошибочный."]
+
+    preview = paste(olga, agency, A, C)
+    assert preview.all("td.verdict") == [
+        "Этот номер исправляли как ошибочный",
+        "Получит приглашение",
+    ]
+    assert preview.all("[name=confirm]") == ["Отправить 1 приглашение"]
+    olga.post(preview.path, {"confirm": "all", "revision": preview.value("revision")})
+    assert (waiting(world), statuses(world, wrong_id)) == ([B, C], ["Revoked"])
