@@ -52,7 +52,7 @@ def test_every_command_is_in_the_manual():
 
 def test_each_invariant_has_its_test_where_the_table_says():
     table = (ROOT / "docs/architecture.md").read_text()
-    rows = re.findall(r"^\| `((?:inv_ci|rule_)\d)` .* `(tests/\S+)` \|$", table, re.MULTILINE)
-    assert len(rows) == 15
+    rows = re.findall(r"^\| `((?:inv_ci|rule_)\d+)` .* `(tests/\S+)` \|$", table, re.MULTILINE)
+    assert len(rows) == 18
     for rule, path in rows:
         assert f"def test_{rule}_" in (ROOT / path).read_text()

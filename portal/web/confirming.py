@@ -17,7 +17,7 @@ from portal.web.second_tap import is_from_a_page
 from portal.workflows.consequences import Consequences, carry_out
 from portal.workflows.team import LISTED_BY_NAME
 
-_OF_THE_LAST_PAGE = {"csrf_token", "form", "agreed"}
+_OF_THE_LAST_PAGE = {"csrf_token", "submission", "agreed"}
 
 
 class NotAgreed(ConcurrencyConflict):

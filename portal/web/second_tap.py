@@ -26,7 +26,7 @@ def new_form_id() -> str:
 
 def is_from_a_page() -> bool:
     """And not from a script, which was shown nothing and cannot be asked."""
-    return "form" in request.form
+    return "submission" in request.form
 
 
 def is_an_answer() -> bool:

@@ -1,5 +1,6 @@
 """How times look on a page: in the company's zone, and in the reader's language."""
 
+import re
 from datetime import datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -26,7 +27,8 @@ def moment(time: datetime, company: Company | None) -> str:
 def moment_and_zone(time: datetime, company: Company | None) -> str:
     """For a reader who may be in another zone."""
     local = _local(time, company)
-    return f"{moment(time, company)} ({_city(local)}, {_offset(local)})"
+    offset = re.sub(r"(?<=[+-])0|:00", "", _offset(local))
+    return f"{moment(time, company)} ({_city(local)}, {offset})"
 
 
 def zone_name(zone: str) -> str:

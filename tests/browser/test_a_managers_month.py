@@ -63,6 +63,8 @@ def test_import_find_revoke_and_remove(serve, open_tab, agency, messy_workbook):
     tab.get_by_label(re.compile("Выбрать: .*00-31")).check()
     tab.get_by_label(re.compile("Выбрать: .*00-32")).check()
     press(tab, "Отозвать выбранные")
+    see_heading(tab, "Отозвать 2 приглашения?")
+    press(tab, "Отозвать")
     expect(tab.get_by_text("Отозвано приглашений: 2.")).to_be_focused()
     expect(tab.get_by_role("link", name="Ждут ответа 8")).to_be_visible()
 
@@ -100,6 +102,9 @@ def test_inviting_and_revoking_by_keyboard_alone(serve, open_tab, agency):
     tab_to(tab.get_by_label("Выбрать: "))
     tab.keyboard.press("Space")
     tab_to(tab.get_by_role("button", name="Отозвать выбранные"))
+    tab.keyboard.press("Enter")
+    see_heading(tab, "Отозвать 1 приглашение?")
+    tab_to(tab.get_by_role("button", name="Отозвать"))
     tab.keyboard.press("Enter")
 
     expect(tab.get_by_text("Отозвано приглашений: 1.")).to_be_focused()

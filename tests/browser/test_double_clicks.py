@@ -124,7 +124,7 @@ def integrating(site, me, agency, travel):
         me.press("Сохранить")
         site.invite(agency)
         site.work()
-        for label in ("Отправить тест", "Выключить", "Отправить ещё раз", "Включить"):
+        for label in ("Отправить тест", "Выключить", "Повторить", "Включить"):
             me.press(label)
         tab.get_by_text("Показать секрет для подписи…").click()
         me.press("Заменить секрет")
@@ -149,7 +149,7 @@ def own_account(site, me, agency, travel):
     tab.goto(f"/account/leave/{agency.id}")
     tab.get_by_label("Оставить эти приглашения").check()
     me.press("Покинуть компанию")
-    me.press("Выйти везде")
+    me.press("Выйти на всех")
     with site.transaction():
         link = issue_sign_in_link(agency.owner.id)
     tab.goto(link)

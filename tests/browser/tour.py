@@ -155,7 +155,7 @@ def _running_the_team(site, tab):
     api_key(site, agency, by=admin, name="Сайт")
     follow(tab, "Роли")
     follow(tab, "Админ")
-    tab.get_by_label("Найм и команда Приглашать").uncheck()
+    tab.get_by_label("Приглашать агентов").uncheck()
     press(tab, "Сохранить")
     yield "role-confirm"
     follow(tab, "Журнал")

@@ -157,7 +157,7 @@ class TestRule10:
         travel(days=2)
         return invitation_id
 
-    def test_no_invitation_role_or_reminder_sends_to_it(self, world, agency, stopped_id, travel):
+    def test_rule_10_no_invitation_role_or_reminder_sends(self, world, agency, stopped_id, travel):
         again = world.owner_api(agency).invite(PHONE, targetRoleId=str(agency.manager_role_id))
         world.work()
         assert sms_status(world, agency, again.json["invitationId"]) == "Cancelled"

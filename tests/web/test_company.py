@@ -23,7 +23,7 @@ def test_times_follow_the_companys_zone(world, agency, olga, form):
     form.submit("Сохранить", timeZone="Asia/Vladivostok")
     deadline = olga.get(f"{agency.url}/invitations/{invitation.id}").all(".facts dd")[-1]
     local = invitation.expires_at.astimezone(ZoneInfo("Etc/GMT-10"))
-    assert deadline.endswith(f"{local:%H:%M} (Владивосток, UTC+10:00)")
+    assert deadline.endswith(f"{local:%H:%M} (Владивосток, UTC+10)")
 
 
 def test_saving_the_form_untouched_changes_nothing(world, form):

@@ -61,7 +61,7 @@ def test_an_answer_after_the_session_ended_is_said_to_be_lost(world, agency, ann
 
 def test_the_deadline_names_its_zone(world, agency):
     page = world.browser().get(link(world.invite(agency)))
-    assert page.all(".facts dd")[-1].endswith("(Москва, UTC+03:00)")
+    assert page.all(".facts dd")[-1].endswith("(Москва, UTC+3)")
 
 
 def test_the_home_page_marks_a_suspended_company(world, agency, anna):
