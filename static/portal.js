@@ -14,7 +14,7 @@ document.addEventListener("htmx:before:swap", (event) => {
   const poll = event.detail.ctx.sourceElement;
   const isOvertaken = !poll.isConnected || document.querySelector(".htmx-request:not([data-poll])");
   const region = document.querySelector(poll.getAttribute("hx-target"));
-  const inUse = region?.querySelector("[name=selected]:checked, :focus-visible, details[open]");
+  const inUse = region?.querySelector("[name=selected]:checked, :focus-visible:not(.notice), details[open]");
   if (isOvertaken || inUse) event.preventDefault();
 });
 

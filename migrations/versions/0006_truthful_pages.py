@@ -67,12 +67,12 @@ FROM identity.events fix, LATERAL (
     ORDER BY made.traceparent IS NOT DISTINCT FROM fix.traceparent DESC, made.id DESC LIMIT 1
 ) replacement WHERE fix.cause = 'number_fixed';
 
--- "This is not me" now covers the phone, unless its owner went on to accept.
+-- "This is not me" now covers the phone and the company.
 INSERT INTO notifications.opt_outs (phone_number, company_id, created_at, reason)
 SELECT phone_number, company_id, min(flag.created_at), 'WrongPerson'
 FROM notifications.wrong_person_flags flag
 JOIN identity.company_invitations invitation ON invitation.id = invitation_id
-WHERE phone_number LIKE '+%' AND status <> 'Accepted'
+WHERE phone_number LIKE '+%'
 GROUP BY phone_number, company_id ON CONFLICT DO NOTHING;
 
 -- These keys are refused on every call, yet were listed as live and could come back.

@@ -110,4 +110,10 @@ def last_words(company_id: UUID, phones: Collection[str]) -> dict[str, LastWord]
         .where(Invitation.company_id == company_id, is_one_of(Invitation.phone_number, phones))
         .order_by(Invitation.created_at)
     )
-    return {row[0]: LastWord(*row[1:]) for row in db.session.execute(oldest_first)}
+    rows = db.session.execute(oldest_first).all()
+    # A number on which someone has joined is right, whoever else was given it by mistake.
+    proven = {phone for phone, _, status, _ in rows if status is Status.ACCEPTED}
+    return {
+        phone: LastWord(id_, status, None if phone in proven else replaced_by_id)
+        for phone, id_, status, replaced_by_id in rows
+    }

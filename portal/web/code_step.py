@@ -47,8 +47,8 @@ def code_state(challenge: Challenge, *, discreet: bool = False) -> CodeState:
     return _STATES[status] if status else CodeState.NONE
 
 
-def ask(challenge: Challenge, send: Callable[[], None]) -> None:
-    """Raises RateLimited only if there is no earlier code to enter instead."""
+def ask(challenge: Challenge, send: Callable[[], None]) -> bool:
+    """Says whether a new code was made. Raises RateLimited if there is no earlier one either."""
     try:
         with transaction():
             send()
@@ -58,9 +58,10 @@ def ask(challenge: Challenge, send: Callable[[], None]) -> None:
                 raise
         still_works = N_("The earlier code still works. You can ask for another in %(wait)s.")
         flash(gettext(still_works, wait=limited.wait_in_words), "info")
-    else:
-        if request.form.get("again"):
-            flash(gettext("You have asked for another code."), "success")
+        return False
+    if request.form.get("again"):
+        flash(gettext("You have asked for another code."), "success")
+    return True
 
 
 def check(challenge: Challenge, redeem: Callable[[str], object]) -> None:
@@ -76,10 +77,10 @@ def challenge_to_sign_in(phone: str) -> Challenge:
         return sign_in_challenge(phone, client_address(), browser_token())
 
 
-def ask_for_code(phone: str) -> None:
+def ask_for_code(phone: str) -> bool:
     session.setdefault("code_form", secrets.token_urlsafe(16))
     challenge = challenge_to_sign_in(phone)
-    ask(challenge, lambda: send_sign_in_code(challenge))
+    return ask(challenge, lambda: send_sign_in_code(challenge))
 
 
 def enter_code(phone: str) -> None:

@@ -53,7 +53,8 @@ def page_above() -> str:
     """The nearest address above this one that can be opened."""
     routes = current_app.url_map.bind("")
     above = (str(parent) for parent in PurePosixPath(request.path).parents)
-    return quote(next((path for path in above if routes.test(path, "GET")), "/"))
+    path = next((path for path in above if routes.test(path, "GET")), "/")
+    return f"{quote(path)}?{urlencode(request.args)}".rstrip("?")
 
 
 def take_as_typed(fields: MultiDict[str, str]) -> None:

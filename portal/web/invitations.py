@@ -64,7 +64,7 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
         delivery = deliveries([invitation_id])[invitation_id]
         phone = view.invitation.phone_number
         last = last_words(view.company.id, [phone])[phone]
-        corrected_to = replacements([invitation_id]).get(invitation_id) or last.replaced_by_id
+        corrected_to = replacements([invitation_id]).get(invitation_id)
         replacement = corrected_to and queries.find_invitation(latest_replacement(corrected_to))
     sms = [(message.id, message.status, message.reason) for message in messages]
     digest = unless_unchanged(view.invitation.current_status, len(history), sms, delivery, last)
@@ -78,6 +78,7 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
         messages=messages,
         delivery=delivery,
         replacement=replacement,
+        is_corrected=bool(replacement or last.replaced_by_id),
         newer_id=None if last.invitation_id == invitation_id else last.invitation_id,
         digest=digest,
         link=link,

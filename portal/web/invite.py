@@ -1,5 +1,6 @@
 """Inviting one person, or correcting an invitation: fill in, check the number, send."""
 
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from flask import flash, redirect, render_template, request, url_for
@@ -15,10 +16,11 @@ from portal.invitations.errors import NotPending
 from portal.invitations.inviting import InviteRequest, invite
 from portal.invitations.links import link_to
 from portal.invitations.model import Invitation
-from portal.invitations.preview import InvitePreview, preview_invite
+from portal.invitations.preview import InvitePreview, live_to, preview_invite
 from portal.invitations.queries import get_invitation
 from portal.notifications.stops import stops_by_invitation, stops_by_phone
 from portal.notifications.texts import invitation_text
+from portal.web.confirming import NotAgreed
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.display import person
 from portal.web.editing import Version, one
@@ -30,11 +32,19 @@ from portal.web.forms import (
     take_as_typed,
     to_next_step,
 )
-from portal.workflows.cautions import cautions_about
+from portal.workflows.cautions import Caution, cautions_about
 
 bp = company_blueprint("invite", "/invite", Permission.MANAGE_USERS)
 
 _CARRIED = ("phoneNumber", "inviteeName", "targetRoleId", "expiresInDays", "replaces")
+
+
+class _Warning(NamedTuple):
+    caution: Caution | None
+    is_stopped: bool
+
+    def __str__(self) -> str:
+        return f"{self.caution and self.caution.name} {self.is_stopped}"
 
 
 @bp.get("")
@@ -53,8 +63,7 @@ def check() -> ResponseReturnValue:
             _preview()
     except Refusal as refusal:
         return _form(refusal)
-    typed = {name: request.values[name] for name in _CARRIED if name in request.values}
-    return to_next_step(url_for(".review"), **typed)
+    return _to_review()
 
 
 @bp.get("/check")
@@ -67,16 +76,15 @@ def review() -> ResponseReturnValue:
     try:
         with transaction():
             preview = _preview()
-            phone = preview.request.phone_number
-            caution = cautions_about(company.id, [phone]).get(phone)
-            is_stopped = bool(stops_by_phone(company.id, [phone]))
+            warning = _warning_about(preview.request.phone_number)
     except Refusal as refusal:
         return _form(refusal)
     return render_template(
         "invite/check.html",
         preview=preview,
-        caution=caution,
-        sms=None if is_stopped else invitation_text(company.name, link_to(uuid4())),
+        caution=warning.caution,
+        warned=str(warning),
+        sms=None if warning.is_stopped else invitation_text(company.name, link_to(uuid4())),
         key=uuid4(),  # this page sent twice is one invitation
     )
 
@@ -86,6 +94,9 @@ def send() -> ResponseReturnValue:
     actor, key = current_actor(), request.form.get("key")
     try:
         with transaction():
+            if _has_another_warning():
+                flash(gettext(NotAgreed.message), "warning")
+                return _to_review()
             if replaced_id := _replaced_id():
                 invited = corrections.invite_instead(actor, replaced_id, _fields(), key)
             else:
@@ -126,6 +137,25 @@ def _fix_in_place(invitation_id: UUID) -> bool:
     return True
 
 
+def _warning_about(phone: str) -> _Warning:
+    company_id = current_actor().company_id
+    caution = cautions_about(company_id, [phone]).get(phone)
+    return _Warning(caution, is_stopped=bool(stops_by_phone(company_id, [phone])))
+
+
+def _has_another_warning() -> bool:
+    """Than the one on the page that is being sent."""
+    shown = request.form.get("warned")
+    return shown is not None and shown != str(
+        _warning_about(InviteRequest.read(_fields()).phone_number)
+    )
+
+
+def _to_review() -> ResponseReturnValue:
+    typed = {name: request.values[name] for name in _CARRIED if name in request.values}
+    return to_next_step(url_for(".review"), **typed)
+
+
 def _preview() -> InvitePreview:
     return preview_invite(current_actor(), _fields(), _replaced_id())
 
@@ -147,9 +177,13 @@ def _form(refusal: Refusal | None = None) -> ResponseReturnValue:
     """A correction of one that was corrected already goes on with its replacement."""
     with transaction():
         roles = roles_to_offer(current_access())
-        replaced = None
+        replaced, others = None, 0
         if replaced_id := _replaced_id():
             replaced = get_invitation(current_actor(), corrections.latest_replacement(replaced_id))
+            rivals = live_to(replaced.company.id, [replaced.invitation.phone_number])
+            others = sum(rival.id != replaced.invitation.id for rival in rivals)
+    if replaced and replaced.role.id not in {role.id for role in roles}:
+        roles.append(replaced.role)  # or fixing the name alone would change the role
     if replaced and replaced.invitation.accepted_at:
         flash(NotPending().title, "info")
         return _to_page_of(replaced.invitation.id)
@@ -157,6 +191,7 @@ def _form(refusal: Refusal | None = None) -> ResponseReturnValue:
         "invite/form.html",
         roles=roles,
         replaced=replaced,
+        others=others,
         version=replaced and _version(replaced.invitation),
         errors=errors_by_field(refusal),
         refusal=refusal,

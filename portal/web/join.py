@@ -10,6 +10,7 @@ from flask import (
     redirect,
     render_template,
     request,
+    session,
     url_for,
 )
 from flask.typing import ResponseReturnValue
@@ -71,7 +72,8 @@ def send_code(link: str) -> ResponseReturnValue:
     if not _needs_code(view):
         return _back_to(link)
     try:
-        ask_for_code(view.invitation.phone_number)
+        if ask_for_code(view.invitation.phone_number):
+            session["asked_from_link"] = view.invitation.id
     except RateLimited as limited:
         return _page("welcome", view, refusal=limited), limited.status
     return redirect(url_for(".code_form", link=link), 303)
@@ -157,7 +159,9 @@ def _needs_code(view: InvitationView) -> bool:
 
 
 def _code_page(view: InvitationView, **context: object) -> str:
-    state = code_state(challenge_to_sign_in(view.invitation.phone_number))
+    """The fate of a code asked for before the invitation would tell if the phone has an account."""
+    is_own = session.get("asked_from_link") == view.invitation.id
+    state = code_state(challenge_to_sign_in(view.invitation.phone_number), discreet=not is_own)
     return _page("code", view, state=state, digest=unless_unchanged(state), **context)
 
 

@@ -16,6 +16,7 @@ from portal.invitations.inviting import Terms
 from portal.invitations.links import link_to
 from portal.invitations.preview import Verdict
 from portal.notifications.limits import next_morning
+from portal.notifications.stops import stops_by_phone
 from portal.notifications.texts import invitation_text
 from portal.rosters.columns import Column, Layout, describe_columns, why_unclear
 from portal.rosters.reading import FileTooLarge, read_file, read_text
@@ -72,6 +73,8 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
             return render_template("roster/sending.html", draft=draft), {"Refresh": "2"}
         judged = judge(access, draft.rows)
         choice = Choice.among(access, judged)
+        phones = {row.phone: row.number for row, _ in reversed(judged) if row.phone}
+        stopped = {phones[phone] for phone in stops_by_phone(access.company.id, phones)}
         roles = roles_to_offer(access)
     lines, layout = draft.lines, draft.layout
     columns = describe_columns(lines, layout)
@@ -80,6 +83,8 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
         "roster/preview.html",
         draft=draft,
         choice=choice,
+        invited_numbers=draft.invited_numbers,
+        stopped=stopped,
         digest_of=digest_of,
         version=_version(layout, columns),
         columns=columns,

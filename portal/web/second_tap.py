@@ -11,9 +11,9 @@ from contextlib import suppress
 from flask import Response, g, request, session
 from flask.sessions import session_json_serializer
 
+from portal.accounts.submissions import Submission
 from portal.core.database import DATABASE_IS_AWAY
 from portal.core.signing import keyed_hash
-from portal.core.submissions import Submission
 from portal.web.polling import is_poll
 
 _KEPT_HEADERS = {"Location", "Set-Cookie"}

@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, any_, delete, func, literal_column, select
 from portal.accounts.codes import Code
 from portal.accounts.sessions import BrowserSession
 from portal.accounts.sign_in_links import SignInLink
+from portal.accounts.submissions import LastSubmission
 from portal.core import clock
 from portal.core.database import Model, db, transaction
 from portal.core.idempotency import IdempotencyRecord
 from portal.core.quotas import DailyCount
 from portal.core.rate_limits import RateHit
-from portal.core.submissions import LastSubmission
 from portal.integrations.webhooks.models import Delivery
 from portal.notifications.messages import Message
 from portal.workflows.imports.drafts import Draft

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from portal.companies.access import Actor, access_of, get_company
 from portal.companies.api_keys import keys_without_the_feed
-from portal.companies.events import Cause, IntegrationChanged, UserAccessChanged
+from portal.companies.events import Cause, IntegrationChanged, MembershipChanged, UserAccessChanged
 from portal.core.database import rehearsal
 from portal.core.events import Change, watching_changes
 from portal.invitations.events import InvitationChanged
@@ -25,6 +25,7 @@ class Consequences:
     webhooks: tuple[str, ...] = ()  # turned off, by host
     own_permissions: tuple[str, ...] = ()  # lost by whoever makes the change
     own_ownership: bool = False  # likewise
+    memberships: tuple[int, ...] = ()  # ended, by version: one opened again is another
 
     @property
     def are_grave(self) -> bool:
@@ -51,6 +52,9 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
             key.name for key in keys_without_the_feed(after) if key.id not in were_off
         ),
         webhooks=_integrations(changes, Cause.WEBHOOK_OFF),
+        memberships=tuple(
+            c.payload.version for c in changes if isinstance(c.payload, MembershipChanged)
+        ),
         own_permissions=tuple(sorted(before.permissions - after.permissions)),
         own_ownership=before.is_owner and not after.is_owner,
     )

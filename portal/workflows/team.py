@@ -95,6 +95,7 @@ def foresee_ending(actor: Actor, user_id: UUID) -> Ending:
 
 
 def preview_removal(actor: Actor, user_id: UUID) -> RemovalPreview:
+    """For programs written against it. Pages use `foresee_ending`."""
     ending = foresee_ending(actor, user_id)
 
     def listed(ids: Collection[UUID]) -> Page[InvitationView]:

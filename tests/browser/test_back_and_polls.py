@@ -1,7 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from portal.companies.models import AGENT_ROLE_ID
 from tests.browser.steps import follow, press, see_heading, sign_in
+from tests.support.team import set_roles
 
 
 @pytest.fixture
@@ -65,3 +67,27 @@ def test_a_poll_that_lands_during_a_search_does_not_undo_it(tab, site, agency, l
     expect(tab.locator("td.who a")).to_have_text(["Анна"])
     assert "q=" in tab.url
     assert "q=" in tab.get_by_role("link", name="CSV").get_attribute("href")
+
+
+def test_back_to_an_edit_form_shows_what_is_stored_now(tab, site, agency):
+    anna = site.member(agency)
+    tab.goto(f"{agency.url}/team/{anna.id}")
+    tab.get_by_label("Менеджер").check()
+    press(tab, "Сохранить роли")
+    see_heading(tab, "Команда")
+    set_roles(site.owner_api(agency), anna, AGENT_ROLE_ID)
+
+    tab.go_back()
+    tab.wait_for_load_state()
+
+    assert not tab.get_by_label("Менеджер").is_checked()
+
+
+def test_a_correction_is_still_one_after_a_refusal_and_a_reload(tab, site, agency):
+    tab.goto(f"{agency.url}/invite?replaces={site.invite(agency)}")
+    tab.get_by_label("Мобильный телефон").fill("12")
+    press(tab, "Продолжить")
+    expect(tab.locator(".fault")).to_be_visible()
+    tab.wait_for_load_state()
+    tab.reload()
+    see_heading(tab, "Исправить номер")

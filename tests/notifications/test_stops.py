@@ -207,7 +207,9 @@ class TestRule10:
         self, world, agency, manager, stopped_id, travel_to
     ):
         travel_to(23)
-        paste(manager, agency, PHONE).submit("Пригласить вместе с отказавшимися: 1")
+        result = paste(manager, agency, PHONE).submit("Пригласить вместе с отказавшимися: 1")
+        assert "Из них без SMS: 1." in result.text
+        assert "SMS уйдут" not in result.text
         world.work()
         assert messages(world)[-1] == "Cancelled"
 

@@ -66,6 +66,18 @@ class TestACodePage:
         assert known == unknown
         assert "отправили" not in known
 
+    def test_rule_7_a_link_does_not_tell_whether_an_earlier_code_was_real(self, world, agency):
+        world.user(PHONE)
+        told = set()
+        for phone in (PHONE, NEW):
+            browser = world.browser()
+            browser.get("/").submit("Получить код", phoneNumber=phone)
+            link = f"/i/{short_id(world.invite(agency, phone))}"
+            world.work()
+            pages = browser.get(f"{link}/code"), browser.post(f"{link}/send-code")
+            told |= {re.sub(r"\d", "", news(page)) for page in pages}
+        assert len(told) == 1
+
     def test_says_why_the_right_code_fails_after_five_wrong_ones(self, world, agency):
         page = welcome(world, agency).submit(GET_CODE)
         for _ in range(5):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from portal.companies.access import Actor
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID
+from portal.workflows.team import preview_removal
 from tests.support.api import INVITATIONS, problem
 from tests.support.integrations import api_key, key_api, webhook
 from tests.support.lists import invited, paste
@@ -45,6 +47,24 @@ def test_remove_does_nothing_if_there_is_more_to_it_by_now(world, agency, olga, 
 
     assert "ничего не сделано" in question.text
     assert "Больше не в команде: Денис" in question.submit(REMOVE).text
+
+
+def test_an_old_remove_page_does_not_remove_someone_who_has_come_back(world, agency, olga, denis):
+    old = olga.get(f"{agency.url}/team/{denis.id}/remove")
+    old.submit(REMOVE)
+    world.member(agency, person=denis)
+    with world.unchanged():
+        assert "ничего не сделано" in old.submit(REMOVE).text
+
+
+def test_the_preview_for_programs_lists_the_same_invitations(world, agency, denis):
+    sent, granting = (
+        world.invite(agency, by=denis, targetRoleId=r)
+        for r in (AGENT_ROLE_ID, agency.manager_role_id)
+    )
+    with world.unchanged(), world.transaction():
+        _, *pages = preview_removal(Actor(agency.owner.id, agency.id), denis.id)
+    assert [[view.invitation.id for view in page.items] for page in pages] == [[granting], [sent]]
 
 
 def test_remove_and_leave_name_the_keys_and_webhooks(world, agency, olga, denis, crm):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.api import INVITATIONS
 from tests.support.lists import invited, paste
-from tests.support.team import statuses
+from tests.support.team import INTEGRATIONS, remove, statuses
 
 A, B, C = "+79123456701", "+79123456702", "+79123456703"
 SEND = "Отправить приглашение"
@@ -99,3 +99,34 @@ def test_typing_it_again_warns_and_a_list_leaves_it_out(world, agency, olga, wro
     assert preview.all("[name=confirm]") == ["Отправить 1 приглашение"]
     olga.post(preview.path, {"confirm": "all", "revision": preview.value("revision")})
     assert (waiting(world), statuses(world, wrong_id)) == ([B, C], ["Revoked"])
+
+
+def test_an_old_check_page_is_shown_again_once_the_number_is_known_to_be_wrong(world, agency, olga):
+    old = olga.get(f"{agency.url}/invite").submit("Продолжить", phoneNumber=A)
+    form = olga.get(f"{agency.url}/invite?replaces={world.invite(agency, A)}")
+    form.submit("Продолжить", phoneNumber=B).submit(SEND)
+    with world.unchanged():
+        assert "исправляли как ошибочный" in old.submit(SEND).text
+
+
+def test_the_form_names_other_invitations_to_the_number(world, agency, olga, wrong_id):
+    world.invite(agency, A, targetRoleId=agency.manager_role_id)
+    form = olga.get(f"{agency.url}/invite?replaces={wrong_id}")
+    assert form.all("main .notice")[0].endswith(": 1. Показать все")
+
+
+def test_a_members_number_given_to_another_by_mistake_stays_right(world, agency, olga):
+    boris = world.user(A)
+    own_id = world.ended_invitation(agency, boris, "Accepted")
+    form = olga.get(f"{agency.url}/invite?replaces={world.invite(agency, A)}")
+    form.submit("Продолжить", phoneNumber=B).submit(SEND)
+    remove(world.owner_api(agency), boris)
+    assert "исправлено" not in olga.get(f"{agency.url}/invitations/{own_id}").text
+    assert paste(olga, agency, A).all("td.verdict") == ["Получит приглашение"]
+
+
+def test_a_name_is_fixed_in_place_by_a_manager_who_could_not_grant_the_role(world, agency):
+    invitation_id = world.invite(agency, A, targetRoleId=world.role(agency, INTEGRATIONS))
+    manager = world.browser(world.member(agency, agency.manager_role_id))
+    form = manager.get(f"{agency.url}/invite?replaces={invitation_id}")
+    assert form.submit("Продолжить", inviteeName="Анна").heading == "Анна"
