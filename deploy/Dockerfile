@@ -12,7 +12,8 @@ RUN python -m venv /opt/agent-portal \
 FROM python:3.11-slim
 RUN useradd --uid 10001 portal && install -d -o portal -m 0700 /data
 COPY --from=build /opt/agent-portal /opt/agent-portal
-ENV PATH=/opt/agent-portal/bin:$PATH PORTAL_DATA_DIR=/data
+# The user has no home. With no outside database, the first start fetches PostgreSQL to the cache.
+ENV PATH=/opt/agent-portal/bin:$PATH PORTAL_DATA_DIR=/data XDG_CACHE_HOME=/data/.cache
 USER portal
 VOLUME /data
 EXPOSE 8000

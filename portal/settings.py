@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Field(default_factory=default_data_dir)
+    postgres_bin: Path | None = None
     database_url: str = Field("", repr=False)
     secret_key: str = Field("", repr=False)
     base_url: str = ""
@@ -103,10 +104,10 @@ class Settings(BaseSettings):
             raise ValueError("must be two-letter country codes, such as RU,KZ")
         return regions
 
-    @field_validator("data_dir")
+    @field_validator("data_dir", "postgres_bin")
     @classmethod
-    def _absolute(cls, value: Path) -> Path:
-        return value.expanduser().absolute()
+    def _absolute(cls, value: Path | None) -> Path | None:
+        return value and value.expanduser().absolute()
 
     @field_validator("database_url")
     @classmethod

@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 
 import pytest
@@ -8,10 +8,13 @@ from hypothesis import settings as hypothesis_settings
 from portal.app import create_app
 from portal.core import clock, schema
 from portal.core.database import db
-from portal.core.embedded import EmbeddedPostgres
+from portal.core.embedded import EmbeddedError, EmbeddedPostgres
+from portal.core.embedded.conda_prefix import fetched_bin_folder
 from portal.settings import Settings
 from tests.support.databases import empty_tables, scratch_database
 from tests.support.world import World
+
+pytest_plugins = ["tests.support.conda_channel", "tests.support.debian_postgres"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -36,6 +39,13 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI allows no skips. {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fetched_postgres():
+    """Beforehand, or the progress would be in the output of whichever command came first."""
+    with suppress(EmbeddedError):  # a test that needs the programs fails by itself
+        fetched_bin_folder()
 
 
 @pytest.fixture(scope="session")

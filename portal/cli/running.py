@@ -36,6 +36,7 @@ from portal.worker.schedule import running_worker
 _WORKER = Child("worker", [sys.executable, "-P", "-m", "portal", "worker"])
 _DEMO_KEEPS = (
     "DATA_DIR",
+    "POSTGRES_BIN",
     "PHONE_REGIONS",
     "PRIVACY_URL",
     "EXPIRY_INTERVAL_SECONDS",
@@ -164,7 +165,7 @@ def _supervise(
     embedded: bool,
 ) -> None:
     db.engine.dispose()
-    database = EmbeddedPostgres(settings.data_dir)
+    database = EmbeddedPostgres(settings.data_dir, settings.postgres_bin)
     is_ready = False
 
     def on_tick() -> None:

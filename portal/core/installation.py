@@ -21,7 +21,7 @@ def open_installation(settings: Settings) -> Iterator[Settings]:
     if settings.database_url:
         yield settings
         return
-    with EmbeddedPostgres(settings.data_dir) as server:
+    with EmbeddedPostgres(settings.data_dir, settings.postgres_bin) as server:
         secret_key = settings.secret_key or _generated_key(key_file(settings))
         yield settings.model_copy(update={"database_url": server.url, "secret_key": secret_key})
 

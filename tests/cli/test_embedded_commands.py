@@ -1,5 +1,6 @@
 """With no settings and no `serve`, a command runs the embedded database for its own duration."""
 
+import json
 import signal
 from contextlib import ExitStack, closing
 
@@ -7,7 +8,7 @@ import psycopg
 
 from portal.core.embedded import EmbeddedPostgres
 from tests.support.installations import Installation, answer, complaint
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, free_port
 
 
 def test_the_first_command_sets_everything_up_and_leaves_nothing_running(tmp_path, portal):
@@ -38,3 +39,33 @@ def test_a_terminated_command_stops_the_database(tmp_path, portal):
 
         assert not installation.database_is_running()
         assert command.output.strip() == "Error: interrupted"
+
+
+def test_the_downloads_progress_stays_out_of_the_answer(tmp_path, portal, channel):
+    result = portal("status", data_dir=tmp_path)
+
+    assert result.returncode == 0
+    assert "database" in json.loads(result.stdout)
+    assert "Downloading" in result.stderr
+
+
+def test_a_failed_download_names_the_setting_that_avoids_it(tmp_path, portal, channel, real_bin):
+    channel.is_up = False
+
+    failed = portal("status", data_dir=tmp_path)
+
+    assert (failed.returncode, failed.stdout) == (1, "")
+    _progress, error = failed.stderr.splitlines()
+    assert error.startswith("Error: Cannot fetch PostgreSQL 18")
+    assert "PORTAL_POSTGRES_BIN" in error
+    channel.requests.clear()
+    assert "database" in answer(portal("status", data_dir=tmp_path, postgres_bin=real_bin))
+    assert channel.requests == []
+
+
+def test_the_demo_uses_the_named_programs(tmp_path):
+    installation = Installation(tmp_path, postgres_bin="missing")
+
+    line = complaint(installation.run("demo", "--port", str(free_port())))
+
+    assert f"{tmp_path / 'missing'} has no `postgres`" in line

@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy
 
 from portal.core.embedded import EmbeddedError, EmbeddedPostgres, programs
+from portal.core.embedded.conda_prefix import fetched_bin_folder
 from portal.settings import default_data_dir
 from tests.support.waiting import DEADLINE, eventually
 
@@ -241,26 +242,17 @@ def test_a_socket_folder_that_is_not_private_is_refused(tmp_path, kind):
         folder.unlink() if kind == "link" else folder.rmdir()
 
 
-@pytest.fixture
-def public_dir():
-    with tempfile.TemporaryDirectory(dir="/tmp") as name:
-        Path(name).chmod(0o755)
-        yield Path(name)
+def test_the_fetched_programs_find_their_libraries_and_time_zones(postgres):
+    run(postgres, "DO $$ BEGIN END $$")  # loads a library from beside the programs
+    assert run(postgres, "SHOW server_version").startswith("18.")
+    moscow = (
+        "SELECT extract(hour FROM timestamptz '2025-01-01 00:00Z' AT TIME ZONE 'Europe/Moscow')"
+    )
+    assert run(postgres, moscow) == 3
 
 
-def test_programs_installed_in_a_private_folder_work(data_dir, tmp_path, public_dir, monkeypatch):
-    programs.copy_for_everyone(tmp_path / "venv")
-    monkeypatch.setattr(programs, "INSTALLED", tmp_path / "venv")
-    monkeypatch.setattr(programs, "PUBLIC_COPY", public_dir / "cache/programs")
-    with EmbeddedPostgres(data_dir) as postgres:
-        run(postgres, "DO $$ BEGIN END $$")  # loads a library from beside the programs
-    assert programs.PUBLIC_COPY.exists() == (os.geteuid() == 0)
-    assert mode(tmp_path) == 0o700
-
-
-def test_an_ordinary_user_can_run_it(public_dir, monkeypatch):
-    programs.copy_for_everyone(public_dir / "venv")
-    monkeypatch.setattr(programs, "INSTALLED", public_dir / "venv")
+def test_an_ordinary_user_can_run_it(public_dir):
+    bin_folder = fetched_bin_folder()
     user, group = programs.server_account()
     home = public_dir / "home"
     home.mkdir(mode=0o700)
@@ -269,7 +261,7 @@ def test_an_ordinary_user_can_run_it(public_dir, monkeypatch):
     def hold():
         os.setgid(group)
         os.setuid(user)
-        with EmbeddedPostgres(home / "мои данные") as postgres:
+        with EmbeddedPostgres(home / "мои данные", bin_folder) as postgres:
             assert run(postgres, "SELECT 1") == 1
         assert not postgres.is_running()
 

@@ -1,4 +1,4 @@
-"""Debian's PostgreSQL as an outside server. Name this module in `pytest_plugins`."""
+"""Debian's PostgreSQL as an outside server."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
-from portal.core.embedded.programs import server_account
+from portal.core.embedded.account import server_account, without_root
 from tests.support.waiting import DEADLINE, eventually
 
 
@@ -19,11 +19,10 @@ def debian_server_url():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     if not found:
         pytest.skip("Debian's postgresql is not installed")
-    programs, (user, group) = found[0].parent, server_account()
-    account = {"user": user, "group": group, "extra_groups": []} if os.geteuid() == 0 else {}
+    programs = found[0].parent
     with TemporaryDirectory(dir="/tmp") as folder:  # a short path that its user can reach
-        os.chown(folder, user, group)
-        options = {"cwd": folder, "env": {}, "stdout": subprocess.DEVNULL, **account}
+        os.chown(folder, *server_account())
+        options = {"cwd": folder, "env": {}, "stdout": subprocess.DEVNULL, **without_root()}
         initdb = [programs / "initdb", "-D", "data", "-U", "admin", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*initdb, "--no-sync"], check=True, **options)
         postgres = [programs / "postgres", "-D", "data", "-F", "-k", folder, "-h", ""]

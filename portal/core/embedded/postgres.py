@@ -16,11 +16,14 @@ _DATABASE = "portal"
 
 
 class EmbeddedPostgres:
-    """Keeps the data folder's server running for the length of a `with` block."""
+    """Keeps the data folder's server running for the length of a `with` block.
 
-    def __init__(self, data_dir: Path) -> None:
+    It is run from `bin_folder`, or else from programs that the first start fetches.
+    """
+
+    def __init__(self, data_dir: Path, bin_folder: Path | None = None) -> None:
         self._folder = data_dir.resolve() / "postgres"
-        self._server = Server(self._folder)
+        self._server = Server(self._folder, bin_folder)
         self._holders_lock = self._folder / "holders.lock"
         self._holds: list[BinaryIO] = []
 

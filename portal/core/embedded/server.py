@@ -17,6 +17,8 @@ from typing import BinaryIO
 from psycopg import pq
 
 from portal.core.embedded import locks, programs
+from portal.core.embedded.account import server_account
+from portal.core.embedded.bin_folder import choose_bin_folder
 from portal.core.embedded.errors import EmbeddedError
 
 _SUPERUSER = "portal"
@@ -49,7 +51,8 @@ _CAUSE = re.compile(r"(?:FATAL|PANIC|error): +(?!the database system is)(.+)")
 
 
 class Server:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, bin_folder: Path | None = None) -> None:
+        self._given_bin_folder = bin_folder
         self._name = "agent-portal-" + hashlib.sha256(bytes(folder)).hexdigest()[:16]
         # A socket's path is limited to about 100 bytes, and TMPDIR differs between processes.
         self.socket_dir = Path("/tmp", self._name)
@@ -76,13 +79,14 @@ class Server:
         self._claim_socket_dir()
         if self.is_running() and self._becomes_ready(alive=self.is_running):
             return
+        bin_folder = choose_bin_folder(self._given_bin_folder, self._cluster)
         self._clear_remains()
         with suppress(FileNotFoundError):
             self._log.replace(self._log.with_suffix(".log.1"))
         with locks.acquire(self._lock) as lock:
             if not self._cluster.exists():
-                self._initialise(lock)
-            child = self._child = self._spawn_postgres(lock)
+                self._initialise(bin_folder, lock)
+            child = self._child = self._spawn_postgres(bin_folder, lock)
         if not self._becomes_ready(alive=lambda: child.poll() is None):
             raise self._failure("did not start")
 
@@ -95,14 +99,21 @@ class Server:
         self._clear_remains()
         self.socket_dir.rmdir()
 
-    def _initialise(self, lock: BinaryIO) -> None:
+    def _initialise(self, bin_folder: Path, lock: BinaryIO) -> None:
         """Build the cluster aside, so that an interruption leaves no half of one in its place."""
         draft = self._cluster.with_suffix(".new")
         if draft.exists():
             shutil.rmtree(draft)
         draft.mkdir(mode=0o700)
-        os.chown(draft, *programs.server_account())
-        initdb = programs.spawn("initdb", *_INITDB_OPTIONS, cluster=draft, log=self._log, lock=lock)
+        os.chown(draft, *server_account())
+        initdb = programs.spawn(
+            "initdb",
+            *_INITDB_OPTIONS,
+            cluster=draft,
+            log=self._log,
+            lock=lock,
+            bin_folder=bin_folder,
+        )
         if initdb.wait() != 0:
             raise self._failure("could not be set up")
         draft.rename(self._cluster)
@@ -112,14 +123,21 @@ class Server:
         finally:
             os.close(parent)
 
-    def _spawn_postgres(self, lock: BinaryIO) -> subprocess.Popen[bytes]:
+    def _spawn_postgres(self, bin_folder: Path, lock: BinaryIO) -> subprocess.Popen[bytes]:
         own = {"cluster_name": self._name, "unix_socket_directories": self.socket_dir}
         options = [f"--{name}={value}" for name, value in (own | _SETTINGS).items()]
-        return programs.spawn("postgres", *options, cluster=self._cluster, log=self._log, lock=lock)
+        return programs.spawn(
+            "postgres",
+            *options,
+            cluster=self._cluster,
+            log=self._log,
+            lock=lock,
+            bin_folder=bin_folder,
+        )
 
     def _claim_socket_dir(self) -> None:
         """Whoever can enter this folder is a superuser, and anyone could have made it first."""
-        user, group = programs.server_account()
+        user, group = server_account()
         with suppress(FileExistsError):
             self.socket_dir.mkdir(mode=0o700)
         found = self.socket_dir.lstat()
