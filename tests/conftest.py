@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from datetime import timedelta
 
 import pytest
@@ -12,6 +12,7 @@ from portal.core.embedded import EmbeddedError, EmbeddedPostgres
 from portal.core.embedded.conda_prefix import fetched_bin_folder
 from portal.settings import Settings
 from tests.support.databases import empty_tables, scratch_database
+from tests.support.pgbouncer import through_pgbouncer
 from tests.support.world import World
 
 pytest_plugins = ["tests.support.conda_channel", "tests.support.debian_postgres"]
@@ -49,10 +50,12 @@ def _fetched_postgres():
 
 
 @pytest.fixture(scope="session")
-def server_url(tmp_path_factory):
+def server_url(request, tmp_path_factory):
     """A PostgreSQL server on which the tests may create databases."""
     if url := os.environ.get("PORTAL_TEST_DATABASE_URL"):
         yield url
+    elif os.environ.get("PORTAL_TEST_DEBIAN_POSTGRES"):
+        yield request.getfixturevalue("debian_server_url")
     else:
         with EmbeddedPostgres(tmp_path_factory.mktemp("server")) as server:
             yield server.url
@@ -60,7 +63,8 @@ def server_url(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def base_settings(server_url):
-    with scratch_database(server_url) as url:
+    route = through_pgbouncer if os.environ.get("PORTAL_TEST_PGBOUNCER") else nullcontext
+    with scratch_database(server_url) as direct_url, route(direct_url) as url:
         yield Settings(
             database_url=url,
             secret_key="a key that only tests use",
