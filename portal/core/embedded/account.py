@@ -37,7 +37,7 @@ def without_root() -> dict[str, Any]:
 def reported_version(program: Path) -> str:
     """What `--version` prints. Empty if that account cannot run the program."""
     try:
-        probe = subprocess.run(
+        probe: subprocess.CompletedProcess[str] = subprocess.run(
             [program, "--version"], env={}, capture_output=True, text=True, **without_root()
         )
     except OSError:
