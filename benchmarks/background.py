@@ -6,13 +6,20 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
-from uuid import uuid4
 
-import httpx
 from kafka import KafkaConsumer, KafkaProducer
 
 from benchmarks.load import the_portal
-from benchmarks.rig import Site, largest_megabytes, percentile, report, require, smsc_at, wait_for
+from benchmarks.rig import (
+    Site,
+    invite,
+    largest_megabytes,
+    percentile,
+    report,
+    require,
+    smsc_at,
+    wait_for,
+)
 from benchmarks.seeding import seed_companies, seed_events, seed_invitations, settle
 from portal.core.event_readers import KAFKA
 from portal.integrations.kafka_publisher import PRODUCER_OPTIONS
@@ -21,8 +28,6 @@ from tests.support.fake_provider import Request, fake_provider
 
 BACKLOG = 100_000
 INVITES_A_SECOND = 50
-
-_INVITATIONS = "/api/v1/companies/my/agent-invitations"
 
 
 def invites_with_the_worker(site: Site) -> None:
@@ -54,12 +59,12 @@ def latency(site: Site) -> None:
         site.client(server, owner) as client,
         _arrivals_in(broker) as in_kafka,
     ):
-        _invite(client, count)  # until it has arrived, the worker is still starting
+        invite(client, count)  # until it has arrived, the worker is still starting
         wait_for(lambda: len(in_kafka) and len(arrivals))
         started_at = time.perf_counter()
         for number in range(count):
             time.sleep(max(started_at + number / INVITES_A_SECOND - time.perf_counter(), 0))
-            _invite(client, number)
+            invite(client, number)
         wait_for(lambda: len(in_kafka) > count and len(arrivals) > count)
     phones = "SELECT payload ->> 'phoneNumber', created_at FROM identity.events ORDER BY id"
     made: list[tuple[str, datetime]] = site.sql(phones)[warm_up:]
@@ -106,19 +111,19 @@ def expiry(site: Site) -> None:
     settle(site)
     waits = []
     with site.serve() as server, site.client(server, owners[0]) as client, site.worker():
-        _invite(client, 0)
+        invite(client, 0)
         wait_for(lambda: site.count("identity.events") > 1)
         first = site.sql("SELECT min(created_at) FROM identity.events WHERE actor_id IS NULL")[0][0]
         overdue = "identity.company_invitations WHERE status = 'Pending' AND expires_at < now()"
         while site.count(f"(SELECT FROM {overdue} LIMIT 1) one"):
             started_at = time.perf_counter()
-            _invite(client, len(waits) + 1)
+            invite(client, len(waits) + 1)
             waits.append(1000 * (time.perf_counter() - started_at))
             time.sleep(0.2)
         seconds = time.time() - first.timestamp()
     require(site.count("identity.events WHERE actor_id IS NULL") == BACKLOG, "events are missing")
     figure = f"{seconds:.1f} s; the slowest invite meanwhile {max(waits):.0f} ms"
-    report("Expiring 100,000", figure, "under 20 s", met=seconds < 20)
+    report("Expiring 100,000", figure, "under 10 s", met=seconds < 10)
 
 
 @contextmanager
@@ -161,11 +166,6 @@ def _arrivals_in(broker: Broker) -> Iterator[dict[str, float]]:
     finally:
         done.set()
         thread.join()
-
-
-def _invite(client: httpx.Client, number: int) -> None:
-    body, key = {"phoneNumber": f"+7916{number:07}"}, {"Idempotency-Key": str(uuid4())}
-    client.post(_INVITATIONS, json=body, headers=key).raise_for_status()
 
 
 def _position(site: Site, reader: str) -> int:

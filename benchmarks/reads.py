@@ -26,13 +26,18 @@ _PAGES = {
     "First page with its counts, HTML": ("/c/{company}/invitations", _ROW),
     "Deep page with its counts, HTML": ("/c/{company}/invitations?cursor={deep}", _ROW),
 }
-_SCANS = {
+_SEARCHES = {
     "Search by name with counts": ("/c/{company}/invitations?q=Пётр Цой", _ROW),
     "Search by part of a phone with counts": ("/c/{company}/invitations?q=45-60", _ROW),
     "Search that finds nothing, with counts": ("/c/{company}/invitations?q=никто", "Ничего не"),
     "A status tab with counts": ("/c/{company}/invitations?status=Revoked", _ROW),
-    "Overview": ("/c/{company}", "<svg"),
 }
+_TEAM_SEARCHES = {
+    "Team search by name": ("/c/{company}/team?q=Пётр Цой", "пётр цой"),
+    "Team search by part of a phone": ("/c/{company}/team?q=45-60", "/team/"),
+    "Team search that finds nobody": ("/c/{company}/team?q=никто", "Ничего не"),
+}
+_OVERVIEW = ("/c/{company}", "<svg")
 
 
 def measure(database: EmbeddedPostgres) -> None:
@@ -46,13 +51,15 @@ def measure(database: EmbeddedPostgres) -> None:
         ]
         small, large = map(_timer, sites, clients, owners)
 
-        for work, page in _PAGES.items():
+        for work, page in (_PAGES | _TEAM_SEARCHES).items():
             tenth, whole = _p95s(page, small, large)
             figure = f"p95 {whole:.0f} ms, {whole / tenth:.1f}x a tenth of the data"
             report(work, figure, "under 50 ms and 2x", met=whole < 50 and whole <= 2 * tenth)
-        for work, page in _SCANS.items():
+        for work, page in _SEARCHES.items():
             (whole,) = _p95s(page, large)
-            report(work, f"p95 {whole:.0f} ms", "under 150 ms", met=whole < 150)
+            report(work, f"p95 {whole:.0f} ms", "under 50 ms", met=whole < 50)
+        (whole,) = _p95s(_OVERVIEW, large)
+        report("Overview", f"p95 {whole:.0f} ms", "under 150 ms", met=whole < 150)
         for extension in ("csv", "xlsx"):
             _export(clients[-1], servers[-1], owners[-1], extension)
 

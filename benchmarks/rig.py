@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import httpx
 import psutil
@@ -33,7 +33,7 @@ _NO_LIMIT = 10**9
 @dataclass(frozen=True)
 class Owner:
     user_id: UUID
-    company_id: UUID
+    company_id: UUID | None
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,12 @@ def largest_megabytes(running: Running) -> float:
 
 def smsc_at(url: str) -> dict[str, str]:
     return {"sms_provider": "smsc", "sms_url": url, "sms_api_key": "benchmark"}
+
+
+def invite(client: httpx.Client, number: int) -> httpx.Response:
+    body, key = {"phoneNumber": f"+7916{number:07}"}, {"Idempotency-Key": str(uuid4())}
+    path = "/api/v1/companies/my/agent-invitations"
+    return client.post(path, json=body, headers=key).raise_for_status()
 
 
 def wait_for(condition: Callable[[], int]) -> int:

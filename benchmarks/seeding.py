@@ -1,6 +1,8 @@
 """Fills a database in bulk, with rows shaped as the portal would have left them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from uuid import UUID, uuid4
 
 from benchmarks.rig import Owner, Site
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID
@@ -21,9 +23,6 @@ WITH made AS (
 ), companies AS (
     INSERT INTO identity.companies (id, name, type, status, time_zone, created_at)
     SELECT company_id, 'Агентство ' || n, 'Agency', 'Active', 'Europe/Moscow', now() FROM made
-), memberships AS (
-    INSERT INTO identity.agent_memberships (id, company_id, user_id, status, joined_at, version)
-    SELECT gen_random_uuid(), company_id, user_id, 'Active', now(), 1 FROM made
 )
 INSERT INTO identity.role_assignments (id, company_id, user_id, role_id, created_at)
 SELECT gen_random_uuid(), company_id, user_id, %(role)s, now() FROM made
@@ -35,7 +34,7 @@ _INVITATIONS = """
 INSERT INTO identity.company_invitations (
     id, company_id, phone_number, target_role_id, status, expires_at, invitee_name, search_key,
     invited_by_user_id, accepted_by_user_id, accepted_at, declined_at, revoked_at,
-    created_at, created_by_user_id, updated_at, version, account_search_key
+    created_at, created_by_user_id, updated_at, version, account_search_key, is_indexed
 )
 SELECT
     md5('invitation' || n)::uuid, company_id, phone, %(role)s, status, at + interval '14 days',
@@ -45,7 +44,7 @@ SELECT
     CASE WHEN status = 'Declined' THEN later END,
     CASE WHEN status = 'Revoked' THEN later END,
     at, user_id, at, CASE WHEN status = 'Pending' THEN 1 ELSE 2 END,
-    CASE WHEN status = 'Accepted' THEN replace(name, 'ё', 'е') END
+    CASE WHEN status = 'Accepted' THEN replace(name, 'ё', 'е') END, status <> 'Pending'
 FROM plan JOIN owners USING (slot) ORDER BY n
 """
 _PLAN = """
@@ -73,6 +72,27 @@ INSERT INTO identity.agent_memberships
 SELECT gen_random_uuid(), company_id, accepted_by_user_id, 'Active', id, accepted_at, 1
 FROM identity.company_invitations WHERE status = 'Accepted'
 """
+_HOLDERS = """
+WITH made AS (
+    SELECT gen_random_uuid() AS id, '+7903' || lpad((n + taken)::text, 7, '0') AS phone
+    FROM generate_series(1, %(count)s) n, (SELECT count(*) FROM identity.users) users (taken)
+), users AS (
+    INSERT INTO identity.users
+        (id, phone_number, name, search_key, type, token_epoch, access_version, created_at)
+    SELECT id, phone, 'Вера', 'вера', 'Agent', 0, 1, now() FROM made
+), role AS (
+    INSERT INTO identity.role_definitions
+        (id, code, name, kind, company_id, status, permissions, created_at)
+    VALUES (%(role)s, %(code)s, %(code)s, 'Internal', %(company)s, 'Active', '{}', now())
+)
+INSERT INTO identity.role_assignments (id, company_id, user_id, role_id, created_at)
+SELECT gen_random_uuid(), %(company)s, id, %(role)s, now() FROM made
+"""
+_THEIR_MEMBERSHIPS = """
+INSERT INTO identity.agent_memberships (id, company_id, user_id, status, joined_at, version)
+SELECT gen_random_uuid(), company_id, user_id, 'Active', now(), 1
+FROM identity.role_assignments WHERE role_id = %(role)s
+"""
 _SMS = """
 INSERT INTO notifications.sms_messages (
     id, kind, status, phone_number, company_id, invitation_id, created_at, due_at, stale_at,
@@ -96,7 +116,9 @@ FROM identity.company_invitations
 
 
 def seed_companies(site: Site, count: int) -> list[Owner]:
-    return [Owner(*row) for row in site.sql(_COMPANIES, count=count, role=OWNER_ROLE_ID)]
+    owners = [Owner(*row) for row in site.sql(_COMPANIES, count=count, role=OWNER_ROLE_ID)]
+    site.sql(_THEIR_MEMBERSHIPS, role=OWNER_ROLE_ID)
+    return owners
 
 
 def seed_invitations(
@@ -119,9 +141,18 @@ def seed_invitations(
         last=_LAST_NAMES.split(),
     )
     site.sql(_INVITEES)
-    site.sql(_INVITATIONS, role=AGENT_ROLE_ID)
-    site.sql(_MEMBERSHIPS)
+    with _search_indexes_built_afterwards(site):
+        site.sql(_INVITATIONS, role=AGENT_ROLE_ID)
+        site.sql(_MEMBERSHIPS)
     site.sql("DROP TABLE plan, owners")
+
+
+def seed_holders(site: Site, owner: Owner, count: int) -> UUID:
+    """A new role with that many members. Gives its id."""
+    role_id = uuid4()
+    site.sql(_HOLDERS, count=count, company=owner.company_id, role=role_id, code=role_id.hex)
+    site.sql(_THEIR_MEMBERSHIPS, role=role_id)
+    return role_id
 
 
 def seed_sms(site: Site) -> None:
@@ -136,3 +167,14 @@ def seed_events(site: Site) -> None:
 def settle(site: Site) -> None:
     site.sql("VACUUM ANALYZE")
     site.sql("CHECKPOINT")
+
+
+@contextmanager
+def _search_indexes_built_afterwards(site: Site) -> Iterator[None]:
+    """Which is several times quicker than filling them."""
+    indexes = site.sql("SELECT indexname, indexdef FROM pg_indexes WHERE indexdef ~ 'fragments'")
+    for name, _ in indexes:
+        site.sql(f"DROP INDEX identity.{name}")
+    yield
+    for _, definition in indexes:
+        site.sql(f"SET maintenance_work_mem = '512MB'; {definition}")

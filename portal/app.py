@@ -1,11 +1,13 @@
 """The application factory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from typing import Any
 from uuid import UUID
+from wsgiref.types import WSGIEnvironment
 
 import structlog
-from flask import Flask, Request, has_request_context, request
+from flask import Flask, Request, Response, has_request_context, request
 from flask.json.provider import DefaultJSONProvider
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
@@ -13,13 +15,15 @@ from flask_babel import Babel
 from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import BaseConverter
+from werkzeug.wsgi import ClosingIterator
 
 from portal.api.blueprint import api, is_api_request
 from portal.api.problems import http_problem, refusal_problem
 from portal.core import resources
-from portal.core.database import DATABASE_IS_AWAY, ENGINE_OPTIONS, db, first_line
+from portal.core.connections import ENGINE_OPTIONS
+from portal.core.database import DATABASE_IS_AWAY, db, first_line
 from portal.core.errors import Refusal, Unavailable
-from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES
+from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES, catalogue, gettext
 from portal.observing import observe_requests
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import Settings, SettingsError
@@ -62,7 +66,19 @@ def create_app(settings: Settings, *, demo: bool = False) -> Flask:
     return app
 
 
+class _Response(Response):
+    def get_app_iter(self, environ: WSGIEnvironment) -> Iterable[bytes]:
+        """granian sends a list at once, and anything else piece by piece."""
+        body = super().get_app_iter(environ)
+        if not (self.is_sequence and isinstance(body, ClosingIterator)):
+            return body
+        with closing(body):
+            return list(body)
+
+
 class _Portal(Flask):
+    response_class = _Response
+
     def log_exception(self, exc_info: object) -> None:
         """Flask's own line would quote the URL."""
         log.error("request.failed", route=request.url_rule, exc_info=exc_info)
@@ -93,14 +109,17 @@ class _IdConverter(BaseConverter):
 
 
 def _install_languages(app: Flask) -> None:
-    catalogue = resources.TRANSLATIONS / DEFAULT_LANGUAGE / "LC_MESSAGES" / "messages.mo"
-    if not catalogue.exists():  # pages would silently turn English
+    compiled = resources.TRANSLATIONS / DEFAULT_LANGUAGE / "LC_MESSAGES" / "messages.mo"
+    if not compiled.exists():  # pages would silently turn English
         raise SettingsError("the Russian catalogue is not compiled: install the portal again")
     Babel(
         app,
         default_locale="en",
         default_translation_directories=str(resources.TRANSLATIONS),
         locale_selector=_language,
+    )
+    app.jinja_env.install_gettext_callables(  # type: ignore[attr-defined]
+        gettext, lambda *forms: catalogue().ngettext(*forms), newstyle=True
     )
 
 

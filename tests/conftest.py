@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from portal.app import create_app
-from portal.core import clock, schema
+from portal.core import clock, event_readers, schema
 from portal.core.database import db
 from portal.core.embedded import EmbeddedError, EmbeddedPostgres
 from portal.core.embedded.conda_prefix import fetched_bin_folder
@@ -83,9 +83,10 @@ def migrated_app(base_settings):
 
 
 @pytest.fixture
-def world(migrated_app, base_settings, tmp_path):
+def world(migrated_app, base_settings, tmp_path, monkeypatch):
     """An empty installation."""
     empty_tables(migrated_app)
+    monkeypatch.setattr(event_readers, "SEQUENCER_PATIENCE_SECONDS", 0.01)  # no worker is running
     migrated_app.config["SETTINGS"] = base_settings.model_copy(update={"data_dir": tmp_path})
     return World(migrated_app)
 

@@ -1,28 +1,84 @@
-"""A list costs the same number of queries however long it is."""
+"""The round trips of the hot paths, and that a longer list costs none more."""
 
-from unittest import mock
+import re
 
-import psycopg
+import pytest
 
-from portal.core.pipeline import Pipeline
 from tests.support.api import INVITATIONS
+from tests.support.integrations import key_api
 from tests.support.lists import paste
-from tests.support.team import HIRING, MEMBERS, ROLES, remove, set_roles
+from tests.support.round_trips import round_trips
+from tests.support.team import (
+    HIRING,
+    INTEGRATIONS,
+    MEMBERS,
+    ROLES,
+    archive_role,
+    edit_role,
+    remove,
+    set_roles,
+)
 
 PAGES = "activity invitations invitations?q=916 invitations.csv team team?status=Ended roles"
 
 
-def spying_on(owner, method):
-    return mock.patch.object(owner, method, autospec=True, side_effect=getattr(owner, method))
+def trips_made(send, *arguments):
+    with round_trips() as trips:
+        response = send(*arguments)
+        assert response.status_code < 300
+        assert response.text is not None  # a stream reads as it goes
+    assert trips
+    return trips
 
 
-def queries_made(send, url):
-    with spying_on(psycopg.Cursor, "execute") as plain, spying_on(Pipeline, "add") as prepared:
-        response = send(url)
-        assert response.data
-    assert response.status_code == 200
-    assert plain.called
-    return plain.call_count + prepared.call_count
+def queries_made(send, *arguments):
+    """Not counting the preparing of statements, which depends on what came before."""
+    return sum(not re.search("ParseComplete|DEALLOCATE", t) for t in trips_made(send, *arguments))
+
+
+def once_warm(send, make_argument):
+    """The first call also prepares its statements."""
+    return [len(trips_made(send, make_argument())) for _ in range(2)][-1]
+
+
+def test_an_invite_is_one_read_and_one_write(world, agency):
+    assert once_warm(world.owner_api(agency).invite, world.phone) == 2
+
+
+def test_an_api_key_or_a_role_of_the_companys_own_adds_one_read(world, agency):
+    def as_manager(phone):
+        return api.invite(phone, targetRoleId=str(agency.manager_role_id))
+
+    api = world.owner_api(agency)
+    assert once_warm(as_manager, world.phone) == 3
+    assert once_warm(key_api(world, agency).invite, world.phone) == 3
+
+
+def test_accepting_keeps_its_round_trips(world, agency):
+    def an_invitee():
+        person = world.user()
+        return world.api(person), world.invite(agency, person.phone)
+
+    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 19
+
+
+@pytest.mark.parametrize("change", ["rename", "grant", "archive"])
+def test_changing_a_role_costs_the_same_for_any_number_of_holders(world, agency, change):
+    api, names = world.owner_api(agency), iter("абвгдежз")
+
+    def held_by(count):
+        role_id = world.role(agency, HIRING, name=next(names))
+        for _ in range(count):
+            world.invite(agency, by=world.member(agency, role_id), targetRoleId=role_id)
+        return role_id
+
+    def send(role_id):
+        if change == "archive":
+            return archive_role(api, role_id)
+        gained = [INTEGRATIONS] if change == "grant" else []
+        return edit_role(api, role_id, HIRING, *gained, name=next(names))
+
+    assert queries_made(send, held_by(1)) == queries_made(send, held_by(6))
 
 
 def test_lists_make_a_fixed_number_of_queries(world, agency):

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 import jwt
+from sqlalchemy import select
 
 from portal.accounts.outside_tokens import ALGORITHMS, outside_claims
 from portal.accounts.users import User
-from portal.core import clock, prepared
+from portal.core import clock
+from portal.core.database import db
 from portal.core.errors import Unauthorized
 from portal.core.signing import keyed_hash
 from portal.settings import current_settings
@@ -39,7 +41,25 @@ def issue_token(user: User, company_id: UUID | None) -> str:
     return jwt.encode(claims, keyed_hash("jwt"), _ALGORITHM)
 
 
+class Claim(NamedTuple):
+    """What a genuine token says. It holds while its epoch is the account's."""
+
+    bearer: Bearer
+    epoch: int | None  # an outside issuer knows of none
+
+    def confirm(self, account_epoch: int | None) -> Bearer:
+        if account_epoch is None or self.epoch not in (None, account_epoch):
+            raise Unauthorized
+        return self.bearer
+
+
 def read_token(token: str) -> Bearer:
+    claim = claim_of(token)
+    epoch = db.session.scalar(select(User.token_epoch).where(User.id == claim.bearer.user_id))
+    return claim.confirm(epoch)
+
+
+def claim_of(token: str) -> Claim:
     try:
         if _is_outside(token):
             bearer, epoch = _bearer(outside_claims(token)), None
@@ -49,10 +69,7 @@ def read_token(token: str) -> Bearer:
                 raise Unauthorized
     except (jwt.PyJWTError, ValueError):
         raise Unauthorized from None
-    found = prepared.run("SELECT token_epoch FROM identity.users WHERE id = $1", bearer.user_id)
-    if not found or epoch not in (None, found[0][0]):
-        raise Unauthorized
-    return bearer
+    return Claim(bearer, epoch)
 
 
 def _is_outside(token: str) -> bool:

@@ -1,16 +1,17 @@
 """An account: one proven phone and a name."""
 
 import enum
+from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import String, select
+from sqlalchemy import String, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.database import Model, db
+from portal.core.database import Model, db, is_one_of
 from portal.core.documents import Name, OptionalName, Phone, Request
 from portal.core.errors import Refusal
 from portal.core.i18n import N_
@@ -85,6 +86,18 @@ def lock_user(user_id: UUID) -> User:
     if user is None:
         raise UserNotFound
     return user
+
+
+def lock_phones_of(user_ids: Collection[UUID]) -> dict[UUID, str]:
+    """`lock_user` for many, in id order."""
+    query = select(User.id, User.phone_number).where(is_one_of(User.id, user_ids))
+    return dict(db.session.execute(query.order_by(User.id).with_for_update(key_share=True)).all())
+
+
+def next_access_versions(user_ids: Collection[UUID]) -> dict[UUID, int]:
+    raised = update(User).values(access_version=User.access_version + 1)
+    each = raised.where(is_one_of(User.id, user_ids)).returning(User.id, User.access_version)
+    return dict(db.session.execute(each, execution_options={"synchronize_session": False}).all())
 
 
 def find_user(phone: str) -> User | None:

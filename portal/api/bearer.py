@@ -4,8 +4,8 @@ from uuid import UUID
 
 from flask import g, request
 
-from portal.accounts.tokens import Bearer, read_token
-from portal.companies.access import Actor
+from portal.accounts.tokens import Bearer, claim_of
+from portal.companies.access import Actor, Standing, standing_of
 from portal.companies.api_keys import KEY_PREFIX, read_key
 from portal.core.errors import Forbidden, Unauthorized
 
@@ -30,9 +30,12 @@ def authenticate() -> None:
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
     request.get_data()  # wait for a slow body before taking a database connection
-    # The view's transaction carries on from this first read, which saves two round trips.
-    read = read_key if credentials.token.startswith(KEY_PREFIX) else read_token
-    g.bearer = read(credentials.token)
+    if credentials.token.startswith(KEY_PREFIX):
+        g.bearer = read_key(credentials.token)
+    else:
+        claim = claim_of(credentials.token)
+        g.standing = standing_of(_as_actor(claim.bearer))
+        g.bearer = claim.confirm(g.standing.token_epoch)
     if caller().is_api_key and not takes_api_keys(endpoint, request.method):
         raise Forbidden
 
@@ -48,4 +51,14 @@ def caller_id() -> UUID:
 
 def caller_in_company() -> Actor:
     """A token without a company is refused, counted and logged by the action, like any outsider."""
-    return Actor(caller().user_id, caller().company_id or _NO_COMPANY)
+    return _as_actor(caller())
+
+
+def callers_standing() -> Standing | None:
+    """If checking the credential has read it already."""
+    standing: Standing | None = g.get("standing")
+    return standing
+
+
+def _as_actor(bearer: Bearer) -> Actor:
+    return Actor(bearer.user_id, bearer.company_id or _NO_COMPANY)

@@ -1,8 +1,11 @@
 """What the API's read routes return."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from uuid import UUID
+
+from pydantic import ConfigDict
 
 from portal.accounts.users import UserType
 from portal.companies.members import Member
@@ -14,6 +17,7 @@ from portal.invitations.model import Status
 from portal.invitations.preview import Verdict
 from portal.invitations.queries import InvitationView
 from portal.notifications.outcomes import SmsStatus
+from portal.notifications.queries import deliveries
 from portal.workflows.cautions import Caution
 from portal.workflows.imports.checking import JudgedRow
 
@@ -25,12 +29,12 @@ class PageOf(Document, Generic[T]):
     next_cursor: str | None
 
 
-class InvitationDocument(Document):
+class _AnyInvitation(Document):
+    """What both the company and the invitee may read."""
+
     invitation_id: UUID
     company_id: UUID
     phone_number: str
-    invitee_name: str | None
-    external_id: str | None
     target_role_id: UUID
     status: Status
     expires_at: datetime
@@ -42,24 +46,36 @@ class InvitationDocument(Document):
     sms_status: SmsStatus | None
 
     @classmethod
-    def of(cls, view: InvitationView, sms_status: SmsStatus | None) -> "InvitationDocument":
+    def of(cls, view: InvitationView, sms_status: SmsStatus | None) -> Self:
         invitation = view.invitation
+        allowed = (name for name, field in cls.model_fields.items() if field.is_required())
         return cls(
-            invitation_id=invitation.id,
-            company_id=invitation.company_id,
-            phone_number=invitation.phone_number,
-            invitee_name=invitation.invitee_name,
-            external_id=invitation.external_id,
-            target_role_id=invitation.target_role_id,
-            status=invitation.current_status,
-            expires_at=invitation.expires_at,
-            created_at=invitation.created_at,
-            invited_by_user_id=invitation.invited_by_user_id,
-            accepted_by_user_id=invitation.accepted_by_user_id,
-            version=invitation.version,
-            link=link_to(invitation.id),
-            sms_status=sms_status,
+            **invitation.fields(
+                allowed,
+                invitation_id=invitation.id,
+                status=invitation.current_status,
+                link=link_to(invitation.id),
+                sms_status=sms_status,
+            )
         )
+
+    @classmethod
+    def of_each(cls, views: Sequence[InvitationView]) -> list[Self]:
+        sms = deliveries([view.invitation.id for view in views])
+        return [cls.of(view, sms[view.invitation.id].status) for view in views]
+
+
+class InvitationDocument(_AnyInvitation):
+    invitee_name: str | None
+    external_id: str | None
+
+
+class OwnInvitationDocument(_AnyInvitation):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    # Always null. Clients expect the two keys.
+    invitee_name: None = None
+    external_id: None = None
 
 
 class PreviewRow(Document):

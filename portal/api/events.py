@@ -7,8 +7,7 @@ from portal.api.bearer import caller_in_company
 from portal.api.contract.described import described
 from portal.api.documents import FeedDocument, FeedItem
 from portal.api.inputs import query_fields
-from portal.core.database import transaction
-from portal.integrations.feed import FeedRequest, events_after
+from portal.integrations.feed import FeedRequest, read_feed
 
 bp = Blueprint("events", __name__, url_prefix="/companies/my/events")
 
@@ -20,6 +19,5 @@ def index() -> ResponseReturnValue:
 
     Also needs `identity.integrations.manage`.
     """
-    with transaction():
-        events = events_after(caller_in_company(), query_fields())
+    events = read_feed(caller_in_company(), query_fields())
     return FeedDocument(items=[FeedItem.of(event) for event in events]).as_json()

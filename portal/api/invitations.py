@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from flask import Blueprint, request, url_for
+from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
-from portal.api.bearer import caller_in_company
+from portal.api.bearer import caller_in_company, callers_standing
 from portal.api.contract.described import Key, described
 from portal.api.documents import InvitationDocument, PageOf, PreviewDocument, PreviewRow
 from portal.api.inputs import idempotency_key, json_body, once_if_keyed, query_fields
@@ -26,7 +26,6 @@ from portal.invitations.errors import (
     NotPending,
 )
 from portal.notifications import resending
-from portal.notifications.queries import deliveries
 from portal.workflows.imports.checking import check_file, judge
 from portal.workflows.imports.choosing import Choice
 
@@ -50,10 +49,11 @@ class InviteBatch(batches.BatchRequest):
 )
 def invite() -> ResponseReturnValue:
     """Queues the SMS. The answer never tells whether the phone has an account."""
-    with transaction():
-        invited = inviting.invite(caller_in_company(), json_body(), idempotency_key())
-    location = url_for(".read", invitation_id=invited.invitation_id)
-    return invited.as_json(), 201, {"Location": location}
+    invited = inviting.invite(
+        caller_in_company(), json_body(), idempotency_key(), callers_standing()
+    )
+    location = {"Location": f"{request.script_root}{request.path}/{invited.invitation_id}"}
+    return Response(invited.model_dump_json(), 201, location, content_type="application/json")
 
 
 @bp.post("/batch")
@@ -143,5 +143,4 @@ def read(invitation_id: UUID) -> ResponseReturnValue:
 
 
 def documents(views: Sequence[queries.InvitationView]) -> list[InvitationDocument]:
-    sms = deliveries([view.invitation.id for view in views])
-    return [InvitationDocument.of(view, sms[view.invitation.id].status) for view in views]
+    return InvitationDocument.of_each(views)

@@ -8,9 +8,8 @@ from flask.typing import ResponseReturnValue
 from portal.accounts.users import get_user
 from portal.api.bearer import caller, caller_id
 from portal.api.contract.described import Key, described
-from portal.api.documents import InvitationDocument, MeDocument, MembershipDocument, PageOf
+from portal.api.documents import MeDocument, MembershipDocument, OwnInvitationDocument, PageOf
 from portal.api.inputs import once_if_keyed, query_fields
-from portal.api.invitations import documents
 from portal.companies.access import Actor
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, LastOwner, MemberNotFound
 from portal.companies.queries import companies_of
@@ -28,7 +27,6 @@ from portal.workflows.team import leave_company
 
 bp = Blueprint("me", __name__, url_prefix="/me")
 
-_COMPANY_NOTES = {"invitee_name": None, "external_id": None}  # not for the invitee's eyes
 _UNANSWERABLE = (InvitationNotFound, PhoneMismatch, NotPending, InvitationExpired)
 
 
@@ -53,13 +51,13 @@ def read() -> ResponseReturnValue:
 
 
 @bp.get("/agent-invitations")
-@described("List my invitations", query=PageRequest, gives=PageOf[InvitationDocument])
+@described("List my invitations", query=PageRequest, gives=PageOf[OwnInvitationDocument])
 def invitations() -> ResponseReturnValue:
     """The live ones to my phone. `inviteeName` and `externalId` are null here."""
     with transaction():
         page = waiting_for(get_user(caller_id()).phone_number, PageRequest.read(query_fields()))
-        items = [document.model_copy(update=_COMPANY_NOTES) for document in documents(page.items)]
-    return PageOf[InvitationDocument](items=items, next_cursor=page.next_cursor).as_json()
+        items = OwnInvitationDocument.of_each(page.items)
+    return PageOf[OwnInvitationDocument](items=items, next_cursor=page.next_cursor).as_json()
 
 
 @bp.post("/agent-invitations/<id:invitation_id>/accept")

@@ -1,6 +1,7 @@
 """What a WSGI server loads."""
 
 import atexit
+import gc
 from contextlib import ExitStack
 from wsgiref.types import WSGIApplication
 
@@ -14,6 +15,8 @@ from portal.core.logs import configure_logs
 from portal.core.tracing import configure_tracing
 from portal.settings import load_settings
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # the default of 700 scans each batch dozens of times
+
 
 def web_app(*, demo: bool = False) -> Flask:
     settings = load_settings()
@@ -26,9 +29,20 @@ def web_app(*, demo: bool = False) -> Flask:
 
 
 def served_app() -> WSGIApplication:
-    return WholeBodies(Turnstile(web_app()))
+    return _served(web_app())
 
 
 def demo_app() -> WSGIApplication:
     """The only way to the on-screen inbox: no setting turns it on."""
-    return WholeBodies(Turnstile(web_app(demo=True)))
+    return _served(web_app(demo=True))
+
+
+def _served(app: Flask) -> WSGIApplication:
+    tune_garbage_collection()
+    return WholeBodies(Turnstile(app))
+
+
+def tune_garbage_collection() -> None:
+    """Once the code is loaded: a full collection would pause a request to go over all of it."""
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

@@ -1,6 +1,5 @@
 """The long-running commands: `serve`, `demo` and `worker`."""
 
-import gc
 import http.client
 import ipaddress
 import os
@@ -18,6 +17,7 @@ import structlog
 from flask import current_app
 
 from portal.cli.operating import application, require_current_schema
+from portal.cli.processes import tune_garbage_collection
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.cli.slow_clients import MAX_CONNECTIONS
 from portal.cli.supervisor import Child, supervise
@@ -42,8 +42,6 @@ _DEMO_KEEPS = (
     "EXPIRY_INTERVAL_SECONDS",
     "WEBHOOKS_ALLOW_PRIVATE",
 )
-
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # the default of 700 scans each batch dozens of times
 
 log = structlog.get_logger()
 port_option = click.option(
@@ -121,7 +119,7 @@ def worker() -> None:
                 "No real SMS leaves: the file provider only writes them down",
                 file=sms_file(settings.data_dir),
             )
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        tune_garbage_collection()
         with running_worker(current_app._get_current_object()):  # type: ignore[attr-defined]
             stopped.wait()
 

@@ -5,10 +5,12 @@ granian has a time-out for headers and none for a body, which it reads on the re
 
 import time
 import weakref
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from io import BytesIO
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from queue import Empty, SimpleQueue
+from threading import Thread
+from wsgiref.types import InputStream, StartResponse, WSGIApplication, WSGIEnvironment
 
 import structlog
 from werkzeug.wsgi import get_content_length
@@ -29,7 +31,7 @@ class WholeBodies:
 
     def __init__(self, app: WSGIApplication) -> None:
         self._app = app
-        self._readers = ThreadPoolExecutor(MAX_CONNECTIONS, "body")
+        self._idle = SimpleQueue[_Reader]()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         length = get_content_length(environ)
@@ -37,34 +39,65 @@ class WholeBodies:
         if not is_chunked and not 0 < (length or 0) <= MAX_UPLOAD_BYTES:
             return self._app(environ, start_response)  # which reads nothing of it
         limit = length or MAX_UPLOAD_BYTES + 1  # enough for the app to see that it is too much
-        body, deadline = bytearray(), time.monotonic() + GRACE_SECONDS
+        body, deadline, reader = bytearray(), time.monotonic() + GRACE_SECONDS, self._a_reader()
         while wanted := min(limit - len(body), _SLOWEST_BYTES_A_SECOND):
-            reading = self._readers.submit(environ["wsgi.input"].read, wanted)
-            try:
-                piece = reading.result(deadline - time.monotonic())
-            except TimeoutError:
-                return _hang_up("408 Request Timeout", start_response, reading)
+            piece = reader.read(environ["wsgi.input"], wanted, deadline)
+            if piece is None:
+                return _hang_up("408 Request Timeout", start_response, reader)
             if not piece:
                 if is_chunked:
                     break
                 # granian passes off a lost connection as the end of the body.
-                return _hang_up("400 Bad Request", start_response, reading)
+                return _hang_up("400 Bad Request", start_response, reader)
             body += piece
             deadline += len(piece) / _SLOWEST_BYTES_A_SECOND  # earned by bytes, not by a promise
+        self._idle.put(reader)
         environ["wsgi.input"] = BytesIO(body)
         return self._app(environ, start_response)
 
+    def _a_reader(self) -> "_Reader":
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            return _Reader()
 
-def _hang_up(status: str, start_response: StartResponse, reading: Future[bytes]) -> Iterator[bytes]:
+
+class _Reader(Thread):
+    """Reads for a request, which can then give up. An executor's futures cost a tenth of a call."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self._asked = SimpleQueue[Callable[[], bytes] | None]()
+        self._pieces = SimpleQueue[bytes]()
+        self.start()
+
+    def run(self) -> None:
+        while read := self._asked.get():
+            self._pieces.put(read())
+            del read  # granian keeps a connection for as long as its body is held
+
+    def read(self, stream: InputStream, size: int, deadline: float) -> bytes | None:
+        self._asked.put(partial(stream.read, size))
+        try:
+            return self._pieces.get(timeout=max(deadline - time.monotonic(), 0))
+        except Empty:
+            return None
+
+    def retire(self) -> None:
+        self._asked.put(None)
+
+
+def _hang_up(status: str, start_response: StartResponse, reader: _Reader) -> Iterator[bytes]:
     """granian keeps a connection while its body is being read, unless the response breaks off."""
 
     def break_off() -> Iterator[bytes]:
         yield b"\n"
-        wait([reading], _SECONDS_TO_ANSWER)
+        reader.join(_SECONDS_TO_ANSWER)
 
+    reader.retire()
     log.info("request.incomplete", status=int(status[:3]))
     start_response(status, [("Connection", "close"), ("Content-Length", "2")])
     response = break_off()
     # Next, granian would wait for the read without releasing the GIL, and stop the whole process.
-    weakref.finalize(response, wait, [reading])
+    weakref.finalize(response, reader.join)
     return response

@@ -1,6 +1,7 @@
 """Who may do what in a company, and the company lock that keeps the answer true until commit."""
 
 import enum
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,20 +9,27 @@ from uuid import UUID
 
 from portal.companies.errors import CompanyNotFound
 from portal.companies.models import OWNER_ROLE_ID, Company, Permission, Role
-from portal.core import prepared
 from portal.core.errors import Forbidden
+from portal.core.statements import Columns, Rows, Step, run
 
-_COMPANIES, _ROLES = prepared.Columns(Company), prepared.Columns(Role)
-_COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = $1"
-_COMPANY_IF_ALLOWED = f"""{_COMPANY} AND EXISTS (
-    SELECT FROM identity.role_assignments held JOIN identity.role_definitions r ON r.id = role_id
-    WHERE held.company_id = $1 AND user_id = $2 AND ended_at IS NULL AND $3 = ANY(permissions)
-)"""
-_HELD_ROLES = f"""
-SELECT held.user_id, {_ROLES}
-FROM identity.role_assignments held JOIN identity.role_definitions ON role_definitions.id = role_id
-WHERE held.company_id = $1 AND held.user_id = ANY($2) AND held.ended_at IS NULL
-ORDER BY role_definitions.created_at, role_definitions.id
+_COMPANIES, _ROLES = Columns(Company), Columns(Role)
+_COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = %(company)s"
+_STANDINGS = f"""
+SELECT users.id, token_epoch, {_COMPANIES}, {_ROLES}
+FROM identity.users
+LEFT JOIN identity.companies ON companies.id = %(company)s
+LEFT JOIN identity.role_assignments held
+    ON held.user_id = users.id AND held.company_id = %(company)s AND held.ended_at IS NULL
+LEFT JOIN identity.role_definitions ON role_definitions.id = held.role_id
+WHERE users.id = {{users}} ORDER BY role_definitions.created_at, role_definitions.id
+"""
+_OF_ONE, _OF_MANY = (_STANDINGS.format(users=u) for u in ("%(users)s", "ANY(%(users)s)"))
+_UNCHANGED = """
+SELECT FROM identity.companies
+WHERE id = %(company)s AND access_version = %(access_version)s AND {go_ahead} FOR KEY SHARE
+"""
+_RAISE_VERSION = """
+UPDATE identity.companies SET access_version = access_version + 1 WHERE id = %(company)s
 """
 
 
@@ -83,22 +91,44 @@ class Access:
             raise Forbidden
 
 
-def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> Access:
-    """Roles are read after the lock, so no change commits after its author has lost the right.
+class Standing(NamedTuple):
+    """All that one read tells of a caller."""
 
-    They are also read before it, or an outsider could hold up the company.
-    """
-    found, held = prepared.run_each(
-        (f"{_COMPANY_IF_ALLOWED} {lock.value}", actor.company_id, actor.user_id, permission.value),
-        (_HELD_ROLES, actor.company_id, [actor.user_id]),
-    )
-    if not found:
-        raise Forbidden
-    roles = (_ROLES.copy_of(row) for _, *row in held)
-    access = Access.through(roles, actor.user_id, _COMPANIES.copy_of(found[0]))
-    if not access.can(permission):
-        raise Forbidden
-    return access
+    token_epoch: int | None  # none if there is no such account
+    access: Access | None  # none if there is no such company
+
+    def allowing(self, permission: Permission) -> Access:
+        if self.access is None or not self.access.can(permission):
+            raise Forbidden
+        return self.access
+
+
+_NOBODY = Standing(None, None)
+
+
+def standing_of(actor: Actor) -> Standing:
+    rows = run(_OF_ONE, company=actor.company_id, users=actor.user_id)
+    return _standings(rows).get(actor.user_id, _NOBODY)
+
+
+def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> Access:
+    """No outsider gets the lock, and no change commits after its author has lost the right."""
+    access = standing_of(actor).allowing(permission)
+    if lock is Lock.NONE:
+        return access
+    if get_company(actor.company_id, lock).access_version == access.company.access_version:
+        return access
+    return standing_of(actor).allowing(permission)
+
+
+def while_unchanged(company: Company) -> Step:
+    """A guard in place of the shared lock, for what was decided on an unlocked read."""
+    return Step(_UNCHANGED, {"company": company.id, "access_version": company.access_version})
+
+
+def note_access_change(company_id: UUID) -> None:
+    """For every change to the company, its roles or who holds them. The company is locked."""
+    run(_RAISE_VERSION, company=company_id)
 
 
 def authorize_role_change(actor: Actor) -> Access:
@@ -124,7 +154,7 @@ def authorize_integrations(actor: Actor, lock: Lock = Lock.NONE) -> Access:
 
 def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> Company:
     """A copy to read. Only `lifecycle` changes a company."""
-    for row in prepared.run(f"{_COMPANY} {lock.value}", company_id):
+    for row in run(f"{_COMPANY} {lock.value}", company=company_id):
         return _COMPANIES.copy_of(row)
     raise CompanyNotFound
 
@@ -134,7 +164,28 @@ def access_of(user_id: UUID, company: Company) -> Access:
 
 
 def access_of_each(user_ids: Collection[UUID], company: Company) -> dict[UUID, Access]:
-    roles: dict[UUID, list[Role]] = {user_id: [] for user_id in user_ids}
-    for user_id, *row in prepared.run(_HELD_ROLES, company.id, list(user_ids)):
-        roles[user_id].append(_ROLES.copy_of(row))
-    return {user_id: Access.through(held, user_id, company) for user_id, held in roles.items()}
+    found = _standings(run(_OF_MANY, company=company.id, users=list(user_ids)))
+    return {
+        user_id: found.get(user_id, _NOBODY).access or Access.through([], user_id, company)
+        for user_id in user_ids
+    }
+
+
+def _standings(rows: Rows) -> dict[UUID, Standing]:
+    if not rows:
+        return {}
+    role_at = 2 + len(_COMPANIES)
+    company = _COMPANIES.copy_of(rows[0][2:role_at]) if rows[0][2] else None
+    epochs, roles, held = {}, dict[UUID, Role](), defaultdict(list)
+    for row in rows:
+        epochs[row[0]] = row[1]
+        if role_id := row[role_at]:
+            if role_id not in roles:  # thousands may hold one
+                roles[role_id] = _ROLES.copy_of(row[role_at:])
+            held[row[0]].append(roles[role_id])
+    return {
+        user_id: Standing(
+            epoch, Access.through(held[user_id], user_id, company) if company else None
+        )
+        for user_id, epoch in epochs.items()
+    }

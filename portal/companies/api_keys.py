@@ -1,6 +1,7 @@
 """Keys with which a program acts as the member who made them, in that one company."""
 
 import hashlib
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
@@ -11,8 +12,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from portal.accounts.tokens import Bearer
 from portal.companies.access import Access, Actor, Lock, access_of_each, authorize_integrations
 from portal.companies.events import Cause, IntegrationChanged
-from portal.core import clock, prepared
-from portal.core.database import Model, db, references, transaction
+from portal.core import clock, statements
+from portal.core.database import Model, db, is_one_of, references, transaction
 from portal.core.documents import Name, Request
 from portal.core.errors import InvalidInput, Refusal, Unauthorized
 from portal.core.events import Change, record
@@ -56,7 +57,7 @@ class ApiKey(Model):
 _IS_LIVE = ApiKey.revoked_at.is_(None)
 _BY_HASH = """
 SELECT id, user_id, company_id, last_used_at FROM identity.api_keys
-WHERE secret_hash = $1 AND revoked_at IS NULL
+WHERE secret_hash = %(hash)s AND revoked_at IS NULL
 """
 
 
@@ -111,8 +112,12 @@ def revoke_key(actor: Actor, key_id: UUID) -> ApiKey:
 
 
 def revoke_keys_of(member: Actor, actor_id: UUID | None) -> None:
-    """A step of taking someone's access away. The company is locked."""
-    _revoke((ApiKey.company_id == member.company_id) & (ApiKey.user_id == member.user_id), actor_id)
+    revoke_keys_of_each(member.company_id, [member.user_id], actor_id)
+
+
+def revoke_keys_of_each(company_id: UUID, makers: Collection[UUID], actor_id: UUID | None) -> None:
+    """A step of taking people's access away. The company is locked."""
+    _revoke((ApiKey.company_id == company_id) & is_one_of(ApiKey.user_id, makers), actor_id)
 
 
 def live_keys(access: Access) -> list[ApiKey]:
@@ -129,7 +134,7 @@ def keys_without_the_feed(access: Access) -> list[ApiKey]:
 
 def read_key(secret: str) -> Bearer:
     """The first thing that a request does. It commits the last use: a refused call is one too."""
-    for key_id, user_id, company_id, last_used_at in prepared.run(_BY_HASH, _hash(secret)):
+    for key_id, user_id, company_id, last_used_at in statements.run(_BY_HASH, hash=_hash(secret)):
         now = clock.now()
         if last_used_at is None or last_used_at < now - _LAST_USE_PRECISION:
             with transaction():

@@ -8,7 +8,14 @@ from uuid import UUID
 from pydantic import AfterValidator
 
 from portal.accounts.users import User, find_or_create_user, lock_user
-from portal.companies.access import Actor, Lock, access_of, authorize_owner, get_company
+from portal.companies.access import (
+    Actor,
+    Lock,
+    access_of,
+    authorize_owner,
+    get_company,
+    note_access_change,
+)
 from portal.companies.events import Cause, CompanyChanged, CompanySettings
 from portal.companies.memberships import admit
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType
@@ -102,6 +109,7 @@ def _record(
     cause: Cause | None = None,
     was: CompanySettings | None = None,
 ) -> None:
+    note_access_change(company.id)
     now = dict(_settings_of(company))
     payload = CompanyChanged(company_id=company.id, status=company.status, was=was, **now)
     record(Change(company.id, payload, actor_id, cause))

@@ -9,10 +9,16 @@ from sqlalchemy import ColumnElement, Select, case, func, select
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
 from portal.companies.errors import MemberNotFound
-from portal.companies.models import Membership, MembershipStatus, Permission, RoleAssignment
+from portal.companies.models import (
+    MEMBER_FRAGMENTS,
+    Membership,
+    MembershipStatus,
+    Permission,
+    RoleAssignment,
+)
 from portal.core.database import db
 from portal.core.paging import Page, PageRequest, fetch_page
-from portal.core.search import SearchText, matches
+from portal.core.search import SearchText, matches, may_match
 
 _IS_ACTIVE = Membership.status == MembershipStatus.ACTIVE
 # A former member stays as they were on leaving: the company no longer sees their account.
@@ -20,7 +26,6 @@ KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
 KNOWN_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
 # For managers alone: the name on an invitation is the company's own note.
 NAME_IN_TEAM = func.coalesce(KNOWN_NAME, Membership.invited_as)
-_SEARCH_KEY = func.coalesce(Membership.last_search_key, User.search_key)
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,17 @@ class MemberFilter(PageRequest):
     q: SearchText = ""
 
 
+def members_seen_by(access: Access) -> ColumnElement[bool]:
+    """Every read of members for a manager goes through this."""
+    return Membership.company_id == access.company.id
+
+
 def list_members(
     actor: Actor, fields: object, status: MembershipStatus = MembershipStatus.ACTIVE
 ) -> Page[Member]:
-    company = authorize(actor, Permission.MANAGE_USERS).company
-    wanted = MemberFilter.read(fields)
-    query = _members(company.id, Membership.status == status, _matching(wanted.q))
+    access = authorize(actor, Permission.MANAGE_USERS)
+    company, wanted = access.company, MemberFilter.read(fields)
+    query = _members(access, Membership.status == status, _matching(access, wanted.q))
     page = fetch_page(
         query, wanted, by=(Membership.joined_at, Membership.id), item=lambda *row: row
     )
@@ -50,18 +60,17 @@ def list_members(
 
 
 def get_member(actor: Actor, user_id: UUID) -> Member:
-    company = authorize(actor, Permission.MANAGE_USERS).company
-    query = _members(company.id, _IS_ACTIVE, Membership.user_id == user_id)
+    access = authorize(actor, Permission.MANAGE_USERS)
+    query = _members(access, _IS_ACTIVE, Membership.user_id == user_id)
     if row := db.session.execute(query).one_or_none():
-        return Member(*row, access_of(user_id, company))
+        return Member(*row, access_of(user_id, access.company))
     raise MemberNotFound
 
 
 def count_members(access: Access, search: str = "") -> dict[MembershipStatus, int]:
     query = (
         select(Membership.status, func.count())
-        .outerjoin(User)  # which PostgreSQL leaves out when there is no search
-        .where(Membership.company_id == access.company.id, _matching(search))
+        .where(members_seen_by(access), _matching(access, search))
         .group_by(Membership.status)
     )
     return dict.fromkeys(MembershipStatus, 0) | dict(db.session.execute(query).all())
@@ -81,19 +90,21 @@ def names_in_company(
     access: Access, user_ids: Collection[UUID]
 ) -> dict[UUID, tuple[str | None, str]]:
     """The name and phone of present and former members. Anyone else is left out."""
-    rows = db.session.execute(_members(access.company.id, Membership.user_id.in_(user_ids)))
+    rows = db.session.execute(_members(access, Membership.user_id.in_(user_ids)))
     return {membership.user_id: (name, phone) for membership, name, phone in rows}
 
 
-def _matching(search: str) -> ColumnElement[bool]:
-    return matches(search, KNOWN_PHONE, [_SEARCH_KEY, Membership.invited_as_key])
+def _matching(access: Access, search: str) -> ColumnElement[bool]:
+    exactly = matches(search, Membership.known_phone, [Membership.name_keys])
+    candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
+    return exactly if candidates is None else candidates & exactly
 
 
 def _members(
-    company_id: UUID, *conditions: ColumnElement[bool]
+    access: Access, *conditions: ColumnElement[bool]
 ) -> Select[Membership, str | None, str]:
     return (
         select(Membership, NAME_IN_TEAM, KNOWN_PHONE)
         .join(User)
-        .where(Membership.company_id == company_id, *conditions)
+        .where(members_seen_by(access), *conditions)
     )

@@ -3,19 +3,19 @@
 These are steps of larger actions. The caller has checked permission and locked the company.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from uuid import UUID, uuid4
 
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from portal.accounts.users import User, lock_user
+from portal.accounts.users import User, next_access_versions
 from portal.companies.access import Access, access_of
 from portal.companies.errors import MemberNotFound
 from portal.companies.events import Cause, MembershipChanged, UserAccessChanged
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
 from portal.core import clock
-from portal.core.database import db
+from portal.core.database import db, is_one_of
 from portal.core.events import Change, record
 from portal.core.text import search_key
 
@@ -93,7 +93,7 @@ def end_assignments(company_id: UUID, user_ids: Collection[UUID], role_ids: set[
         update(RoleAssignment)
         .where(
             RoleAssignment.company_id == company_id,
-            RoleAssignment.user_id.in_(user_ids),
+            is_one_of(RoleAssignment.user_id, user_ids),
             RoleAssignment.role_id.in_(role_ids),
             RoleAssignment.ended_at.is_(None),
         )
@@ -112,16 +112,23 @@ def holders_of(company_id: UUID, role_id: UUID) -> list[UUID]:
 
 
 def record_access(access: Access, actor_id: UUID | None, cause: Cause) -> None:
-    """Publish what the person holds in the company now."""
-    user_id = access.user_id
-    payload = UserAccessChanged(
-        user_id=user_id,
-        company_id=access.company.id,
-        role_ids=[role.id for role in access.roles],
-        permissions=sorted(access.permissions),
-        version=lock_user(user_id).next_access_version(),
+    record_access_of_each([access], actor_id, cause)
+
+
+def record_access_of_each(people: Sequence[Access], actor_id: UUID | None, cause: Cause) -> None:
+    """Publish what they hold in the company now."""
+    versions = next_access_versions([access.user_id for access in people])
+    payloads = (
+        UserAccessChanged(
+            user_id=access.user_id,
+            company_id=access.company.id,
+            role_ids=[role.id for role in access.roles],
+            permissions=sorted(access.permissions),
+            version=versions[access.user_id],
+        )
+        for access in people
     )
-    record(Change(user_id, payload, actor_id, cause))
+    record(*(Change(payload.user_id, payload, actor_id, cause) for payload in payloads))
 
 
 def _record_membership(

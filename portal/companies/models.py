@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint
+from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint, text
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -42,6 +42,8 @@ class CompanyStatus(enum.StrEnum):
 
 class Company(Model):
     __tablename__ = "companies"
+    # As part of a key, a new version is noticed by whoever was waiting for the shared lock.
+    __table_args__ = (UniqueConstraint("id", "access_version"),)
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     name: Mapped[str]
@@ -49,6 +51,7 @@ class Company(Model):
     status: Mapped[CompanyStatus] = mapped_column(default=CompanyStatus.ACTIVE)
     time_zone: Mapped[str] = mapped_column(default=DEFAULT_TIME_ZONE)
     reminds: Mapped[bool] = mapped_column(server_default="true")  # by SMS, before expiry
+    access_version: Mapped[int] = mapped_column(server_default="0")
     founder_id: Mapped[UUID | None] = mapped_column(references("users"))
     created_at: Mapped[datetime]
 
@@ -134,11 +137,20 @@ class MembershipStatus(enum.StrEnum):
     ENDED = "Ended"
 
 
+MEMBER_FRAGMENTS = "identity.fragments(company_id, known_phone, name_keys, '')"
+
+
 class Membership(Model):
     __tablename__ = "agent_memberships"
     __table_args__ = (
         UniqueConstraint("user_id", "company_id"),
         Index(None, "company_id", "joined_at", "id"),
+        Index("ix_agent_memberships_counts", "company_id", "status"),
+        Index(
+            "ix_agent_memberships_search",
+            text(MEMBER_FRAGMENTS),
+            postgresql_using="gin",
+        ),
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
@@ -156,3 +168,6 @@ class Membership(Model):
     last_phone: Mapped[str | None] = mapped_column(String(32))
     last_name: Mapped[str | None]
     last_search_key: Mapped[str | None]
+    # What search reads. Triggers copy them from the columns above and from the account.
+    known_phone: Mapped[str] = mapped_column(server_default="", deferred=True)
+    name_keys: Mapped[str] = mapped_column(server_default="", deferred=True)

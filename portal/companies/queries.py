@@ -4,12 +4,26 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import and_, bindparam, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access
 from portal.companies.models import Company, Membership, MembershipStatus, Role, RoleAssignment
 from portal.core.database import db, is_one_of
+
+_IS_HELD = and_(
+    RoleAssignment.user_id == Membership.user_id,
+    RoleAssignment.company_id == Membership.company_id,
+    RoleAssignment.ended_at.is_(None),
+)
+_COMPANIES_AND_ROLES = (
+    select(Company, Role)
+    .join_from(Company, Membership)
+    .outerjoin(RoleAssignment, _IS_HELD)
+    .outerjoin(Role, Role.id == RoleAssignment.role_id)
+    .where(Membership.user_id == bindparam("user"), Membership.status == MembershipStatus.ACTIVE)
+    .order_by(Membership.joined_at, Role.created_at, Role.id)
+)
 
 
 def all_companies() -> list[Company]:
@@ -18,21 +32,10 @@ def all_companies() -> list[Company]:
 
 def companies_of(user_id: UUID) -> list[Access]:
     """Every company the person is a member of, with what they hold there."""
-    roles = defaultdict(list)
-    for company_id, role in db.session.execute(
-        select(RoleAssignment.company_id, Role)
-        .join(Role)
-        .where(RoleAssignment.user_id == user_id, RoleAssignment.ended_at.is_(None))
-        .order_by(Role.created_at, Role.id)
-    ):
-        roles[company_id].append(role)
-    companies = db.session.scalars(
-        select(Company)
-        .join(Membership)
-        .where(Membership.user_id == user_id, Membership.status == MembershipStatus.ACTIVE)
-        .order_by(Membership.joined_at)
-    )
-    return [Access.through(roles[company.id], user_id, company) for company in companies]
+    roles = defaultdict[Company, list[Role]](list)
+    for company, role in db.session.execute(_COMPANIES_AND_ROLES, {"user": user_id}):
+        roles[company] += [role] if role else []
+    return [Access.through(held, user_id, company) for company, held in roles.items()]
 
 
 def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:

@@ -6,7 +6,14 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import or_, select
 
-from portal.companies.access import Access, Actor, Lock, authorize_role_change, get_company
+from portal.companies.access import (
+    Access,
+    Actor,
+    Lock,
+    authorize_role_change,
+    get_company,
+    note_access_change,
+)
 from portal.companies.errors import (
     RoleNotAssignable,
     RoleNotFound,
@@ -28,8 +35,13 @@ from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, Request
 from portal.core.events import Change, record
+from portal.core.statements import Columns, run
 
 MANAGER_ROLE: dict[str, Any] = {"name": MANAGER_ROLE_NAME, "permissions": [Permission.MANAGE_USERS]}
+
+
+_ROLES = Columns(Role)
+_ROLE = f"SELECT {_ROLES} FROM identity.role_definitions WHERE id = %(id)s"
 
 
 class RoleRequest(Request):
@@ -42,24 +54,32 @@ class RoleRequest(Request):
 
 
 def get_role(role_id: UUID) -> Role:
-    if role_id == AGENT_ROLE_ID:
-        return _agent_role()
-    role = db.session.get(Role, role_id, populate_existing=True)
-    if role is None or role.status is RoleStatus.ARCHIVED:
-        raise RoleNotFound
-    return role
+    """The session's own, to change."""
+    return _active(db.session.get(Role, role_id, populate_existing=True))
+
+
+def _read_role(role_id: UUID) -> Role:
+    """A copy, which needs no transaction."""
+    return _active(next(map(_ROLES.copy_of, run(_ROLE, id=role_id)), None))
 
 
 @cache
 def _agent_role() -> Role:
     """Most invitations are to it, and a system role never changes."""
-    role = db.session.get_one(Role, AGENT_ROLE_ID)
-    db.session.expunge(role)
+    return _read_role(AGENT_ROLE_ID)
+
+
+def _active(role: Role | None) -> Role:
+    if role is None or role.status is RoleStatus.ARCHIVED:
+        raise RoleNotFound
     return role
 
 
 def assignable_role(company_id: UUID, role_id: UUID) -> Role:
-    role = get_role(role_id)
+    return _assignable(company_id, get_role(role_id))
+
+
+def _assignable(company_id: UUID, role: Role) -> Role:
     if role.kind is RoleKind.PLATFORM:
         raise RoleNotAssignable
     if role.kind is RoleKind.INTERNAL and role.company_id != company_id:
@@ -71,7 +91,8 @@ def invitable_role(company_id: UUID, role_id: UUID) -> Role:
     """INV-CI7. Ownership is given to a member, never to an unproven phone."""
     if role_id == OWNER_ROLE_ID:
         raise RoleNotAssignable
-    return assignable_role(company_id, role_id)
+    role = _agent_role() if role_id == AGENT_ROLE_ID else _read_role(role_id)
+    return _assignable(company_id, role)
 
 
 def grantable_by_invitation(access: Access, role_id: UUID) -> Role:
@@ -147,6 +168,7 @@ def redefine_role(role: Role, request: RoleRequest) -> None:
 
 def record_role(role: Role, actor_id: UUID | None, cause: Cause) -> None:
     if role.company_id:
+        note_access_change(role.company_id)
         payload = RoleChanged.model_validate(role, from_attributes=True)
         record(Change(role.id, payload, actor_id, cause))
 

@@ -2,7 +2,6 @@
 
 import enum
 import hashlib
-import select as io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -15,60 +14,31 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     ColumnElement,
-    Connection,
     DateTime,
-    Engine,
     Enum,
     ForeignKey,
     MetaData,
     Text,
     any_,
-    event,
     literal,
+    text,
 )
-from sqlalchemy.exc import DBAPIError, DisconnectionError, InterfaceError, OperationalError
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.exc import StaleDataError
-from sqlalchemy.pool import ConnectionPoolEntry, Pool
 
+from portal.core.connections import ENGINE_OPTIONS as ENGINE_OPTIONS
+from portal.core.connections import POOL_SIZE as POOL_SIZE
 from portal.core.errors import ConcurrencyConflict
 from portal.core.pipeline import Pipeline
-
-POOL_SIZE = 8
 
 # It is down, out of reach, or too busy to answer in time.
 DATABASE_IS_AWAY = (OperationalError, InterfaceError, PoolTimeout)
 
 T = TypeVar("T")
 
-_SESSION_SETTINGS = {
-    "timezone": "UTC",
-    "jit": "off",  # these two take longer to start than our queries take to run
-    "max_parallel_workers_per_gather": 0,
-    "statement_timeout": "30s",
-    "lock_timeout": "10s",
-    "idle_in_transaction_session_timeout": "60s",
-}
-
-ENGINE_OPTIONS = {
-    "pool_size": POOL_SIZE,
-    "max_overflow": POOL_SIZE,
-    "pool_timeout": 3,
-    "pool_use_lifo": True,  # the server process that has just worked is the quickest
-    "hide_parameters": True,  # bound values are phones and names
-    "connect_args": {
-        "connect_timeout": 2,
-        # A host that has vanished is noticed within seconds, whether we are sending or waiting.
-        "tcp_user_timeout": 4000,
-        "keepalives_idle": 2,
-        "keepalives_interval": 1,
-        # Only `prepared` prepares. One plan for all companies would suit only the small ones.
-        "prepare_threshold": None,
-        "client_encoding": "utf8",
-        "options": " ".join(f"-c {name}={value}" for name, value in _SESSION_SETTINGS.items()),
-    },
-}
+_TAKE_TURNS = text("SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) AS key")
 
 
 class Model(DeclarativeBase):
@@ -98,29 +68,6 @@ class Model(DeclarativeBase):
 db = SQLAlchemy(metadata=Model.metadata, session_options={"expire_on_commit": False})
 
 
-@event.listens_for(Pool, "checkout")
-def _pass_over_a_closed_connection(connection: psycopg.Connection[Any], *_: object) -> None:
-    """An idle connection has nothing to read unless the server hung up. Cheaper than a ping."""
-    poll = io.poll()
-    poll.register(connection.fileno(), io.POLLIN)
-    if poll.poll(0):
-        raise DisconnectionError
-
-
-@event.listens_for(Pool, "checkin")
-def _forget_what_was_queued(_: object, entry: ConnectionPoolEntry) -> None:
-    """Its transaction was rolled back."""
-    if "pipeline" in entry.info:
-        entry.info["pipeline"].waiting.clear()
-
-
-@event.listens_for(Engine, "before_cursor_execute")
-def _send_what_is_queued(connection: Connection, *_: object) -> None:
-    if "pipeline" in connection.info and connection.info["pipeline"].waiting:
-        with _failing_as_the_session(connection):
-            connection.info["pipeline"].send()
-
-
 def references(table: str, name: str | None = None) -> ForeignKey:
     """A key to an identity table. Such rows are history, so they cannot be deleted."""
     return ForeignKey(f"identity.{table}.id", ondelete="RESTRICT", name=name)
@@ -142,7 +89,7 @@ def transaction() -> Iterator[None]:
     try:
         with conflicts_as_refusals():
             yield
-            _commit()
+            db.session.commit()
     finally:
         del db.session.info["after_commit"]
         db.session.close()
@@ -187,53 +134,38 @@ def conflicts_as_refusals() -> Iterator[None]:
         raise
 
 
+def is_in_transaction() -> bool:
+    return db.session.registry.has() and (
+        "after_commit" in db.session.info or db.session().in_transaction()
+    )
+
+
 @contextmanager
 def driver_connection() -> Iterator[psycopg.Connection[Any]]:
-    """psycopg's own connection, in the session's transaction."""
-    connection = _flushed_connection()
-    _send_what_is_queued(connection)
-    with _failing_as_the_session(connection):
-        yield _driver_of(connection)
+    """psycopg's own connection, in the session's transaction. It fails as the session would."""
+    session = db.session()
+    session.flush()
+    connection = session.connection()
+    driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+    try:
+        yield driver
+    except psycopg.Error as error:
+        if driver.closed:
+            connection.invalidate()
+        raise as_the_session_raises(error) from error
+
+
+def as_the_session_raises(error: psycopg.Error) -> Exception:
+    return DBAPIError.instance(None, None, error, psycopg.Error)
 
 
 @contextmanager
 def pipeline() -> Iterator[Pipeline]:
-    """In the session's transaction."""
-    connection = _flushed_connection()
-    if "pipeline" not in connection.info:
-        connection.info["pipeline"] = Pipeline(_driver_of(connection))
-    with _failing_as_the_session(connection):
-        yield connection.info["pipeline"]
-
-
-def _commit() -> None:
-    session = db.session()
-    if session.in_transaction():
-        with pipeline() as statements:
-            if statements.waiting:
-                statements.add("COMMIT")
-                statements.send()
-    session.commit()
-
-
-def _flushed_connection() -> Connection:
-    session = db.session()
-    session.flush()
-    return session.connection()
-
-
-def _driver_of(connection: Connection) -> psycopg.Connection[Any]:
-    return cast(psycopg.Connection[Any], connection.connection.driver_connection)
-
-
-@contextmanager
-def _failing_as_the_session(connection: Connection) -> Iterator[None]:
-    try:
-        yield
-    except psycopg.Error as error:
-        if _driver_of(connection).closed:
-            connection.invalidate()
-        raise DBAPIError.instance(None, None, error, psycopg.Error) from error
+    """For programs written against it. The portal uses `core.statements`."""
+    with driver_connection() as connection:
+        statements = Pipeline(connection)
+        yield statements
+        statements.send()
 
 
 def first_line(error: Exception) -> str:
@@ -243,7 +175,10 @@ def first_line(error: Exception) -> str:
 
 def after_commit(callback: Callable[[], None]) -> None:
     """For logs and metrics, which must not report a change that was rolled back."""
-    db.session.info["after_commit"].append(callback)
+    if is_in_transaction():
+        db.session.info["after_commit"].append(callback)
+    else:
+        callback()
 
 
 def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnElement[bool]:
@@ -253,8 +188,8 @@ def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnEleme
 
 def take_turns(*names: str) -> None:
     """Wait for any other transaction that gave one of these names; hold later ones until commit."""
-    with pipeline() as trip:
-        for name in sorted(names):  # one order for all, or two could deadlock
-            key = hashlib.blake2b(name.encode(), digest_size=8).digest()
-            trip.add("SELECT pg_advisory_xact_lock($1)", [int.from_bytes(key, signed=True)])
-        trip.send()
+    hashes = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in sorted(names))
+    keys = [
+        int.from_bytes(key, signed=True) for key in hashes
+    ]  # in one order, or two could deadlock
+    db.session.execute(_TAKE_TURNS, {"keys": keys})

@@ -4,22 +4,26 @@ A cursor over insert ids would lose events, because a lower id can commit later.
 gives positions to rows that have committed, and each reader keeps a cursor over positions.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import func, select, text
+from sqlalchemy import func, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock, prepared
+from portal.core import clock
 from portal.core.database import Model, db, take_turns, transaction
 from portal.core.events import Event
+from portal.core.statements import run
 
 KAFKA, NOTIFICATIONS, WEBHOOKS = "kafka", "notifications", "webhooks"
 
 BATCH_SIZE = 1000
 LEASE = timedelta(seconds=20)  # how long a killed worker keeps its reader from the others
+SEQUENCER_PATIENCE_SECONDS = 1.0  # a running worker takes about a tenth of it
+_LOOK_AGAIN_SECONDS = 0.03
 
 
 class EventReader(Model):
@@ -43,13 +47,13 @@ class Recorded(NamedTuple):
     created_at: datetime
 
 
-_UNREAD = """
+_UNREAD = f"""
 SELECT position, event_id::text, type, subject_id::text, payload::text, traceparent, created_at
-FROM identity.events WHERE position > $1 ORDER BY position LIMIT $2
+FROM identity.events WHERE position > %(after)s ORDER BY position LIMIT {BATCH_SIZE}
 """
 _FIRST_UNNUMBERED = "SELECT min(id) FROM identity.events WHERE position IS NULL"
-# Not prepared: a plan made while the log is short would go on reading all of it.
-_NUMBER = text(f"""
+_IS_UNNUMBERED = "SELECT true FROM identity.events WHERE id = %(id)s AND position IS NULL"
+_NUMBER = f"""
 UPDATE identity.events
 SET position = (SELECT coalesce(max(position), 0) FROM identity.events) + ranks.rank
 FROM (
@@ -57,22 +61,28 @@ FROM (
     FROM identity.events WHERE position IS NULL ORDER BY id LIMIT {5 * BATCH_SIZE}
 ) AS ranks
 WHERE events.id = ranks.id
-""")
+"""
 _HAS_NEWS = f"""
 SELECT ({_FIRST_UNNUMBERED}) IS NOT NULL
     OR (SELECT coalesce(max(position), 0) FROM identity.events)
-     > (SELECT coalesce(max(position), 0) FROM identity.event_readers WHERE name = $1)
+     > (SELECT coalesce(max(position), 0) FROM identity.event_readers WHERE name = %(reader)s)
 """
-_ENROL = "INSERT INTO identity.event_readers (name, position) VALUES ($1, 0) ON CONFLICT DO NOTHING"
 _TAKE_LEASE = """
-UPDATE identity.event_readers AS reader SET holder = $2, held_until = $4
-WHERE name = $1 AND (holder IS NULL OR held_until < $3)
+INSERT INTO identity.event_readers AS reader (name, position, holder, held_until)
+SELECT %(reader)s, 0, %(holder)s, %(until)s
+WHERE EXISTS (SELECT FROM identity.events WHERE position IS NOT NULL)
+ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until
+WHERE (reader.holder IS NULL OR reader.held_until < %(now)s)
   AND reader.position < (SELECT max(position) FROM identity.events)
 RETURNING position
 """
-_MOVE = "UPDATE identity.event_readers SET position = $3 WHERE name = $1 AND position = $2"
-_RELEASE = """
-UPDATE identity.event_readers SET holder = NULL, held_until = NULL WHERE name = $1 AND holder = $2
+# It moves even if the lease ran out meanwhile, or slow workers would never move.
+_MOVE_AND_RELEASE = """
+UPDATE identity.event_readers
+SET position = CASE WHEN position = %(was)s THEN %(reached)s ELSE position END,
+    holder = nullif(holder, %(holder)s),
+    held_until = CASE WHEN holder <> %(holder)s THEN held_until END
+WHERE name = %(reader)s
 """
 
 
@@ -81,32 +91,46 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
 
     `handle` runs with no connection held. If it raises, the same events come again.
     """
+    if run(_HAS_NEWS, reader=reader) == [(False,)]:  # all that an idle worker asks
+        return False
     with transaction():
-        if prepared.run(_HAS_NEWS, reader) == [(False,)]:  # all that an idle worker asks
-            return False
         number_new_events()
-    holder = uuid4()
+    holder, now = uuid4(), clock.now()
     with transaction():
-        position = _take_lease(reader, holder)
-        if position is None:
+        leased = run(_TAKE_LEASE, reader=reader, holder=holder, now=now, until=now + LEASE)
+        if not leased:  # it has nothing to read, or another worker holds it
             return False
-        events = list(map(Recorded._make, prepared.run(_UNREAD, position, BATCH_SIZE)))
+        ((position,),) = leased
+        events = list(map(Recorded._make, run(_UNREAD, after=position)))
     reached = position
     try:
         handle(events)
         reached = events[-1].position
     finally:
-        with transaction():
-            # Even if the lease ran out meanwhile, or slow workers would never move.
-            prepared.queue(_MOVE, reader, position, reached)
-            prepared.queue(_RELEASE, reader, holder)
+        run(_MOVE_AND_RELEASE, reader=reader, holder=holder, was=position, reached=reached)
     return True
 
 
 def number_new_events() -> None:
-    if prepared.run(_FIRST_UNNUMBERED) != [(None,)]:
+    if run(_FIRST_UNNUMBERED) != [(None,)]:
         take_turns("event sequencer")
-        db.session.execute(_NUMBER)
+        run(_NUMBER)
+
+
+def last_unnumbered(company_id: UUID) -> int | None:
+    theirs = (Event.position.is_(None), Event.company_id == company_id)
+    return db.session.scalar(select(func.max(Event.id)).where(*theirs))
+
+
+def wait_for_position(event_id: int) -> None:
+    """Holds no connection meanwhile. Only if no worker comes does it do the sequencer's work."""
+    deadline = time.monotonic() + SEQUENCER_PATIENCE_SECONDS
+    while run(_IS_UNNUMBERED, id=event_id):
+        if time.monotonic() >= deadline:
+            with transaction():
+                number_new_events()
+            return
+        time.sleep(_LOOK_AGAIN_SECONDS)
 
 
 def last_position() -> int:
@@ -135,10 +159,3 @@ def rewind(reader: str, to: int) -> int:
         return 0
     was, row.position = row.position, min(row.position, to)
     return was
-
-
-def _take_lease(reader: str, holder: UUID) -> int | None:
-    """The reader's position, unless it has nothing to read or another worker holds it."""
-    now = clock.now()
-    _, taken = prepared.run_each((_ENROL, reader), (_TAKE_LEASE, reader, holder, now, now + LEASE))
-    return taken[0][0] if taken else None

@@ -11,9 +11,10 @@ from uuid import UUID
 from sqlalchemy import JSON, Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock, prepared
+from portal.core import clock
 from portal.core.database import Model
 from portal.core.documents import Document
+from portal.core.statements import Step, as_json
 from portal.core.tracing import current_trace
 
 
@@ -40,10 +41,10 @@ class Event(Model):
     created_at: Mapped[datetime]
 
 
-_GIVEN = "type, subject_id, company_id, actor_id, payload, cause"
+_GIVEN = "type, subject_id, company_id, actor_id, payload, cause, traceparent, created_at"
 _APPEND = f"""
-INSERT INTO identity.events ({_GIVEN}, event_id, traceparent, created_at)
-SELECT {_GIVEN}, gen_random_uuid(), $2, $3 FROM json_populate_recordset(NULL::identity.events, $1)
+INSERT INTO identity.events ({_GIVEN}, event_id) SELECT {_GIVEN}, gen_random_uuid()
+FROM json_populate_recordset(NULL::identity.events, %(events)s) WHERE {{go_ahead}} RETURNING true
 """
 
 
@@ -81,6 +82,11 @@ def record(*changes: Change) -> None:
         return
     for seen in _watchers.get():
         seen.extend(changes)
+    recording(*changes).run()
+
+
+def recording(*changes: Change) -> Step:
+    traceparent, now = current_trace().parent, clock.now()
     rows = [
         {
             "type": change.payload.event_type,
@@ -89,7 +95,9 @@ def record(*changes: Change) -> None:
             "actor_id": change.actor_id,
             "payload": change.payload,
             "cause": change.cause,
+            "traceparent": traceparent,
+            "created_at": now,
         }
         for change in changes
     ]
-    prepared.queue(_APPEND, prepared.as_json(rows), current_trace().parent, clock.now())
+    return Step(_APPEND, {"events": as_json(rows)})

@@ -1,17 +1,24 @@
 """Russian and English. Messages are written in English and translated by the catalogue."""
 
+from functools import cache
+from gettext import NullTranslations
+
 import flask_babel
+from babel.support import Translations
+
+from portal.core import resources
 
 DEFAULT_LANGUAGE = "ru"
 LANGUAGES = {"ru": "Русский", "en": "English"}
 
 
 def gettext(message: str, **values: object) -> str:
-    return str(flask_babel.gettext(message, **values))
+    text = catalogue().gettext(message)
+    return text % values if values else text
 
 
 def ngettext(singular: str, plural: str, num: int, **values: object) -> str:
-    return str(flask_babel.ngettext(singular, plural, num, **values))
+    return catalogue().ngettext(singular, plural, num) % {"num": num, **values}
 
 
 def N_(message: str) -> str:  # noqa: N802 - the name that gettext tools look for
@@ -21,3 +28,14 @@ def N_(message: str) -> str:  # noqa: N802 - the name that gettext tools look fo
 
 def current_language() -> str:
     return str(flask_babel.get_locale() or DEFAULT_LANGUAGE)
+
+
+def catalogue() -> NullTranslations:
+    """Flask-Babel's own way to it is a fifth of the time that a list takes to render."""
+    locale = flask_babel.get_locale()
+    return _catalogue_of(locale.language if locale else "en")
+
+
+@cache
+def _catalogue_of(language: str) -> NullTranslations:
+    return Translations.load(resources.TRANSLATIONS, [language])

@@ -11,12 +11,13 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock, prepared
+from portal.core import clock, statements
 from portal.core.database import Model, db
 from portal.core.documents import Document
 from portal.core.errors import Fault, InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
 from portal.core.signing import keyed_hash
+from portal.core.statements import Step
 
 KEY_HEADER = "Idempotency-Key"
 
@@ -40,13 +41,15 @@ class IdempotencyRecord(Model):
     created_at: Mapped[datetime] = mapped_column(index=True)
 
 
-_INSERT = """
+_CLAIM = """
 INSERT INTO identity.idempotency_records (key, scope, fingerprint, created_at, result)
-VALUES ($1, $2, $3, $4, $5) ON CONFLICT (key, scope)
+SELECT %(key)s, %(scope)s, %(fingerprint)s, %(claimed_at)s, %(result)s::json WHERE {go_ahead}
+ON CONFLICT (key, scope) DO NOTHING RETURNING true
 """
-_CLAIM = f"{_INSERT} DO NOTHING RETURNING true"
-# An UPDATE that was planned while the table was empty would go on reading all of it.
-_FINISH = f"{_INSERT} DO UPDATE SET result = $5"
+_FINISH = """
+UPDATE identity.idempotency_records SET result = %(result)s
+WHERE key = %(key)s AND scope = %(scope)s
+"""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,18 @@ class Attempt:
     route: str
     actor_id: UUID
     company_id: UUID | None
+
+    @property
+    def scope(self) -> str:
+        return f"{self.route}:{self.actor_id}:{self.company_id}"
+
+    def claiming(self, request: object, result: Document | None = None) -> Step:
+        """It works only for the first attempt with this key."""
+        if (key := _read_key(self.key)) is None:
+            raise InvalidInput([_not_a_key()])
+        record = {"key": key, "scope": self.scope, "fingerprint": _fingerprint(request)}
+        stored = result and result.model_dump_json()
+        return Step(_CLAIM, record | {"claimed_at": clock.now(), "result": stored})
 
 
 @dataclass(frozen=True)
@@ -76,29 +91,28 @@ def run_once(
     Two requests are the same if they read the same. The record commits with the work, so only
     successes are kept, and a repeat that arrives meanwhile waits for the verdict.
     """
-    key = _read_key(attempt.key)
-    faults = [] if key else [Fault(KEY_HEADER, gettext("Must be a UUID"))]
-    scope = f"{attempt.route}:{attempt.actor_id}:{attempt.company_id}"
+    key, scope = _read_key(attempt.key), attempt.scope
     try:
         request = read_request()
     except InvalidInput as invalid:
         if key and db.session.get(IdempotencyRecord, (key, scope)):
             raise KeyReused from None
-        raise InvalidInput(faults + invalid.faults) from None
-    if faults:
-        raise InvalidInput(faults)
+        raise InvalidInput(invalid.faults if key else [_not_a_key(), *invalid.faults]) from None
 
-    fingerprint = _fingerprint(request)
-    record = (key, scope, fingerprint, clock.now())
-    if prepared.run(_CLAIM, *record, None):
+    claim = attempt.claiming(request)
+    if claim.run():
         result = work(request)
-        prepared.queue(_FINISH, *record, result.model_dump_json())
+        statements.run(_FINISH, key=key, scope=scope, result=result.model_dump_json())
         return Outcome(result, replayed=False)
 
     first = db.session.get_one(IdempotencyRecord, (key, scope))
-    if first.fingerprint != fingerprint:
+    if first.fingerprint != claim.values["fingerprint"]:
         raise KeyReused
     return Outcome(result_type.model_validate(first.result), replayed=True)
+
+
+def _not_a_key() -> Fault:
+    return Fault(KEY_HEADER, gettext("Must be a UUID"))
 
 
 def _fingerprint(request: object) -> bytes:

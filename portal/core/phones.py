@@ -24,6 +24,7 @@ _MAX_DIGITS = 18  # the longest number, 15 digits, behind the longest exit code
 _ERASED = "erased-"
 _COUNTRY_CODES = set(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
 _MOBILE = {PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE}
+_E164 = re.compile(r"\+[0-9]{8,15}")
 _EXIT_CODE = re.compile(r"^(?:00|810)")
 _LABEL = r"(?:tel|phone|mob|mobile|т|тел|телефон|моб|мобильный|сот|сотовый)\b[.:]*"
 _WRAPPING = re.compile(rf"""^(?:{_LABEL}|[ ='"`«“„‘’<])+|[ '"`»”“’>.,;]+$""", re.I)
@@ -40,9 +41,26 @@ class UnreadablePhone(ValueError):
 def read_phone(written: str) -> str:
     """The number in E.164."""
     settings = current_settings()
+    phone = written if _is_mobile_as_it_stands(written) else _read(written, settings.phone_regions)
+    if settings.phone_regions_only and region_of(phone) not in settings.phone_regions:
+        raise UnreadablePhone(gettext("The portal does not send SMS to this country"))
+    return phone
+
+
+def _is_mobile_as_it_stands(text: str) -> bool:
+    """Programs send E.164, which needs no parsing."""
+    if not _E164.fullmatch(text) or not (code := _country_code(text)):
+        return False
+    national = text[1 + len(code) :]
+    trunk = _trunk_prefix(phonenumbers.region_code_for_country_code(int(code)))
+    if national.startswith(("0", trunk or "0")):  # it may not be part of the number
+        return False
+    return _is_mobile(PhoneNumber(int(code), int(national)))
+
+
+def _read(written: str, regions: tuple[str, ...]) -> str:
     has_plus, groups = _digit_groups(written)
-    digits = "".join(groups)
-    home = settings.phone_regions[0]
+    digits, home = "".join(groups), regions[0]
 
     if has_plus and groups[0] == _trunk_prefix(home):
         # "+8 495 …" is a slip for "+7 495 …" or "8 495 …", not Vietnam's +84.
@@ -50,7 +68,7 @@ def read_phone(written: str) -> str:
     if has_plus:
         readings = [_international(digits)]
     else:
-        readings = [_local(digits, home), _with_implied_plus(digits, settings.phone_regions)]
+        readings = [_local(digits, home), _with_implied_plus(digits, regions)]
         if _EXIT_CODE.match(digits):
             readings.append(_international(_EXIT_CODE.sub("", digits)))
 
@@ -64,8 +82,6 @@ def read_phone(written: str) -> str:
         raise UnreadablePhone(
             gettext("This could be a number of two countries. Start with + and the country code")
         )
-    if settings.phone_regions_only and region_of(mobiles[0]) not in settings.phone_regions:
-        raise UnreadablePhone(gettext("The portal does not send SMS to this country"))
     return mobiles[0]
 
 
@@ -90,10 +106,15 @@ def _spaced(phone: str) -> str:
 
 
 def mask_phone(phone: str) -> str:
+    code = _country_code(phone)
+    return f"+{code}***{phone[-4:]}" if code else "***"
+
+
+def _country_code(phone: str) -> str | None:
     for length in (1, 2, 3):  # no country's code begins another's
         if (code := phone[1 : 1 + length]) in _COUNTRY_CODES:
-            return f"+{code}***{phone[-4:]}"
-    return "***"
+            return code
+    return None
 
 
 def region_of(phone: str) -> str | None:

@@ -6,8 +6,9 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock, prepared
+from portal.core import clock
 from portal.core.database import Model, db
+from portal.core.statements import Step
 
 
 class DailyCount(Model):
@@ -19,9 +20,10 @@ class DailyCount(Model):
 
 
 _TAKE = """
-INSERT INTO identity.daily_counts AS today (name, day, used) VALUES ($1, $2, $3)
-ON CONFLICT (name, day) DO UPDATE SET used = today.used + $3 WHERE today.used + $3 <= $4
-RETURNING true
+INSERT INTO identity.daily_counts AS today (name, day, used)
+SELECT %(quota)s, %(day)s, %(amount)s WHERE %(amount)s <= %(limit)s AND {go_ahead}
+ON CONFLICT (name, day) DO UPDATE SET used = today.used + excluded.used
+WHERE today.used + excluded.used <= %(limit)s RETURNING true
 """
 
 
@@ -50,8 +52,11 @@ class DailyQuota:
 
     def take(self, amount: int) -> bool:
         """All or nothing. Others wait for this count until commit, so take it last."""
-        fits = amount <= self.limit
-        return fits and bool(prepared.run(_TAKE, self.name, self._today, amount, self.limit))
+        return bool(self.taking(amount).run())
+
+    def taking(self, amount: int) -> Step:
+        values = {"quota": self.name, "day": self._today, "amount": amount, "limit": self.limit}
+        return Step(_TAKE, values)
 
     def give_back(self, amount: int) -> None:
         db.session.execute(

@@ -30,7 +30,7 @@ def take_turns_migrating() -> None:
     # A migration may take long, but it must not queue behind traffic and block it all meanwhile.
     db.session.execute(text("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0"))
     take_turns("migrations")
-    db.session.execute(text("SET LOCAL lock_timeout = '10s'"))
+    db.session.execute(text("SET LOCAL lock_timeout = '10s'; SET LOCAL enable_seqscan = on"))
 
 
 def is_migrated() -> bool:

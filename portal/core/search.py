@@ -3,10 +3,21 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
+from uuid import UUID
 
 from pydantic import AfterValidator, Field
-from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, true
+from sqlalchemy import (
+    ColumnElement,
+    SQLColumnExpression,
+    Text,
+    and_,
+    func,
+    literal_column,
+    or_,
+    true,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from portal.core.documents import printable
 from portal.core.phones import UnreadablePhone, digits_of, international_start, read_phone
@@ -16,6 +27,7 @@ SearchText = Annotated[
     str, Field(max_length=200), AfterValidator(lambda text: printable(one_line(text)))
 ]
 
+_SHORTEST_FRAGMENT = 2
 _DASHES = r"\u2010-\u2015\u2212-"
 # Digits with the punctuation of a phone around them, standing apart from any word.
 _PHONE_PART = re.compile(rf"(?<!\S)[+().{_DASHES}]*\d[\d ().{_DASHES}]*(?!\S)")
@@ -24,26 +36,59 @@ _BETWEEN_TERMS = re.compile(r'[,;:*"«»“”…]')
 _BETWEEN_WORDS = re.compile(rf"[\s+().'’{_DASHES}]")
 
 
+class _Term(NamedTuple):
+    """One thing to find, in any of the ways that it has."""
+
+    in_a_name: str | None = None
+    in_the_phone: str | None = None
+    phone_start: str | None = None
+    whole_phone: str | None = None
+
+    @property
+    def spellings(self) -> set[str]:
+        return set(filter(None, self))
+
+    def is_in(
+        self, phone: SQLColumnExpression[str], name_keys: Sequence[SQLColumnExpression[Any]]
+    ) -> ColumnElement[bool]:
+        if self.whole_phone:
+            return phone == self.whole_phone
+        ways = [key.contains(self.in_a_name, autoescape=True) for key in name_keys]
+        if self.in_the_phone:
+            ways += [phone.contains(self.in_the_phone), phone.startswith(self.phone_start)]
+        return or_(*ways)
+
+
 def matches(
     query: str, phone: SQLColumnExpression[str], name_keys: Sequence[SQLColumnExpression[Any]]
 ) -> ColumnElement[bool]:
+    return and_(true(), *(term.is_in(phone, name_keys) for term in _terms_of(query)))
+
+
+def may_match(query: str, company_id: UUID, indexed: str) -> ColumnElement[bool] | None:
+    """Candidates for `matches`, from an index on that expression. None if it is of no help."""
+    held = literal_column(indexed, ARRAY(Text))
+
+    def holds(text: str) -> ColumnElement[bool]:
+        return held.contains(func.identity.fragments(company_id, text, "", ""))
+
+    helpful = [
+        or_(*map(holds, sorted(term.spellings)))
+        for term in _terms_of(query)
+        if min(map(len, term.spellings)) >= _SHORTEST_FRAGMENT
+    ]
+    return and_(*helpful) if helpful else None
+
+
+def _terms_of(query: str) -> list[_Term]:
     """Every word, in any order, must be found in a name or, if it is digits, in the phone."""
     if whole := _whole_phone(query):
-        return phone == whole
-
-    def in_a_name(word: str) -> ColumnElement[bool]:
-        return or_(*(key.contains(word, autoescape=True) for key in name_keys))
-
-    def in_the_phone(part: str) -> ColumnElement[bool]:
-        digits = digits_of(part)
-        return phone.contains(digits) | phone.startswith(international_start(digits))
-
+        return [_Term(whole_phone=whole)]
     words, parts = _terms(query)
     if any(map(_whole_phone, _terms(after_caption := query.partition(": ")[2])[1])):
         words, parts = _terms(after_caption)  # a notice copied whole: "Invitation sent: …"
-    return and_(
-        true(), *map(in_a_name, words), *(in_the_phone(part) | in_a_name(part) for part in parts)
-    )
+    numbers = (_Term(part, digits_of(part), international_start(digits_of(part))) for part in parts)
+    return [*map(_Term, words), *numbers]
 
 
 def _whole_phone(text: str) -> str | None:

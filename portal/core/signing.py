@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from functools import lru_cache
 
 from cryptography.fernet import Fernet, InvalidToken
 
@@ -9,8 +10,14 @@ from portal.settings import current_settings
 
 
 def keyed_hash(purpose: str, *parts: str) -> bytes:
-    message = repr((purpose, *parts)).encode()
-    return hmac.digest(current_settings().secret_key.encode(), message, "sha256")
+    digest = _keyed_with(current_settings().secret_key).copy()
+    digest.update(repr((purpose, *parts)).encode())
+    return digest.digest()
+
+
+@lru_cache(maxsize=1)  # OpenSSL takes longer to set one up than to hash
+def _keyed_with(secret: str) -> hmac.HMAC:
+    return hmac.new(secret.encode(), digestmod="sha256")
 
 
 def seal(purpose: str, text: str) -> str:

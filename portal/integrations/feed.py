@@ -4,9 +4,9 @@ from pydantic import Field
 from sqlalchemy import select
 
 from portal.companies.access import Actor, authorize_integrations
-from portal.core.database import db
+from portal.core.database import db, transaction
 from portal.core.documents import Request
-from portal.core.event_readers import number_new_events
+from portal.core.event_readers import last_unnumbered, number_new_events, wait_for_position
 from portal.core.events import Event
 from portal.core.paging import MAX_PAGE_SIZE
 from portal.integrations.catalogue import PUBLIC_EVENTS
@@ -17,10 +17,29 @@ class FeedRequest(Request):
     limit: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
 
 
+def read_feed(actor: Actor, fields: object) -> list[Event]:
+    """Outside a transaction. A caller finds its own change, at the cost of a short wait."""
+    with transaction():
+        authorize_integrations(actor)
+        wanted = FeedRequest.read(fields)
+        awaited = last_unnumbered(actor.company_id)
+        events = _page(actor, wanted)
+    if awaited is None or len(events) == wanted.limit:
+        return events
+    wait_for_position(awaited)
+    with transaction():
+        return _page(actor, wanted)
+
+
 def events_after(actor: Actor, fields: object) -> list[Event]:
+    """For programs written against it. The portal uses `read_feed`."""
     authorize_integrations(actor)
     wanted = FeedRequest.read(fields)
-    number_new_events()  # so that a caller finds its own change, whatever the worker is doing
+    number_new_events()
+    return _page(actor, wanted)
+
+
+def _page(actor: Actor, wanted: FeedRequest) -> list[Event]:
     query = select(Event).where(
         Event.company_id == actor.company_id,
         Event.position > wanted.after,

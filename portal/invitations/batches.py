@@ -26,6 +26,7 @@ from portal.invitations.inviting import (
     take_turns_with_batches,
 )
 from portal.invitations.model import Invitation
+from portal.invitations.queries import invitations_seen_by
 from portal.invitations.revoking import revoke_all
 
 MAX_BATCH_ITEMS = 1000
@@ -77,9 +78,10 @@ def invite_batch(actor: Actor, fields: object, idempotency_key: str | None) -> B
 
 def revoke_several(actor: Actor, invitation_ids: Collection[UUID]) -> int:
     """Those that no longer wait are passed over. Returns how many were revoked."""
-    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     take_turns_with_batches(actor.company_id)
-    return revoke_all(actor.company_id, Invitation.id.in_(invitation_ids), actor.user_id, None)
+    which = invitations_seen_by(access) & Invitation.id.in_(invitation_ids)
+    return revoke_all(actor.company_id, which, actor.user_id, None)
 
 
 def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitation | Refusal]:
@@ -87,7 +89,7 @@ def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitat
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     earlier = db.session.scalars(
         select(Invitation)
-        .where(Invitation.company_id == actor.company_id, Invitation.id.in_(invitation_ids))
+        .where(invitations_seen_by(access), Invitation.id.in_(invitation_ids))
         .order_by(Invitation.created_at.desc())
     ).all()
     earlier = [invitation for invitation in earlier if not is_erased(invitation.phone_number)]
@@ -122,10 +124,5 @@ def _item_result(outcome: Invitation | Refusal) -> ItemInvited | ItemRefused:
 
 
 def _same_terms(earlier: Invitation) -> InviteRequest:
-    return InviteRequest.model_construct(
-        phone_number=earlier.phone_number,
-        target_role_id=earlier.target_role_id,
-        expires_in_days=earlier.days,
-        invitee_name=earlier.invitee_name,
-        external_id=earlier.external_id,
-    )
+    terms = earlier.fields(InviteRequest.model_fields, expires_in_days=earlier.days)
+    return InviteRequest.model_construct(**terms)

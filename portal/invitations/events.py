@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import cast
 from uuid import UUID
 
 import structlog
@@ -10,6 +11,8 @@ from portal.core.database import after_commit
 from portal.core.events import Change, Payload, record
 from portal.core.phones import mask_phone
 from portal.invitations.model import Invitation, Status
+
+_MOST_EXPIRIES_LOGGED = 100  # a line each would be a third of the work of a backlog
 
 log = structlog.get_logger()
 
@@ -38,18 +41,36 @@ class InviteeRenamed(Payload):
 def record_transitions(
     invitations: Sequence[Invitation], actor_id: UUID | None, cause: str | None = None
 ) -> None:
-    snapshots = [InvitationChanged.model_validate(i, from_attributes=True) for i in invitations]
-    record(*(Change(snapshot.id, snapshot, actor_id, cause) for snapshot in snapshots))
+    record_changes(changes_of(invitations, actor_id, cause))
 
-    def log_transitions() -> None:
-        for snapshot in snapshots:
-            log.info(
-                "invitation.changed",
-                status=snapshot.status,
-                invitation_id=snapshot.id,
-                company_id=snapshot.company_id,
-                actor_id=actor_id,
-                phone=mask_phone(snapshot.phone_number),
-            )
 
-    after_commit(log_transitions)
+def record_changes(changes: Sequence[Change]) -> None:
+    record(*changes)
+    after_commit(lambda: log_transitions(changes))
+
+
+def changes_of(
+    invitations: Sequence[Invitation], actor_id: UUID | None, cause: str | None = None
+) -> list[Change]:
+    snapshots = (InvitationChanged.model_validate(i, from_attributes=True) for i in invitations)
+    return [Change(snapshot.id, snapshot, actor_id, cause) for snapshot in snapshots]
+
+
+def log_transitions(changes: Sequence[Change]) -> None:
+    if len(changes) > _MOST_EXPIRIES_LOGGED and all(map(_is_expiry, changes)):
+        log.info("invitations.expired", count=len(changes))
+        return
+    for change in changes:
+        snapshot = cast(InvitationChanged, change.payload)
+        log.info(
+            "invitation.changed",
+            status=snapshot.status,
+            invitation_id=snapshot.id,
+            company_id=snapshot.company_id,
+            actor_id=change.actor_id,
+            phone=mask_phone(snapshot.phone_number),
+        )
+
+
+def _is_expiry(change: Change) -> bool:
+    return cast(InvitationChanged, change.payload).status is Status.EXPIRED

@@ -1,7 +1,7 @@
-"""Inviting. One phone or ten thousand, from a page or the API, all go through `invite_each`."""
+"""Inviting. One phone or ten thousand, from a page or the API, all meet the rules in `_drafts`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Annotated
 from uuid import UUID
@@ -10,20 +10,37 @@ import structlog
 from pydantic import BeforeValidator, Field
 from sqlalchemy import select
 
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import (
+    Access,
+    Actor,
+    Lock,
+    Standing,
+    authorize,
+    standing_of,
+    while_unchanged,
+)
 from portal.companies.models import AGENT_ROLE_ID, Permission
 from portal.companies.roles import grantable_by_invitation
-from portal.core import prepared
-from portal.core.database import after_commit, conflicts_as_refusals, db, is_one_of, take_turns
+from portal.core.database import (
+    after_commit,
+    conflicts_as_refusals,
+    db,
+    is_in_transaction,
+    is_one_of,
+    take_turns,
+    transaction,
+)
 from portal.core.documents import Document, ExternalId, OptionalName, Phone, Request
 from portal.core.errors import Refusal
+from portal.core.events import recording
 from portal.core.idempotency import Attempt, run_once
 from portal.core.metrics import INVITES
+from portal.core.statements import Step, all_or_nothing, as_json
 from portal.invitations.errors import DuplicateInvitation
-from portal.invitations.events import record_transitions
+from portal.invitations.events import changes_of, log_transitions, record_transitions
 from portal.invitations.expiry import expire
 from portal.invitations.model import IS_PENDING, PENDING_ROWS, Invitation, Status
-from portal.invitations.quota import spend
+from portal.invitations.quota import invitation_quota, spend
 
 DEFAULT_DAYS = 14
 MAX_DAYS = 30
@@ -31,8 +48,8 @@ LONGEST_LIFE = timedelta(days=MAX_DAYS)
 
 _COLUMNS = Invitation.__table__.columns.keys()
 _INSERT = f"""
-INSERT INTO identity.company_invitations ({", ".join(_COLUMNS)})
-SELECT {", ".join(_COLUMNS)} FROM json_populate_recordset(NULL::identity.company_invitations, $1)
+INSERT INTO identity.company_invitations ({", ".join(_COLUMNS)}) SELECT {", ".join(_COLUMNS)}
+FROM json_populate_recordset(NULL::identity.company_invitations, %(invitations)s) WHERE {{go_ahead}}
 ON CONFLICT (company_id, phone_number, target_role_id) WHERE {PENDING_ROWS} DO NOTHING
 RETURNING id
 """
@@ -70,23 +87,60 @@ class Invited(Document):
     status: Status
     expires_at: datetime
 
+    @classmethod
+    def of(cls, made: Invitation) -> "Invited":
+        return cls(invitation_id=made.id, status=made.status, expires_at=made.expires_at)
 
-def invite(actor: Actor, fields: object, idempotency_key: str | None) -> Invited:
+
+def invite(
+    actor: Actor, fields: object, idempotency_key: str | None, standing: Standing | None = None
+) -> Invited:
     """Checks permission, replay, input, company, role and duplicate, in that order.
 
     That is why the fields arrive unread: a caller without permission learns nothing about them.
+    Outside a transaction it commits by itself. `standing` saves a read to a caller who has it.
     """
-
-    def invite_one(request: InviteRequest) -> Invited:
-        (result,) = invite_each(access, [request])
-        if isinstance(result, Refusal):
-            raise result
-        return Invited(invitation_id=result.id, status=result.status, expires_at=result.expires_at)
-
+    attempt = Attempt(idempotency_key, "invite", *actor)
     with counting_refusals(actor):
-        access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-        attempt = Attempt(idempotency_key, "invite", *actor)
-        outcome = run_once(attempt, lambda: InviteRequest.read(fields), invite_one, Invited)
+        if is_in_transaction():
+            return _invite_under_lock(actor, fields, attempt)
+        access = (standing or standing_of(actor)).allowing(Permission.MANAGE_USERS)
+        with suppress(Refusal):  # a replay, or the order of checks, may give another answer
+            if invited := _invite_at_once(access, InviteRequest.read(fields), attempt):
+                return invited
+        with transaction():
+            return _invite_under_lock(actor, fields, attempt)
+
+
+def _invite_at_once(access: Access, request: InviteRequest, attempt: Attempt) -> Invited | None:
+    """Writes nothing unless the access still holds, and seat, key and quota are free."""
+    draft = _only(_drafts(access, [request]))
+    company, invited, changes = (
+        access.company,
+        Invited.of(draft),
+        changes_of([draft], access.user_id),
+    )
+    if not all_or_nothing(
+        while_unchanged(company),
+        _inserting([draft]),
+        attempt.claiming(request, invited),
+        recording(*changes),
+        invitation_quota(company.id, company.zone).taking(1),
+    ):
+        return None
+    log_transitions(changes)
+    INVITES.labels("created").inc()
+    return invited
+
+
+def _invite_under_lock(actor: Actor, fields: object, attempt: Attempt) -> Invited:
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    outcome = run_once(
+        attempt,
+        lambda: InviteRequest.read(fields),
+        lambda request: Invited.of(_only(invite_each(access, [request]))),
+        Invited,
+    )
     if outcome.replayed:
         INVITES.labels("replayed").inc()
     return outcome.result
@@ -94,13 +148,9 @@ def invite(actor: Actor, fields: object, idempotency_key: str | None) -> Invited
 
 def invite_each(access: Access, requests: Sequence[InviteRequest]) -> list[Invitation | Refusal]:
     """An invitation or a refusal for each request, in order. The company is locked already."""
-    access.company.require_open_to_agents()
+    drafts = _drafts(access, requests)
     if len(requests) > 1:
         take_turns_with_batches(access.company.id)
-    role_ids = {request.target_role_id for request in requests}
-    refusals = {role_id: _role_refusal(access, role_id) for role_id in role_ids}
-
-    drafts = [refusals[request.target_role_id] or _draft(access, request) for request in requests]
     occupants = _seat(access.company.id, [d for d in drafts if isinstance(d, Invitation)])
     results = [
         DuplicateInvitation(occupants[_seat_of(draft)])
@@ -134,6 +184,21 @@ def counting_refusals(actor: Actor) -> Iterator[None]:
         raise
 
 
+def _drafts(access: Access, requests: Sequence[InviteRequest]) -> list[Invitation | Refusal]:
+    """The rules. All that is left to the database is whether seat, key and quota are free."""
+    access.company.require_open_to_agents()
+    role_ids = {request.target_role_id for request in requests}
+    refusals = {role_id: _role_refusal(access, role_id) for role_id in role_ids}
+    return [refusals[request.target_role_id] or _draft(access, request) for request in requests]
+
+
+def _only(results: list[Invitation | Refusal]) -> Invitation:
+    (result,) = results
+    if isinstance(result, Refusal):
+        raise result
+    return result
+
+
 def _role_refusal(access: Access, role_id: UUID) -> Refusal | None:
     try:
         grantable_by_invitation(access, role_id)
@@ -144,14 +209,9 @@ def _role_refusal(access: Access, role_id: UUID) -> Refusal | None:
 
 def _draft(access: Access, request: InviteRequest) -> Invitation:
     draft = Invitation()
-    draft.issue(
-        Actor(access.user_id, access.company.id),
-        request.phone_number,
-        request.target_role_id,
-        timedelta(days=request.expires_in_days),
-        request.invitee_name,
-        request.external_id,
-    )
+    given = dict(request)  # each field is an argument of the same name
+    lifetime = timedelta(days=given.pop("expires_in_days"))
+    draft.issue(Actor(access.user_id, access.company.id), lifetime=lifetime, **given)
     return draft
 
 
@@ -164,7 +224,7 @@ def _seat(company_id: UUID, drafts: list[Invitation]) -> dict[Seat, UUID]:
     waiting = {_seat_of(draft): draft for draft in reversed(drafts)}
     occupants: dict[Seat, UUID] = {}
     while waiting:
-        inserted = _insert([waiting[seat] for seat in sorted(waiting)])
+        inserted = {id_ for (id_,) in _inserting([waiting[s] for s in sorted(waiting)]).run()}
         occupants |= {seat: draft.id for seat, draft in waiting.items() if draft.id in inserted}
         rivals = _pending_in(company_id, waiting.keys() - occupants.keys())
         occupants |= {_seat_of(rival): rival.id for rival in rivals if rival.is_live}
@@ -174,9 +234,9 @@ def _seat(company_id: UUID, drafts: list[Invitation]) -> dict[Seat, UUID]:
     return occupants
 
 
-def _insert(drafts: list[Invitation]) -> set[UUID]:
-    rows = ({column: vars(draft).get(column) for column in _COLUMNS} for draft in drafts)
-    return {inserted for (inserted,) in prepared.run(_INSERT, prepared.as_json(rows))}
+def _inserting(drafts: list[Invitation]) -> Step:
+    rows = ({name: value for name, value in vars(d).items() if name in _COLUMNS} for d in drafts)
+    return Step(_INSERT, {"invitations": as_json(rows)})
 
 
 def _pending_in(company_id: UUID, seats: set[Seat]) -> list[Invitation]:

@@ -1,11 +1,13 @@
 """The invitation and its transitions."""
 
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import CheckConstraint, ColumnElement, Index, String, literal_column
+from sqlalchemy import CheckConstraint, ColumnElement, Index, String, literal_column, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.users import User
@@ -17,6 +19,8 @@ from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismat
 
 PENDING_ROWS = "status = 'Pending'"
 _ANSWERED_ROWS = "status IN ('Accepted', 'Declined')"
+_UNINDEXED_ROWS = "status <> 'Pending' AND NOT is_indexed"
+FRAGMENTS = "identity.fragments(company_id, phone_number, search_key, account_search_key)"
 
 
 class Status(enum.StrEnum):
@@ -77,6 +81,13 @@ class Invitation(Model):
         Index(
             "ix_company_invitations_answerer", "updated_by_user_id", postgresql_where=_ANSWERED_ROWS
         ),
+        Index("ix_company_invitations_unindexed", "company_id", postgresql_where=_UNINDEXED_ROWS),
+        Index(
+            "ix_company_invitations_search",
+            text(FRAGMENTS),
+            postgresql_using="gin",
+            postgresql_where="is_indexed",
+        ),
         Index("ix_company_invitations_counts", "company_id", "status"),
         Index("ix_company_invitations_phone", "phone_number"),
         Index("ix_company_invitations_status", "status", "expires_at"),
@@ -97,6 +108,7 @@ class Invitation(Model):
     invitee_name: Mapped[str | None]
     search_key: Mapped[str] = mapped_column(server_default="")
     account_search_key: Mapped[str | None]  # of the name that the company sees after an accept
+    is_indexed: Mapped[bool] = mapped_column(server_default="false")  # see `searching`
     external_id: Mapped[str | None]
     invited_by_user_id: Mapped[UUID] = mapped_column(references("users"))
     accepted_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
@@ -131,7 +143,7 @@ class Invitation(Model):
         self.external_id = external_id
         self.invited_by_user_id = self.created_by_user_id = inviter.user_id
         self.created_at = self.updated_at = now
-        self.version = 1
+        self.version, self.is_indexed = 1, False
         return InvitationCreated(self.id, self.company_id, phone_number, target_role_id)
 
     def name_invitee(self, name: str | None) -> None:
@@ -183,6 +195,10 @@ class Invitation(Model):
         """Or, while it is live, when it will end unanswered."""
         return self.accepted_at or self.declined_at or self.revoked_at or self.expires_at
 
+    def fields(self, allowed: Iterable[str], **given: object) -> dict[str, Any]:
+        """For a view, which names what it allows: a new column reaches nobody by itself."""
+        return {name: given[name] if name in given else getattr(self, name) for name in allowed}
+
     def require_addressed_to(self, user: User) -> None:
         if user.phone_number != self.phone_number:  # INV-CI2
             raise PhoneMismatch
@@ -207,6 +223,7 @@ class Invitation(Model):
 
 # A literal, so that prepared statements can still use the partial index.
 IS_PENDING = Invitation.status == literal_column("'Pending'")
+AWAITS_INDEX = ~IS_PENDING & ~Invitation.is_indexed
 IS_ANSWERED = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
 
 

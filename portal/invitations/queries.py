@@ -1,12 +1,22 @@
 """Reads about invitations: a company's, a phone's, and the one behind a link."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, exists, func, select
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Select,
+    SQLColumnExpression,
+    Uuid,
+    any_,
+    bindparam,
+    exists,
+    func,
+    select,
+)
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
@@ -15,27 +25,13 @@ from portal.companies.models import Company, Membership, Permission, Role
 from portal.core.database import db, is_one_of
 from portal.core.documents import ExternalId
 from portal.core.paging import Page, PageRequest, fetch_page
-from portal.core.search import SearchText, matches
+from portal.core.search import SearchText
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.model import Invitation, Status, has_status, is_overdue
+from portal.invitations.searching import found_by, matching
+from portal.invitations.views import InvitationView as InvitationView
 
-
-@dataclass(frozen=True)
-class InvitationView:
-    """An invitation with the names that a page shows beside it."""
-
-    invitation: Invitation
-    company: Company
-    role: Role
-    inviter_name: str | None
-    account_name: str | None  # known to the company only once the person has accepted
-    # For managers, where the inviter's account has no name.
-    inviter_name_in_team: str | None = None
-    inviter_phone: str | None = None
-
-    @property
-    def name(self) -> str | None:
-        return self.invitation.invitee_name or self.account_name
+_STORED_AS = [Invitation.status == status for status in Status]
 
 
 class InvitationFilter(PageRequest):
@@ -44,60 +40,80 @@ class InvitationFilter(PageRequest):
     external_id: ExternalId | None = None
 
 
+def invitations_seen_by(access: Access) -> ColumnElement[bool]:
+    """Every read of invitations for a manager goes through this."""
+    return Invitation.company_id == access.company.id
+
+
 def list_invitations(
     actor: Actor, fields: object, *also: ColumnElement[bool]
 ) -> Page[InvitationView]:
-    authorize(actor, Permission.MANAGE_USERS)
-    wanted = InvitationFilter.read(fields)
-    conditions = [Invitation.company_id == actor.company_id, *also]
+    access = authorize(actor, Permission.MANAGE_USERS)
+    return page_of(access, InvitationFilter.read(fields), *also)
+
+
+def page_of(
+    access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
+) -> Page[InvitationView]:
+    conditions = [invitations_seen_by(access), *also]
     if wanted.status:
         conditions.append(has_status(wanted.status))
     if wanted.q:
-        conditions.append(_matching(wanted.q))
+        conditions.append(found_by(access, wanted.q))
     if wanted.external_id is not None:
         conditions.append(Invitation.external_id == wanted.external_id)
     return _page(wanted, *conditions)
 
 
 def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:
-    authorize(actor, Permission.MANAGE_USERS)
-    theirs = (Invitation.company_id == actor.company_id) & _matching(search)
-    overdue = select(func.count()).select_from(Invitation).where(theirs, is_overdue())
-    rows = db.session.execute(  # in one statement, since the expiry job may be at work
-        select(Invitation.status, func.count(), overdue.scalar_subquery().correlate(None))
-        .where(theirs)
-        .group_by(Invitation.status)
-    )
-    counts = dict.fromkeys(Status, 0)
-    for stored, total, late in rows:
-        counts[stored] += total
-        if stored is Status.PENDING:
-            counts[Status.PENDING] -= late
-            counts[Status.EXPIRED] += late
+    return tally(authorize(actor, Permission.MANAGE_USERS), search)
+
+
+def tally(access: Access, search: str = "") -> dict[Status, int]:
+    """In one statement, since the expiry job may be at work."""
+    theirs, groups = invitations_seen_by(access), (*_STORED_AS, is_overdue())
+    if search:
+        query = select(*(func.count().filter(each) for each in groups))
+        query = query.where(theirs, found_by(access, search))
+    else:  # each is then one stretch of an index, which is quicker to count than to group
+        each_count = (_count(theirs, each) for each in groups)
+        query = select(*(count.scalar_subquery() for count in each_count))
+    *stored, overdue = db.session.execute(query).one()
+    counts = dict(zip(Status, stored, strict=True))
+    counts[Status.PENDING] -= overdue
+    counts[Status.EXPIRED] += overdue
     return counts
 
 
 def count_where(access: Access, which: ColumnElement[bool], search: str = "") -> int:
-    query = select(func.count()).select_from(Invitation)
-    conditions = (Invitation.company_id == access.company.id, which, _matching(search))
-    return db.session.scalar(query.where(*conditions)) or 0
+    return db.session.scalars(_count(invitations_seen_by(access), which, matching(search))).one()
 
 
 def get_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
-    authorize(actor, Permission.MANAGE_USERS)
-    view = find_invitation(invitation_id)
-    if view is None or view.company.id != actor.company_id:
-        raise InvitationNotFound
-    return view
+    access = authorize(actor, Permission.MANAGE_USERS)
+    if view := views_for(access, [invitation_id]).get(invitation_id):
+        return view
+    raise InvitationNotFound
+
+
+def views_for(access: Access, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+    return _views_by_id(ids, invitations_seen_by(access))
+
+
+def live_among(access: Access, ids: Collection[UUID], limit: int) -> Page[InvitationView]:
+    wanted = InvitationFilter(status=Status.PENDING, limit=limit)
+    return page_of(access, wanted, is_one_of(Invitation.id, ids))
 
 
 def find_invitations(company_id: UUID, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
-    return _views_by_id(Invitation.company_id == company_id, is_one_of(Invitation.id, ids))
+    """For programs written against it. The portal uses `views_for`."""
+    return _views_by_id(ids, Invitation.company_id == company_id)
 
 
 def live_invitations(
     company_id: UUID, which: ColumnElement[bool], limit: int
 ) -> Page[InvitationView]:
+    """Whoever sent them. Managers are shown `live_among`."""
     conditions = (Invitation.company_id == company_id, has_status(Status.PENDING), which)
     return _page(PageRequest(limit=limit), *conditions)
 
@@ -108,7 +124,7 @@ def find_invitation(invitation_id: UUID) -> InvitationView | None:
 
 def views_of(invitation_ids: Collection[UUID]) -> dict[UUID, InvitationView]:
     """Of any company: the caller checks who may see them."""
-    return _views_by_id(is_one_of(Invitation.id, invitation_ids))
+    return _views_by_id(invitation_ids)
 
 
 def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
@@ -136,9 +152,8 @@ def company_id_of(invitation_id: UUID) -> UUID:
     raise InvitationNotFound
 
 
-def _matching(search: str) -> ColumnElement[bool]:
-    name_keys = [Invitation.search_key, Invitation.account_search_key]
-    return matches(search, Invitation.phone_number, name_keys)
+def _count(*conditions: ColumnElement[bool]) -> Select[int]:
+    return select(func.count()).select_from(Invitation).where(*conditions)
 
 
 def _live_to(phone: str) -> ColumnElement[bool]:
@@ -155,10 +170,9 @@ def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[Invitatio
     return Page([views[id_] for id_ in found.items], found.next_cursor)
 
 
-def _views_by_id(*conditions: ColumnElement[bool]) -> dict[UUID, InvitationView]:
-    return {
-        row[0].id: InvitationView(*row) for row in db.session.execute(_views().where(*conditions))
-    }
+def _views_by_id(ids: Collection[UUID], *also: ColumnElement[bool]) -> dict[UUID, InvitationView]:
+    rows = db.session.execute(_views().where(*also) if also else _views(), {"ids": list(ids)})
+    return {row[0].id: InvitationView(*row) for row in rows}
 
 
 @cache
@@ -170,6 +184,7 @@ def _views() -> Select[*tuple[Any, ...]]:
         .add_columns(_of_member(inviter, NAME_IN_TEAM), _of_member(inviter, KNOWN_PHONE))
         .join(Company, Company.id == Invitation.company_id)
         .join(Role, Role.id == Invitation.target_role_id)
+        .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
     )
 
 

@@ -12,12 +12,13 @@ from portal.invitations.events import record_transitions
 from portal.invitations.in_bulk import copies_of, store
 from portal.invitations.locking import lock_invitation, locked
 from portal.invitations.model import IS_PENDING, Invitation
-from portal.invitations.queries import company_id_of
+from portal.invitations.queries import company_id_of, count_where
 
 
 def revoke(actor: Actor, invitation_id: UUID) -> Resolved:
-    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    if company_id_of(invitation_id) != actor.company_id:  # INV-CI5
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    if not count_where(access, Invitation.id == invitation_id):  # INV-CI5
+        company_id_of(invitation_id)  # one that does not exist is not found, not forbidden
         raise Forbidden
     invitation = lock_invitation(invitation_id)
     resolved = invitation.revoke(actor.user_id)

@@ -14,7 +14,7 @@ from portal.core import clock
 from portal.core.database import db
 from portal.invitations.inviting import LONGEST_LIFE
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import InvitationView, find_invitations
+from portal.invitations.queries import InvitationView, invitations_seen_by, views_for
 
 _ANSWERED_AT = func.coalesce(Invitation.accepted_at, Invitation.declined_at)
 
@@ -51,7 +51,7 @@ def median_time_to_answer(access: Access) -> timedelta | None:
     seconds = func.date_part("epoch", _ANSWERED_AT - Invitation.created_at)  # intervals sort slowly
     median = db.session.scalar(
         select(func.percentile_cont(0.5).within_group(seconds)).where(
-            Invitation.company_id == access.company.id, _ANSWERED_AT.is_not(None)
+            invitations_seen_by(access), _ANSWERED_AT.is_not(None)
         )
     )
     return None if median is None else timedelta(seconds=median)
@@ -81,11 +81,11 @@ def answers_since(access: Access, since: datetime, limit: int) -> Answers:
         .order_by(_ANSWERED_AT.desc())
         .limit(limit)
     ).all()
-    views = find_invitations(access.company.id, [id_ for id_, _ in rows])
+    views = views_for(access, [id_ for id_, _ in rows])
     return Answers([views[id_] for id_, _ in rows], rows[0][1] if rows else 0)
 
 
 def _open_since(access: Access, moment: datetime) -> ColumnElement[bool]:
     """Nothing older can have been answered since, and the index is in order of creation."""
     is_recent = Invitation.created_at >= moment - LONGEST_LIFE
-    return (Invitation.company_id == access.company.id) & is_recent
+    return invitations_seen_by(access) & is_recent

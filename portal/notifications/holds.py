@@ -7,7 +7,7 @@ from sqlalchemy import update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core import clock, prepared
+from portal.core import clock, statements
 from portal.core.database import Model, db
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import SCHEMA, Kind
@@ -28,7 +28,9 @@ class Hold(Model):
     try_again_at: Mapped[datetime]
 
 
-_RELEASE = "DELETE FROM notifications.holds WHERE provider = $1 AND since < $2 RETURNING true"
+_RELEASE = """
+DELETE FROM notifications.holds WHERE provider = %(provider)s AND since < %(at)s RETURNING true
+"""
 
 
 def current_hold() -> Hold | None:
@@ -59,5 +61,5 @@ def take_the_next_try() -> bool:
 
 def release_queue(proven_at: datetime) -> None:
     """A send that began before the hold proves nothing."""
-    if prepared.run(_RELEASE, current_settings().sms_provider, proven_at):
+    if statements.run(_RELEASE, provider=current_settings().sms_provider, at=proven_at):
         log.info("sms.resumed")

@@ -4,22 +4,24 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, any_, exists, func, select
+from sqlalchemy import ARRAY, ColumnElement, Select, Uuid, any_, bindparam, exists, func, select
 from sqlalchemy.orm import aliased
 
 from portal.accounts.codes import Challenge
+from portal.companies.access import Access
 from portal.core import clock
-from portal.core.database import db, is_one_of
+from portal.core.database import db
 from portal.invitations.model import Invitation, Status, has_status
+from portal.invitations.queries import invitations_seen_by
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.stops import (
     STOPS_THE_INVITATION,
     OptOut,
     WrongPerson,
-    stops_by_invitation,
 )
 
 NOT_DELIVERED = (SmsStatus.FAILED, SmsStatus.UNKNOWN, SmsStatus.CANCELLED)
@@ -40,20 +42,8 @@ class Delivery:
 
 
 def deliveries(invitation_ids: Collection[UUID]) -> dict[UUID, Delivery]:
-    latest = select(Message.invitation_id, Message.status, _has_arrived()).where(
-        is_one_of(Message.invitation_id, invitation_ids), _is_latest()
-    )
-    flags = select(WrongPerson.invitation_id, WrongPerson.created_at).where(
-        is_one_of(WrongPerson.invitation_id, invitation_ids)
-    )
-    rows = db.session.execute(latest).all()
-    statuses = {id_: status for id_, status, _ in rows}
-    arrived = {id_ for id_, _, has_arrived in rows if has_arrived}
-    flagged, stops = dict(db.session.execute(flags).all()), stops_by_invitation(invitation_ids)
-    return {
-        id_: Delivery(statuses.get(id_), flagged.get(id_), stops.get(id_), id_ in arrived)
-        for id_ in invitation_ids
-    }
+    rows = db.session.execute(_deliveries(), {"ids": list(invitation_ids)})
+    return dict.fromkeys(invitation_ids, Delivery()) | {row[0]: Delivery(*row[1:]) for row in rows}
 
 
 def latest_code_status(challenge: Challenge) -> SmsStatus | None:
@@ -70,15 +60,11 @@ def messages_about(invitation_id: UUID) -> list[Message]:
 
 def not_delivered(company_id: UUID) -> ColumnElement[bool]:
     """Invitations that still wait, though no SMS arrived, or one reached the wrong person."""
-    now = (
-        clock.now()
-    )  # the bound in time changes nothing, but keeps the whole past out of the query
     failed = select(Message.invitation_id).where(
         Message.company_id == company_id,
         Message.status.in_(NOT_DELIVERED),
-        Message.stale_at > now,
-        _is_latest(),
-        ~_has_arrived(),
+        Message.stale_at > clock.now(),  # changes nothing, but keeps the whole past out
+        _is_the_last_word(),
     )
     flagged = (
         select(Invitation.id)
@@ -90,10 +76,10 @@ def not_delivered(company_id: UUID) -> ColumnElement[bool]:
     return has_status(Status.PENDING) & (Invitation.id == any_(troubled))
 
 
-def count_unreached(company_id: UUID) -> int:
+def count_unreached(access: Access) -> int:
     """People, of whom each may have several such invitations."""
     people = select(func.count(Invitation.phone_number.distinct()))
-    theirs = people.where(Invitation.company_id == company_id, not_delivered(company_id))
+    theirs = people.where(invitations_seen_by(access), not_delivered(access.company.id))
     return db.session.scalars(theirs).one()
 
 
@@ -110,21 +96,28 @@ def count_sent_since(company_id: UUID, since: datetime) -> int:
     return db.session.scalar(query) or 0
 
 
-@cache
-def _has_arrived() -> ColumnElement[bool]:
-    other = aliased(Message)
-    return exists().where(
-        other.invitation_id == Message.invitation_id, other.status == SmsStatus.DELIVERED
+@cache  # building it takes longer than running it
+def _deliveries() -> Select[*tuple[Any, ...]]:
+    its = select(Message.status).where(Message.invitation_id == Invitation.id)
+    latest = its.where(_speaks(Message)).order_by(Message.created_at.desc()).limit(1)
+    has_arrived = its.where(Message.status == SmsStatus.DELIVERED).exists()
+    return (
+        select(Invitation.id, latest.scalar_subquery(), WrongPerson.created_at, OptOut.reason)
+        .add_columns(has_arrived)
+        .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
+        .outerjoin(OptOut, STOPS_THE_INVITATION)
+        .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
     )
 
 
 @cache
-def _is_latest() -> ColumnElement[bool]:
-    later = aliased(Message)
+def _is_the_last_word() -> ColumnElement[bool]:
+    """No other SMS about its invitation has arrived, or has news of a later try."""
+    other = aliased(Message)
+    is_later = (other.created_at > Message.created_at) & _speaks(other)
     return _speaks(Message) & ~exists().where(
-        later.invitation_id == Message.invitation_id,
-        later.created_at > Message.created_at,
-        _speaks(later),
+        other.invitation_id == Message.invitation_id,
+        is_later | (other.status == SmsStatus.DELIVERED),
     )
 
 

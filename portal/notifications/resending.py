@@ -15,7 +15,7 @@ from portal.core.errors import RateLimited, Refusal
 from portal.core.i18n import N_
 from portal.invitations.errors import InvitationExpired, InvitationNotFound, NotPending
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import find_invitations
+from portal.invitations.queries import views_for
 from portal.notifications.limits import daily_quota, resting_until, room_for_repeats
 from portal.notifications.messages import IS_WAITING, Kind, Message, lock_waiting
 from portal.notifications.queueing import queue_about, sends_invitations
@@ -56,7 +56,7 @@ def resend(actor: Actor, invitation_id: UUID) -> None:
 
 def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal | None]:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    views = find_invitations(actor.company_id, invitation_ids)
+    views = views_for(access, invitation_ids)
     if not access.company.is_active:
         raise CompanySuspended
     if not sends_invitations():

@@ -7,12 +7,11 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from portal.companies.access import Actor
-from portal.core.database import is_one_of, transaction
+from portal.core.database import transaction
 from portal.core.errors import ConcurrencyConflict
 from portal.core.i18n import N_
-from portal.invitations.model import Invitation
-from portal.invitations.queries import InvitationView, live_invitations
-from portal.web.dashboard import current_actor
+from portal.invitations.queries import InvitationView, live_among
+from portal.web.dashboard import current_access
 from portal.web.second_tap import is_from_a_page
 from portal.workflows.consequences import Consequences, carry_out
 from portal.workflows.team import LISTED_BY_NAME
@@ -49,5 +48,4 @@ def ask_to_agree(refusal: NotAgreed, template: str, **context: object) -> Respon
 
 
 def first_by_name(invitation_ids: Collection[UUID]) -> list[InvitationView]:
-    which = is_one_of(Invitation.id, invitation_ids)
-    return list(live_invitations(current_actor().company_id, which, LISTED_BY_NAME).items)
+    return list(live_among(current_access(), invitation_ids, LISTED_BY_NAME).items)

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from portal.companies.models import Permission
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
-from portal.core.paging import PageRequest
+from portal.core.paging import Page, PageRequest
 from portal.invitations.queries import waiting_for
 from portal.web.forms import query_fields
 from portal.web.visitor import current_user, visitor
@@ -33,5 +33,6 @@ def mine() -> ResponseReturnValue:
     page = PageRequest.read(query_fields("cursor"))
     with transaction():
         companies = companies_of(user.id)
-        waiting = waiting_for(user.phone_number, page)
+        found = waiting_for(user.phone_number, page)
+    waiting = Page([view.offer for view in found.items], found.next_cursor)
     return render_template("home/mine.html", companies=companies, waiting=waiting)

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from portal.companies.models import Permission
-from portal.core.database import is_one_of, transaction
+from portal.core.database import transaction
 from portal.core.errors import Refusal
 from portal.core.i18n import gettext
 from portal.core.paging import MAX_PAGE_SIZE
@@ -37,12 +37,12 @@ bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 def index() -> ResponseReturnValue:
     filters = query_fields("status", "q", "cursor")
     access, wanted = current_access(), wanted_invitations()
-    search = queries.InvitationFilter.read(wanted.fields).q
+    asked = queries.InvitationFilter.read(wanted.fields)
     with transaction():
-        page = queries.list_invitations(current_actor(), *wanted)
+        page = queries.page_of(access, asked, wanted.also)
+        counts = queries.tally(access, asked.q)
         sms = deliveries([view.invitation.id for view in page.items])
-        counts = queries.count_by_status(current_actor(), search)
-        troubled = queries.count_where(access, not_delivered(access.company.id), search)
+        troubled = queries.count_where(access, not_delivered(access.company.id), asked.q)
     statuses = [(view.invitation.current_status, view.name) for view in page.items]
     return render_template(
         "invitations/index.html",
@@ -65,7 +65,8 @@ def show(invitation_id: UUID) -> ResponseReturnValue:
         phone = view.invitation.phone_number
         last = last_words(view.company.id, [phone])[phone]
         corrected_to = replacements([invitation_id]).get(invitation_id)
-        replacement = corrected_to and queries.find_invitation(latest_replacement(corrected_to))
+        latest = [latest_replacement(corrected_to)] if corrected_to else []
+        replacement = next(iter(queries.views_for(current_access(), latest).values()), None)
     sms = [(message.id, message.status, message.reason) for message in messages]
     digest = unless_unchanged(view.invitation.current_status, len(history), sms, delivery, last)
     link = link_to(invitation_id)
@@ -109,8 +110,7 @@ def confirm_revoking() -> ResponseReturnValue:
     if request.method == "POST":
         return redirect(url_for(".confirm_revoking", selected=[*selected], next=way_back("")), 303)
     with transaction():
-        which = is_one_of(Invitation.id, selected)
-        page = queries.live_invitations(current_actor().company_id, which, MAX_PAGE_SIZE)
+        page = queries.live_among(current_access(), selected, MAX_PAGE_SIZE)
     if not page.items:
         flash(gettext("None of these invitations is waiting for an answer."), "info")
         return _back()

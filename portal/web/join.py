@@ -175,9 +175,9 @@ def _page(name: str, view: InvitationView, **context: object) -> str:
         newer = live_from(view.company.id, invitation.phone_number) if may_be_newer else None
     return render_template(
         f"join/{name}.html",
-        view=view,
+        offer=view.offer,
         stop=stop,
-        newer=newer,
+        newer=newer and newer.offer,
         has_the_phone=has_the_phone,
         **context,
     )

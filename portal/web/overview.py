@@ -7,7 +7,7 @@ from portal.companies.models import Permission
 from portal.companies.visits import note_visit
 from portal.core.database import transaction
 from portal.invitations import statistics
-from portal.invitations.queries import count_by_status
+from portal.invitations.queries import tally
 from portal.invitations.quota import invitation_quota
 from portal.notifications.queries import count_delivered, count_sent_since, count_unreached
 from portal.web.dashboard import company_blueprint, current_access, current_actor
@@ -25,15 +25,13 @@ def index() -> ResponseReturnValue:
     access, company_id = current_access(), current_actor().company_id
     quota = invitation_quota(company_id, access.company.zone)
     with transaction():
-        funnel = statistics.Funnel(
-            count_by_status(current_actor()), statistics.median_time_to_answer(access)
-        )
+        funnel = statistics.Funnel(tally(access), statistics.median_time_to_answer(access))
         weeks = statistics.recent_weeks(access, _WEEKS)
         since = note_visit(access)
         answers = statistics.answers_since(access, since, _ANSWERS)
         sms = {
             "delivered": count_delivered(company_id),
-            "troubled": count_unreached(company_id),
+            "troubled": count_unreached(access),
             "today": count_sent_since(company_id, quota.started_at),
         }
         invited_today = quota.used()

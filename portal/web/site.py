@@ -95,7 +95,7 @@ def install_pages(app: Flask, *, demo: bool) -> None:
 
 
 def _add_headers(response: Response) -> Response:
-    response.headers.update(_SECURITY_HEADERS)
+    response.headers.extend(_SECURITY_HEADERS.items())
     if current_settings().is_https:
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
     fingerprinted = request.endpoint == "static" and "v" in request.args

@@ -14,7 +14,7 @@ from portal.companies.roles import roles_of_company
 from portal.core.database import transaction
 from portal.core.errors import Forbidden, Refusal
 from portal.core.i18n import gettext
-from portal.invitations.queries import InvitationView, find_invitations
+from portal.invitations.queries import InvitationView, views_for
 from portal.web.confirming import NotAgreed, ask_to_agree, do_as_agreed, first_by_name
 from portal.web.dashboard import (
     company_blueprint,
@@ -136,7 +136,7 @@ def _name(found: members.Member) -> str:
 
 def _invitations_of(*people: members.Member) -> dict[UUID, InvitationView]:
     ids = [id_ for member in people if (id_ := member.membership.invitation_id)]
-    return find_invitations(current_actor().company_id, ids)
+    return views_for(current_access(), ids)
 
 
 def _back_to_member(user_id: UUID, error: str) -> ResponseReturnValue:

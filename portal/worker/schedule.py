@@ -19,6 +19,7 @@ from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.integrations.webhooks.deliveries import queue_from_log
 from portal.integrations.webhooks.sending import WebhookLane
 from portal.invitations.expiry import expire_next_batch
+from portal.invitations.searching import index_next_batch
 from portal.notifications.kafka_consumer import InvitationConsumer
 from portal.notifications.providers.registry import open_provider
 from portal.notifications.queueing import queue_reminders, read_from_log
@@ -73,6 +74,7 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
         jobs = [
             Job("expire-invitations", expiry_seconds, transaction()(expire_next_batch)),
             Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)),
+            Job("index-invitations", 600, transaction()(index_next_batch), _GATHER_SECONDS),
             Job("clean-up", 3600, clean_next_batch),
             _reader("queue-sms", hear_events),
             Job("send-codes", _POLL_SECONDS, codes.step),

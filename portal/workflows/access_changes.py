@@ -1,21 +1,23 @@
 """What follows from any change to people's access, whichever action made it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
 from sqlalchemy import ColumnElement
 
-from portal.accounts.users import lock_user
-from portal.companies.access import Access, Actor, access_of_each
-from portal.companies.api_keys import revoke_keys_of
+from portal.accounts.users import lock_phones_of
+from portal.companies.access import Access, access_of_each, note_access_change
+from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
-from portal.companies.memberships import holders_of, record_access
+from portal.companies.memberships import holders_of, record_access_of_each
 from portal.companies.models import OWNER_ROLE_ID, Company, Permission
 from portal.companies.roles import roles_of_company
+from portal.core.database import is_one_of
 from portal.core.errors import Forbidden
-from portal.integrations.webhooks.endpoints import stop_endpoints_of
+from portal.integrations.webhooks.endpoints import stop_endpoints_of_each
 from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke_all
 
@@ -28,31 +30,29 @@ def changing_access(
 
     Afterwards it refuses the change if it went too far, publishes each person's new access, stops
     the keys and webhooks they may no longer have, and revokes invitations that would undo a loss.
+    The number of statements does not grow with the number of people.
     """
-    phones = {user_id: lock_user(user_id).phone_number for user_id in sorted(user_ids)}
+    phones = lock_phones_of(user_ids)
     before = access_of_each(user_ids, company)
     yield
+    changed = [
+        (old, new)
+        for user_id, new in access_of_each(user_ids, company).items()
+        if ((old := before[user_id]).role_ids, old.permissions) != (new.role_ids, new.permissions)
+    ]
+    if not changed:
+        return
+    _require_allowed(company, changed, by)
     actor_id = by.user_id if by else None
-    for user_id, new in access_of_each(user_ids, company).items():
-        old = before[user_id]
-        if (old.role_ids, old.permissions) == (new.role_ids, new.permissions):
-            continue
-        lost = old.permissions - new.permissions
-        if by and (lost or old.is_owner > new.is_owner) and not by.outranks(old):
-            raise Forbidden
-        if old.is_owner and not holders_of(company.id, OWNER_ROLE_ID):
-            raise LastOwner
-        record_access(new, actor_id, cause)
-        if Permission.MANAGE_USERS in lost:  # every call with them would be refused
-            revoke_keys_of(Actor(user_id, company.id), actor_id)
-        if old.has_integrations and not new.has_integrations:
-            stop_endpoints_of(Actor(user_id, company.id), actor_id)
+    note_access_change(company.id)
+    record_access_of_each([new for _, new in changed], actor_id, cause)
 
-        to_them = Invitation.phone_number == phones[user_id]
-        way_back = to_them & Invitation.target_role_id.in_(old.role_ids - new.role_ids)
-        if lost:
-            theirs = to_them | (Invitation.invited_by_user_id == user_id)
-            way_back |= theirs & granting_any(company.id, lost)
+    # Every call with a key needs the first, and a webhook needs both.
+    no_keys = [old.user_id for old, new in changed if _hires(old) and not _hires(new)]
+    no_hooks = [old.user_id for old, new in changed if old.has_integrations > new.has_integrations]
+    revoke_keys_of_each(company.id, no_keys, actor_id)
+    stop_endpoints_of_each(company.id, no_hooks, actor_id)
+    for way_back in _ways_back(company, changed, phones):
         revoke_all(company.id, way_back, actor_id, cause)
 
 
@@ -60,3 +60,35 @@ def granting_any(company_id: UUID, permissions: frozenset[str]) -> ColumnElement
     roles = roles_of_company(company_id)
     granting = [role.id for role in roles if permissions.intersection(role.permissions)]
     return Invitation.target_role_id.in_(granting)
+
+
+def _hires(access: Access) -> bool:
+    return access.can(Permission.MANAGE_USERS)
+
+
+def _require_allowed(
+    company: Company, changed: list[tuple[Access, Access]], by: Access | None
+) -> None:
+    for old, new in changed:
+        is_demoted = old.permissions - new.permissions or old.is_owner > new.is_owner
+        if by and is_demoted and not by.outranks(old):
+            raise Forbidden
+    if any(old.is_owner for old, _ in changed) and not holders_of(company.id, OWNER_ROLE_ID):
+        raise LastOwner
+
+
+def _ways_back(
+    company: Company, changed: list[tuple[Access, Access]], phones: dict[UUID, str]
+) -> Iterator[ColumnElement[bool]]:
+    """Invitations that would restore a loss: one condition for all who lost the same."""
+    losers = defaultdict(list)
+    for old, new in changed:
+        loss = frozenset(old.role_ids - new.role_ids), old.permissions - new.permissions
+        losers[loss].append(old.user_id)
+    for (role_ids, permissions), user_ids in losers.items():
+        to_them = is_one_of(Invitation.phone_number, [phones[user_id] for user_id in user_ids])
+        if role_ids:
+            yield to_them & Invitation.target_role_id.in_(role_ids)
+        if permissions:
+            theirs = to_them | is_one_of(Invitation.invited_by_user_id, user_ids)
+            yield theirs & granting_any(company.id, permissions)

@@ -23,7 +23,7 @@ from portal.core.database import db
 from portal.core.events import Event
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.invitations.events import InvitationChanged, InviteeRenamed
-from portal.invitations.queries import InvitationView, find_invitations
+from portal.invitations.queries import InvitationView, views_for
 
 _ENDINGS = (Cause.LEFT, Cause.REMOVED, Cause.ERASED)
 _ALWAYS_TOLD = (InvitationChanged, InviteeRenamed, RoleChanged, CompanyChanged, IntegrationChanged)
@@ -81,7 +81,7 @@ def _entries(access: Access, events: Sequence[Event]) -> list[Entry]:
 
     everyone = {*member_ids, *(event.actor_id for event in events)}
     people = names_in_company(access, [user_id for user_id in everyone if user_id])
-    invitations = find_invitations(access.company.id, {event.subject_id for event in events})
+    invitations = views_for(access, {event.subject_id for event in events})
     past = _RolesPast({id_ for ids in role_ids for id_ in ids})
     return [
         Entry(

@@ -11,7 +11,7 @@ from portal.core.i18n import N_, gettext
 from portal.invitations import batches
 from portal.invitations.corrections import last_words
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import find_invitations
+from portal.invitations.queries import views_for
 from portal.notifications.outcomes import Reason
 from portal.notifications.resending import SmsStopped
 from portal.notifications.stops import stops_by_invitation, stops_by_phone
@@ -46,7 +46,6 @@ def invite_again(
     actor: Actor, invitation_ids: Collection[UUID], *, even_without_sms: bool
 ) -> list[Invitation | Refusal]:
     """Passes over those who have stopped the SMS, unless the manager knows that none will go."""
-    authorize(actor, Permission.MANAGE_USERS)
-    own = find_invitations(actor.company_id, invitation_ids).keys()
+    own = views_for(authorize(actor, Permission.MANAGE_USERS), invitation_ids).keys()
     stopped = {} if even_without_sms else stops_by_invitation(own)
     return [*batches.invite_again(actor, own - stopped.keys()), *[SmsStopped()] * len(stopped)]

@@ -26,7 +26,8 @@ def edit_role(actor: Actor, role_id: UUID, fields: object) -> Role:
     request = RoleRequest.read(fields)
     role = own_role(access, role_id)
     old_name, old_permissions = role.name, role.permissions
-    holders = holders_of(access.company.id, role.id)
+    is_only_renamed = request.sorted_permissions == old_permissions
+    holders = [] if is_only_renamed else holders_of(access.company.id, role.id)
     with changing_access(access.company, holders, access, Cause.ROLE_EDITED):
         redefine_role(role, request)
         access.require_cover(role)

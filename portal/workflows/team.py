@@ -30,12 +30,11 @@ from portal.companies.memberships import (
 )
 from portal.companies.models import Permission
 from portal.companies.roles import assignable_role
-from portal.core.database import is_one_of
 from portal.core.documents import Request
 from portal.core.errors import Forbidden
 from portal.core.paging import Page
 from portal.invitations.model import Invitation
-from portal.invitations.queries import InvitationView, live_invitations
+from portal.invitations.queries import InvitationView, live_among
 from portal.invitations.revoking import revoke_all
 from portal.workflows.access_changes import changing_access
 from portal.workflows.consequences import Consequences, rehearse
@@ -99,7 +98,7 @@ def preview_removal(actor: Actor, user_id: UUID) -> RemovalPreview:
     ending = foresee_ending(actor, user_id)
 
     def listed(ids: Collection[UUID]) -> Page[InvitationView]:
-        return live_invitations(actor.company_id, is_one_of(Invitation.id, ids), LISTED_BY_NAME)
+        return live_among(authorize(actor, Permission.MANAGE_USERS), ids, LISTED_BY_NAME)
 
     always, unless_kept = listed(ending.keeping.invitation_ids), listed(ending.may_be_kept)
     return RemovalPreview(get_member(actor, user_id), always, unless_kept)

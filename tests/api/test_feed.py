@@ -1,9 +1,12 @@
 import json
+from contextlib import ExitStack
+from unittest.mock import Mock
 
+import psycopg
 import pytest
 
 from portal.companies.access import Actor
-from portal.core.event_readers import last_position
+from portal.core import event_readers
 from portal.invitations.revoking import revoke
 from tests.support.api import problem
 from tests.support.integrations import FEED, api_key, receiving
@@ -99,7 +102,6 @@ def test_an_event_that_commits_late_still_reaches_the_feed_kafka_and_webhooks(
     with receiving(world, agency) as receiver:
         with world.transaction():
             revoke(Actor(agency.owner.id, agency.id), invitation_id)
-            last_position()  # any statement: until one, the event is only queued
             at_once(lambda: world.invite(agency))
             assert at_once(arrivals) == [[["Pending"]] * 3]
         assert arrivals() == [["Pending", "Revoked"]] * 3
@@ -107,3 +109,27 @@ def test_an_event_that_commits_late_still_reaches_the_feed_kafka_and_webhooks(
     *_, revoked, pending = world.events()
     assert revoked.id < pending.id
     assert revoked.position > pending.position
+
+
+def test_with_a_worker_a_caller_finds_its_own_change_and_numbers_nothing(
+    world, agency, api, monkeypatch
+):
+    world.work()
+    invitation_id = world.invite(agency)
+    # The worker comes while the feed waits, and then holds its lock for good.
+    with ExitStack() as worker:
+
+        def come(_):
+            at_once(world.work)
+            other = worker.enter_context(psycopg.connect(world.settings.database_url))
+            other.execute("LOCK identity.events IN EXCLUSIVE MODE")
+
+        monkeypatch.setattr(event_readers, "time", Mock(sleep=come, monotonic=lambda: 0))
+        assert api.get(FEED).json["items"][-1]["data"]["id"] == str(invitation_id)
+
+
+def test_another_companys_new_events_do_not_make_it_wait_or_write(world, agency, api):
+    world.work()
+    world.invite(world.company())
+    with world.unchanged():
+        assert api.get(FEED).json["items"]

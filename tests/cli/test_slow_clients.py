@@ -98,7 +98,7 @@ def test_stalled_requests_delay_nobody_and_are_ended_and_their_threads_freed(
 
     after_one_crowd = threads(server)
     assert {response_on(connection).status for connection in stall_bodies()} == {408}
-    assert threads(server) < after_one_crowd + CROWD / 2
+    eventually(lambda: threads(server) < after_one_crowd + CROWD / 2)
     assert world.count("company_invitations") == 1
 
 

@@ -1,8 +1,10 @@
 import json
+import random
 import re
 from contextlib import suppress
 from pathlib import Path
 
+import phonenumbers
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -114,3 +116,21 @@ def test_any_text_gives_a_number_or_a_reason(read, written):
 )
 def test_masking_keeps_the_country_and_four_digits(phone, masked):
     assert mask_phone(phone) == masked
+
+
+def test_e164_reads_the_same_without_parsing_as_with(read):
+    """A trailing space takes it the long way round."""
+
+    def outcome(written):
+        with suppress(UnreadablePhone):
+            return read(written)
+
+    chance, found = random.Random(164), 0
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        example = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
+        for lead in ("", "", "", "0", "1", "8", "9", "15") if example else ():
+            national = phonenumbers.national_significant_number(example)[:-3]
+            phone = f"+{example.country_code}{lead}{national}{chance.randrange(100, 1000)}"
+            assert outcome(phone) == outcome(f"{phone} "), phone
+            found += outcome(phone) == phone
+    assert found > 600

@@ -2,7 +2,9 @@
 
 import pytest
 
+from portal.accounts.users import NameRequest
 from portal.core.database import db
+from portal.invitations.account_names import rename_user
 from portal.invitations.model import Invitation
 from tests.support.api import INVITATIONS
 from tests.support.team import MEMBERS
@@ -58,3 +60,28 @@ def test_a_name_with_a_joiner(world, agency, found, key):
 def test_either_apostrophe_finds_the_other(world, agency, found):
     world.invite(agency, PHONE, inviteeName="О’Нил Мария–Луиза")
     assert found("О'Нил Мария-Луиза") == [PHONE]
+
+
+def test_the_index_finds_what_reading_each_row_finds(world, agency, found, travel):
+    world.member(agency, person=world.user(PHONE, NAME))
+    world.owner_api(agency).revoke(world.invite(agency, "+79034321000", inviteeName="Ли 50% Ан_на"))
+    texts = (NAME, SHOWN, "89123454321", "Ли 50% Ан_на", "Борис")
+    queries = {text[at : at + size] for text in texts for at in range(12) for size in (1, 2, 3, 6)}
+    unindexed = {query: found(query) for query in queries}
+
+    travel(hours=2)
+    world.work()
+
+    assert world.count("company_invitations WHERE is_indexed") == 2
+    assert {query: found(query) for query in queries} == unindexed
+    assert sum(PHONE in phones for phones in unindexed.values()) > len(queries) / 2
+
+
+def test_the_team_is_found_by_what_the_company_knows_now(world, agency, found):
+    person = world.member(agency, person=world.user(PHONE, NAME))
+    with world.transaction():
+        rename_user(person.id, NameRequest.read({"name": "Анна Ким"}))
+    world.change_phone(person, "+79997770011")
+
+    assert found("ким 777-00", MEMBERS) == ["+79997770011"]
+    assert found("Иванова", MEMBERS) == found("43-21", MEMBERS) == []

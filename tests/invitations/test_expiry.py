@@ -1,4 +1,8 @@
+from portal.core import clock
+from portal.core.statements import Columns
 from portal.invitations import expiry
+from portal.invitations.events import changes_of
+from portal.invitations.model import Invitation
 from portal.worker.schedule import jobs_for
 
 
@@ -29,3 +33,24 @@ def test_the_job_commits_a_batch_at_a_time_until_none_is_left(world, agency, tra
             totals.append(sum(e.payload.get("status") == "Expired" for e in world.events()))
 
     assert totals == [2, 4, 5]
+
+
+def test_the_job_stores_and_publishes_what_the_model_would(world, agency, monkeypatch):
+    invitation_id = world.ended_invitation(agency, world.user(), "Overdue")
+    now = clock.now()
+    monkeypatch.setattr(clock, "now", lambda: now)
+    (expected,) = [Columns(Invitation).copy_of(row) for row in _whole_rows(world)]
+    expected.expire()
+
+    world.work()
+
+    assert [row._asdict() for row in _whole_rows(world)] == [
+        expected.fields(Invitation.__table__.c.keys())
+    ]
+    assert (
+        world.events(invitation_id)[-1].payload == changes_of([expected], None)[0].payload.as_json()
+    )
+
+
+def _whole_rows(world):
+    return world.rows(f"SELECT {Columns(Invitation)} FROM identity.company_invitations")

@@ -30,8 +30,9 @@ def contents(url):
         SELECT schemaname || '.' || tablename FROM pg_tables
         WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
     """
-    with psycopg.connect(url, options="-c timezone=UTC") as connection:
+    with psycopg.connect(url) as connection:
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        connection.execute("SET LOCAL timezone = UTC")
         return {
             # Through jsonb, which spells out the letters that a json column keeps as escapes.
             table: sorted(

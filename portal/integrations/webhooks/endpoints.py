@@ -1,5 +1,6 @@
 """Setting up, changing and stopping a company's webhooks."""
 
+from collections.abc import Collection
 from typing import Annotated
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from sqlalchemy import select
 from portal.companies.access import Access, Actor, Lock, authorize_integrations
 from portal.companies.events import Cause, IntegrationChanged
 from portal.core import clock
-from portal.core.database import db
+from portal.core.database import db, is_one_of
 from portal.core.documents import Request
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.event_readers import last_position, number_new_events
@@ -112,9 +113,15 @@ def delete_endpoint(actor: Actor, endpoint_id: UUID) -> None:
 
 
 def stop_endpoints_of(member: Actor, actor_id: UUID | None) -> None:
-    """A step of taking someone's access away. The company is locked."""
+    stop_endpoints_of_each(member.company_id, [member.user_id], actor_id)
+
+
+def stop_endpoints_of_each(
+    company_id: UUID, owners: Collection[UUID], actor_id: UUID | None
+) -> None:
+    """A step of taking people's access away. The company is locked."""
     theirs = select(Endpoint).where(
-        Endpoint.company_id == member.company_id, Endpoint.owner_id == member.user_id
+        Endpoint.company_id == company_id, is_one_of(Endpoint.owner_id, owners)
     )
     for endpoint in db.session.scalars(theirs.with_for_update(key_share=True)).all():
         stop(endpoint, WhyOff.OWNER_LOST_ACCESS, actor_id)

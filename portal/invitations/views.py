@@ -1,0 +1,45 @@
+"""What each kind of reader is shown of an invitation."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from portal.companies.models import Company, Role
+from portal.invitations.model import Invitation
+
+
+@dataclass(frozen=True)
+class Offer:
+    """All that the invitee's pages get. Whoever has the link can open them."""
+
+    id: UUID
+    company: Company
+    role: Role
+    inviter_name: str | None
+    phone_number: str  # shown masked
+    is_live: bool
+    expires_at: datetime
+    accepted_at: datetime | None
+
+
+@dataclass(frozen=True)
+class InvitationView:
+    """For managers: a whole invitation, with the names that a page shows beside it."""
+
+    invitation: Invitation
+    company: Company
+    role: Role
+    inviter_name: str | None
+    account_name: str | None  # known to the company only once the person has accepted
+    # For managers, where the inviter's account has no name.
+    inviter_name_in_team: str | None = None
+    inviter_phone: str | None = None
+
+    @property
+    def name(self) -> str | None:
+        return self.invitation.invitee_name or self.account_name
+
+    @property
+    def offer(self) -> Offer:
+        around = {"company": self.company, "role": self.role, "inviter_name": self.inviter_name}
+        return Offer(**self.invitation.fields(Offer.__annotations__, **around))

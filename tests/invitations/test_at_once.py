@@ -1,0 +1,98 @@
+"""The API's invite decides on an unlocked read. What if the facts change before it writes?"""
+
+from uuid import uuid4
+
+import pytest
+
+from portal.companies.access import Actor, standing_of
+from portal.companies.errors import CompanySuspended
+from portal.core.errors import Forbidden, RateLimited, Refusal
+from portal.core.idempotency import KeyReused
+from portal.invitations.errors import DuplicateInvitation
+from portal.invitations.inviting import invite
+from portal.workflows.team import remove_member
+from tests.support.api import problem
+from tests.support.races import overlapping
+from tests.support.team import HIRING, archive_role, edit_role, leave, remove, set_roles
+
+
+@pytest.fixture
+def role_id(world, agency):
+    return world.role(agency, HIRING)
+
+
+@pytest.fixture
+def manager(world, agency, role_id):
+    return world.member(agency, role_id)
+
+
+@pytest.fixture
+def send(world, agency, manager):
+    """Invites on what the manager held when the test began."""
+    actor = Actor(manager.id, agency.id)
+    with world.app.app_context():
+        standing = standing_of(actor)
+
+    def send(phone=None, key=None):
+        with world.app.app_context():
+            fields = {"phoneNumber": phone or world.phone()}
+            return invite(actor, fields, str(key or uuid4()), standing)
+
+    return send
+
+
+@pytest.mark.parametrize("loss", ["removed", "left", "demoted", "role edited", "role archived"])
+def test_a_right_lost_since_the_read_is_noticed(world, agency, manager, role_id, send, loss):
+    owner = world.owner_api(agency)
+    response = {
+        "removed": lambda: remove(owner, manager),
+        "left": lambda: leave(world.api(manager), agency),
+        "demoted": lambda: set_roles(owner, manager),
+        "role edited": lambda: edit_role(owner, role_id),
+        "role archived": lambda: archive_role(owner, role_id),
+    }[loss]()
+    assert response.status_code < 300
+
+    with world.unchanged(), pytest.raises(Forbidden):
+        send()
+
+
+def test_a_suspension_since_the_read_is_noticed(world, agency, send):
+    world.suspend(agency)
+    with world.unchanged(), pytest.raises(CompanySuspended):
+        send()
+
+
+def test_a_change_to_someone_else_only_costs_a_second_try(world, agency, send):
+    remove(world.owner_api(agency), world.member(agency))
+    assert len(world.events(send().invitation_id)) == 1
+
+
+def test_an_invite_that_waits_behind_its_senders_removal_is_refused(world, agency, manager):
+    api, before = world.api(manager, agency), world.count("company_invitations")
+
+    _, response = overlapping(
+        world,
+        lambda: remove_member(Actor(agency.owner.id, agency.id), manager.id, {}),
+        lambda: api.invite(world.phone()),
+    )
+
+    assert problem(response) == (403, "FORBIDDEN")
+    assert world.count("company_invitations") == before
+
+
+@pytest.mark.parametrize("refusal", [DuplicateInvitation, KeyReused, RateLimited])
+def test_whichever_step_fails_the_others_leave_nothing(world, send, refusal):
+    phone, key = world.phone(), uuid4()
+    send(phone, key)
+    used = world.rows("SELECT name, used FROM identity.daily_counts")
+    if refusal is RateLimited:
+        world.configure(invites_per_day=2)  # the manager's own was the first
+
+    with world.unchanged(), pytest.raises(Refusal) as raised:
+        send(
+            phone if refusal is DuplicateInvitation else None, key if refusal is KeyReused else None
+        )
+
+    assert isinstance(raised.value, refusal)
+    assert world.rows("SELECT name, used FROM identity.daily_counts") == used
