@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     trusted_proxies: int = Field(0, ge=0)
     metrics_token: str = Field("", repr=False)
     privacy_url: str = ""
+    support_contact: str = Field("", max_length=200)
     log_level: Literal["info", "warning", "error"] = "info"
 
     phone_regions: CommaList = ("RU", "KZ", "BY", "UZ", "AM", "KG", "TJ", "GE", "AE", "TR")
@@ -58,6 +59,9 @@ class Settings(BaseSettings):
     expiry_interval_seconds: float = Field(60, gt=0)
 
     invites_per_day: int = Field(10_000, ge=1)
+    unverified_invites_per_day: int = Field(20, ge=0)
+    signup: bool = False
+    signup_codes_per_day: int = Field(200, ge=0)
 
     jwks_url: str = ""
     jwt_issuer: str = ""

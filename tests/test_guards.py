@@ -3,6 +3,7 @@
 A new route passes only if it refuses them, or is listed here with a reason.
 """
 
+import re
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -28,6 +29,13 @@ PUBLIC = {
     "signin.use_link": "the secret is in the link",
     "signin.sign_out": "ends only the caller's session",
     "signin.choose_language": "sets only the caller's language",
+    "start.form": "sign-up",
+    "start.send_code": "sign-up",
+    "start.code_form": "sign-up",
+    "first_run.form": "the secret is in the link",
+    "first_run.finish": "the secret is in the link",
+    "logos.show": "invitees see it before signing in",
+    "join.report": "for someone with no account; it only stops the SMS and tells the operator",
     "join.show": "the link is safe to forward",
     "join.send_code": "the code goes to the invited phone",
     "join.code_form": "signing in",
@@ -49,6 +57,7 @@ INVITEE_ONLY = {
 # Any signed-in person may call these, but not on someone else's things.
 OWN_ACCOUNT = {
     "home.mine": "one's own companies and invitations",
+    "start.create": "one's own new agency",
     "account.show": "one's own account",
     "account.rename": "one's own name",
     "account.allow_sms": "stops on one's own phone",
@@ -105,6 +114,10 @@ class Route(NamedTuple):
     def is_api(self):
         return self.url.startswith("/api/")
 
+    @property
+    def is_for_operators(self):
+        return self.url.startswith(("/operator", "/api/v1/platform/"))
+
 
 def routes(app, values):
     for rule in app.url_map.iter_rules():
@@ -157,6 +170,7 @@ class Caller:
 class Scene:
     def __init__(self, world):
         self.world = world
+        world.configure(signup=True)
         self.victim = world.company(SECRET, owner_name=SECRET)
         self.values = url_values(world, self.victim)
         self.rival = world.company()
@@ -171,6 +185,9 @@ class Scene:
 
     def company_routes(self, **values):
         return self.routes(without=OWN_ACCOUNT | INVITEE_ONLY, **values)
+
+    def operators_routes(self):
+        return [route for route in self.routes() if route.is_for_operators]
 
     def open_to_a_stranger(self):
         return Caller(self.world).holes(self.routes(without=INVITEE_ONLY), asks_to_sign_in)
@@ -229,6 +246,37 @@ def test_an_owner_cannot_reach_another_companys_things_through_their_own(scene):
     assert scene.open_from_the_rivals_own_company() == []
 
 
+@pytest.mark.parametrize("who", ["owner", "member", "stranger", "former operator"])
+def test_the_console_and_platform_are_for_operators_alone(world, scene, travel, who):
+    travel(minutes=2)  # a second sign-in code
+    person = {
+        "owner": lambda: scene.victim.owner,
+        "member": lambda: world.member(scene.victim, scene.victim.manager_role_id),
+        "stranger": world.user,
+        "former operator": world.operator,
+    }[who]()
+    caller, theirs = Caller(world, person, scene.victim), scene.operators_routes()
+    world.rows("UPDATE identity.users SET is_operator = false")
+
+    endpoints = {e for e in world.app.view_functions if e.startswith(("operator_", "api.platform"))}
+    assert {route.endpoint for route in theirs} == endpoints
+    assert caller.holes(theirs, forbids) == []
+
+
+def test_an_operator_has_no_permission_in_a_company_and_sees_no_candidate(world, scene):
+    operator, phone = Caller(world, world.operator(), scene.victim), world.phone()
+    world.invite(scene.victim, phone, inviteeName="Кандидат")
+
+    inside = [route for route in scene.company_routes() if not route.is_for_operators]
+    assert operator.holes(inside, forbids) == []
+    for route in scene.operators_routes():
+        if route.method == "GET":
+            answer = operator.open(route)
+            assert answer.status_code in {200, 303}, route
+            assert "Кандидат" not in answer.text
+            assert phone[-7:] not in re.sub(r"\W", "", answer.text)
+
+
 def test_own_account_routes_do_not_reach_other_peoples_things(scene):
     own = [r for r in scene.routes() if r.endpoint in OWN_ACCOUNT and r.parameters]
     rival = scene.rival_in(scene.rival)
@@ -247,13 +295,13 @@ def test_the_lists_of_ones_own_company_hold_nothing_of_another(scene):
     rival = scene.rival_in(scene.rival)
     for route in scene.routes(company_id=scene.rival.id):
         if route.method == "GET":
-            assert SECRET not in rival.open(route).text, route
+            assert SECRET.encode() not in rival.open(route).data, route
 
 
 def test_the_walk_uses_addresses_that_work_for_the_victim(world, scene, travel):
     travel(minutes=2)  # a second sign-in code
     owner = Caller(world, scene.victim.owner, scene.victim)
-    reads = [route for route in scene.company_routes() if route.method == "GET"]
+    reads = [r for r in scene.company_routes() if r.method == "GET" and not r.is_for_operators]
     selection = f"?selected={scene.values['invitation_id']}"
     reads = [r._replace(url=r.url + selection) if "/revoke/" in r.url else r for r in reads]
     assert {route.url: owner.open(route).status_code for route in reads} == {

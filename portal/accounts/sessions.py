@@ -75,6 +75,12 @@ def find_session(token: str) -> SignedIn | None:
     return SignedIn(*row) if row else None
 
 
+def signed_in_at(session_id: UUID) -> datetime | None:
+    return db.session.scalar(
+        select(BrowserSession.created_at).where(BrowserSession.id == session_id)
+    )
+
+
 def sessions_of(user_id: UUID) -> list[BrowserSession]:
     query = select(BrowserSession).where(
         BrowserSession.user_id == user_id, BrowserSession.expires_at > clock.now()
@@ -120,6 +126,7 @@ def erase_account(user_id: UUID, placeholder: str) -> None:
     """The row stays, because history points to it. Nobody can sign in to it again."""
     user = lock_user(user_id)
     user.name, user.search_key, user.language = None, "", None
+    user.is_operator = False
     change_phone(user_id, placeholder)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import String, select, update
+from sqlalchemy import Index, String, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Mapped, mapped_column
@@ -37,12 +37,14 @@ class UserType(enum.StrEnum):
 
 class User(Model):
     __tablename__ = "users"
+    __table_args__ = (Index("ix_users_operators", "created_at", postgresql_where="is_operator"),)
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     phone_number: Mapped[str] = mapped_column(String(32), unique=True)
     name: Mapped[str | None]
     search_key: Mapped[str] = mapped_column(default="")
     type: Mapped[UserType] = mapped_column(default=UserType.INVESTOR)
+    is_operator: Mapped[bool] = mapped_column(server_default="false")  # `platform.operate`
     language: Mapped[str | None]
     token_epoch: Mapped[int] = mapped_column(default=0)  # raising it ends every issued JWT
     access_version: Mapped[int] = mapped_column(default=0)  # of the latest access event

@@ -4,9 +4,11 @@ from uuid import UUID
 
 from flask import g, request
 
+from portal.accounts.operators import OPERATOR_KEY_PREFIX, Operator, read_operator_key
 from portal.accounts.tokens import Bearer, claim_of
 from portal.companies.access import Actor, Standing, standing_of
 from portal.companies.api_keys import KEY_PREFIX, read_key
+from portal.core.database import transaction
 from portal.core.errors import Forbidden, Unauthorized
 
 _NO_COMPANY = UUID(int=0)
@@ -16,9 +18,13 @@ def is_open(endpoint: str) -> bool:
     return endpoint.startswith(("api.auth.", "api.reference."))
 
 
+def is_platform(endpoint: str) -> bool:
+    return endpoint.startswith("api.platform.")
+
+
 def takes_api_keys(endpoint: str, method: str) -> bool:
     """A key invites and reads, in its own company. It never changes the team."""
-    if endpoint == "api.me.invitations":  # these come from other companies
+    if endpoint == "api.me.invitations" or is_platform(endpoint):  # these reach other companies
         return False
     return endpoint.startswith("api.invitations.") or method in {"GET", "HEAD", "OPTIONS"}
 
@@ -30,6 +36,12 @@ def authenticate() -> None:
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
     request.get_data()  # wait for a slow body before taking a database connection
+    if credentials.token.startswith(OPERATOR_KEY_PREFIX):
+        with transaction():
+            g.operator_key = read_operator_key(credentials.token)
+        if not is_platform(endpoint):
+            raise Forbidden
+        return
     if credentials.token.startswith(KEY_PREFIX):
         g.bearer = read_key(credentials.token)
     else:
@@ -52,6 +64,10 @@ def caller_id() -> UUID:
 def caller_in_company() -> Actor:
     """A token without a company is refused, counted and logged by the action, like any outsider."""
     return _as_actor(caller())
+
+
+def caller_as_operator() -> Operator:
+    return g.get("operator_key") or Operator(caller_id())
 
 
 def callers_standing() -> Standing | None:

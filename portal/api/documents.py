@@ -73,9 +73,9 @@ class InvitationDocument(_AnyInvitation):
 class OwnInvitationDocument(_AnyInvitation):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
-    # Always null. Clients expect the two keys.
-    invitee_name: None = None
-    external_id: None = None
+    # Never filled in. Clients expect the two keys.
+    invitee_name: str | None = None
+    external_id: str | None = None
 
 
 class PreviewRow(Document):

@@ -7,7 +7,14 @@ from tempfile import TemporaryDirectory
 import click
 
 from portal.cli.operating import application, print_json
-from portal.core.backups import KEY_MEMBER, Manifest, key_check, restore_backup, write_backup
+from portal.core.backups import (
+    KEY_MEMBER,
+    Manifest,
+    key_check,
+    note_backup,
+    restore_backup,
+    write_backup,
+)
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.installation import replace_generated_key
 from portal.core.logs import configure_logs
@@ -33,6 +40,7 @@ def backup(file: Path) -> None:
             output.flush()
             os.fsync(output.fileno())
         draft.replace(file)
+        note_backup(manifest)
     _print(manifest, file)
 
 

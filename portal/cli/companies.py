@@ -4,12 +4,14 @@ from uuid import UUID
 
 import click
 
-from portal.accounts.users import UserRequest
+from portal.accounts.operator_log import Deed, log_deed
+from portal.accounts.operators import SHELL
 from portal.cli.operating import operator_transaction, print_json
-from portal.companies.lifecycle import CompanyRequest, add_owner, create_company, set_company_status
 from portal.companies.models import CompanyStatus, CompanyType, Permission
 from portal.companies.queries import all_companies
-from portal.companies.roles import RoleRequest, create_role_as_operator
+from portal.companies.roles import RoleRequest, create_role_as_operator, get_role
+from portal.workflows.operating import companies
+from portal.workflows.operating.people import Justified
 from portal.workflows.roles import archive_role_as_operator
 
 
@@ -29,8 +31,8 @@ def company_create(name: str, owner_phone: str, owner_name: str | None, type_: s
     """Create a company with its first owner. The default type is Agency."""
     fields = {"name": name, "ownerPhone": owner_phone, "ownerName": owner_name, "type": type_}
     with operator_transaction():
-        founded = create_company(CompanyRequest.read(fields))
-    print_json(companyId=founded.company.id, ownerUserId=founded.owner.id)
+        created = companies.create_company(SHELL, fields)
+    print_json(**created.as_json())
 
 
 @company.command("add-owner")
@@ -40,8 +42,7 @@ def company_create(name: str, owner_phone: str, owner_name: str | None, type_: s
 def company_add_owner(company_id: UUID, phone: str, name: str | None) -> None:
     """Make someone an owner, when the only one is gone or asks to be erased."""
     with operator_transaction():
-        wanted = UserRequest.read({"phoneNumber": phone, "name": name})
-        owner = add_owner(company_id, wanted.phone_number, wanted.name)
+        owner = companies.add_owner(SHELL, company_id, {"phoneNumber": phone, "name": name})
     print_json(ownerUserId=owner.id)
 
 
@@ -55,10 +56,12 @@ def company_list() -> None:
 
 @company.command()
 @click.argument("company_id", metavar="ID", type=click.UUID)
-def suspend(company_id: UUID) -> None:
+@click.option("--reason", help="Its managers see it.")
+def suspend(company_id: UUID, reason: str | None = None) -> None:
     """Stop a company from inviting, and its invitations from being accepted."""
     with operator_transaction():
-        set_company_status(company_id, CompanyStatus.SUSPENDED)
+        why = Justified.read({"reason": reason}).reason
+        companies.set_status(SHELL, company_id, CompanyStatus.SUSPENDED, why)
 
 
 @company.command()
@@ -66,7 +69,7 @@ def suspend(company_id: UUID) -> None:
 def activate(company_id: UUID) -> None:
     """Lift a suspension."""
     with operator_transaction():
-        set_company_status(company_id, CompanyStatus.ACTIVE)
+        companies.set_status(SHELL, company_id, CompanyStatus.ACTIVE, None)
 
 
 @click.group()
@@ -90,6 +93,7 @@ def role_create(
     with operator_transaction():
         wanted = RoleRequest.read({"name": name, "permissions": permissions})
         created = create_role_as_operator(company_id, wanted)
+        log_deed(SHELL, Deed.ROLE_CREATED, company_id=company_id, detail=created.name)
     print_json(roleId=created.id)
 
 
@@ -98,4 +102,6 @@ def role_create(
 def archive(role_id: UUID) -> None:
     """End a role's assignments and revoke its waiting invitations."""
     with operator_transaction():
+        found = get_role(role_id)
         archive_role_as_operator(role_id)
+        log_deed(SHELL, Deed.ROLE_ARCHIVED, company_id=found.company_id, detail=found.name)

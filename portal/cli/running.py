@@ -10,7 +10,6 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 
 import click
 import structlog
@@ -19,10 +18,11 @@ from flask import current_app
 from portal.cli.operating import application, require_current_schema
 from portal.cli.processes import tune_garbage_collection
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
+from portal.cli.sample_console import seed_sample_console
 from portal.cli.slow_clients import MAX_CONNECTIONS
 from portal.cli.supervisor import Child, supervise
 from portal.core import schema
-from portal.core.database import db
+from portal.core.database import db, transaction
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.installation import DEFAULT_HOST, DEFAULT_PORT, note_served_url
 from portal.core.logs import configure_logs
@@ -31,7 +31,9 @@ from portal.core.phones import format_phone
 from portal.core.tracing import configure_tracing
 from portal.notifications.providers.file import sms_file
 from portal.settings import ENV_PREFIX, Settings, load_settings
+from portal.web.demo_inbox import INVITEE_PHONE, OPERATOR_PHONE
 from portal.worker.schedule import running_worker
+from portal.workflows.operating.staff import set_up_link
 
 _WORKER = Child("worker", [sys.executable, "-P", "-m", "portal", "worker"])
 _DEMO_KEEPS = (
@@ -39,6 +41,7 @@ _DEMO_KEEPS = (
     "POSTGRES_BIN",
     "PHONE_REGIONS",
     "PRIVACY_URL",
+    "SUPPORT_CONTACT",
     "EXPIRY_INTERVAL_SECONDS",
     "WEBHOOKS_ALLOW_PRIVATE",
 )
@@ -68,7 +71,14 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
             _web_server("served_app", address, port, workers),
             *([] if no_worker else [_WORKER]),
         ]
-        ready = partial(log.info, "portal.ready", url=settings.base_url)
+        with transaction():
+            link = set_up_link()
+
+        def ready() -> None:
+            if link:  # on standard output, apart from the log: it is a secret
+                click.echo(f"\n  There is no operator yet. Open\n  {settings.base_url}{link}\n")
+            log.info("portal.ready", url=settings.base_url)
+
         _supervise(children, settings, (address, port), ready, embedded=not given.database_url)
 
 
@@ -81,6 +91,7 @@ def demo(port: int) -> None:
         if setting.startswith(ENV_PREFIX) and setting.removeprefix(ENV_PREFIX) not in _DEMO_KEEPS:
             del os.environ[name]
     os.environ[f"{ENV_PREFIX}LOG_LEVEL"] = "warning"  # keeps the address on the screen
+    os.environ[f"{ENV_PREFIX}SIGNUP"] = "true"
     configure_logs("warning")
     given, url = load_settings(), f"http://{DEFAULT_HOST}:{port}"
     address = _free_address(DEFAULT_HOST, port, given)
@@ -90,6 +101,8 @@ def demo(port: int) -> None:
         click.echo(
             f"\n  Open      {url}"
             f"\n  Sign in   {format_phone(OWNER_PHONE)}"
+            f"\n  Operator  {format_phone(OPERATOR_PHONE)}"
+            f"\n  Invitee   {format_phone(INVITEE_PHONE)}"
             f"\n  SMS inbox {url}/demo/inbox"
             "\n\n  Ctrl-C stops it.\n"
         )
@@ -98,6 +111,7 @@ def demo(port: int) -> None:
         schema.migrate()
         note_served_url(settings)
         seed_sample_agency()
+        seed_sample_console()
         children = [_web_server("demo_app", address, port, workers=1), _WORKER]
         _supervise(children, settings, (address, port), ready, embedded=True)
 

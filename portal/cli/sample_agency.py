@@ -28,8 +28,7 @@ from portal.notifications.queueing import read_from_log
 from portal.notifications.reports import record_report
 from portal.notifications.sending import InvitationLane
 from portal.settings import current_settings
-
-OWNER_PHONE = "+79000000001"
+from portal.web.demo_inbox import OWNER_PHONE as OWNER_PHONE
 
 
 class Sample(NamedTuple):

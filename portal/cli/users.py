@@ -4,13 +4,13 @@ from uuid import UUID
 
 import click
 
-from portal.accounts.sign_in_links import issue_sign_in_link
+from portal.accounts.operator_log import Deed, log_deed
+from portal.accounts.operators import SHELL
 from portal.accounts.tokens import issue_token
-from portal.accounts.users import PhoneRequest, UserRequest, create_user, get_user
+from portal.accounts.users import PhoneRequest, UserNotFound, UserRequest, create_user, get_user
 from portal.cli.operating import operator_transaction, print_json
 from portal.companies.access import get_company
-from portal.workflows.erasure import erase_person
-from portal.workflows.recovery import recover_account
+from portal.workflows.operating import people
 
 _OUT_OF_REACH = [
     "records already in Kafka, and whatever webhooks and the feed have delivered",
@@ -19,6 +19,7 @@ _OUT_OF_REACH = [
     "lists that managers have exported",
     "a name typed into other text, such as the name of a company, a role, a key or a file",
 ]
+_reason = click.option("--reason", help="For the operators' log.")
 
 
 @click.group()
@@ -33,7 +34,27 @@ def create(phone: str, name: str | None) -> None:
     """Create an Investor."""
     with operator_transaction():
         created = create_user(UserRequest.read({"phoneNumber": phone, "name": name}))
+        log_deed(SHELL, Deed.USER_CREATED, user_id=created.id)
     print_json(userId=created.id)
+
+
+@user.command()
+@click.argument("phone")
+def find(phone: str) -> None:
+    """Print the account that has this phone, and its memberships."""
+    with operator_transaction():
+        person = people.look_up(SHELL, {"phoneNumber": phone})
+    if person.user is None:
+        raise click.ClickException(UserNotFound.message)
+    memberships = [
+        {
+            "companyId": held.company.id,
+            "name": held.company.name,
+            "roleIds": [r.id for r in held.roles],
+        }
+        for held in person.companies
+    ]
+    print_json(userId=person.user.id, name=person.user.name, memberships=memberships)
 
 
 @user.command()
@@ -42,11 +63,14 @@ def create(phone: str, name: str | None) -> None:
 @click.option(
     "--end-integrations", is_flag=True, help="Also revoke its API keys and stop its webhooks."
 )
-def set_phone(user_id: UUID, phone: str, end_integrations: bool = False) -> None:
+@_reason
+def set_phone(
+    user_id: UUID, phone: str, end_integrations: bool = False, reason: str | None = None
+) -> None:
     """Move an account to another phone, end its sessions and tokens, and name its integrations."""
     with operator_transaction():
-        new_phone = PhoneRequest.read({"phoneNumber": phone}).phone_number
-        recovered = recover_account(user_id, new_phone, end_integrations=end_integrations)
+        fields = {"phoneNumber": phone, "endIntegrations": end_integrations, "reason": reason}
+        recovered = people.move_account(SHELL, user_id, fields)
     if recovered.api_keys or recovered.webhooks:
         print_json(**recovered.as_json())
         if not recovered.ended:
@@ -55,19 +79,22 @@ def set_phone(user_id: UUID, phone: str, end_integrations: bool = False) -> None
 
 @user.command()
 @click.argument("user_id", metavar="ID", type=click.UUID)
-def sign_in_link(user_id: UUID) -> None:
+@_reason
+def sign_in_link(user_id: UUID, reason: str | None = None) -> None:
     """Make a link that signs in once, within 15 minutes: the way in when SMS is down."""
-    with operator_transaction() as settings:
-        url = settings.base_url + issue_sign_in_link(user_id)
+    with operator_transaction():
+        url = people.issue_link(SHELL, user_id, {"reason": reason})
     print_json(url=url)
 
 
 @user.command()
 @click.argument("phone")
-def erase(phone: str) -> None:
+@_reason
+def erase(phone: str, reason: str | None = None) -> None:
     """End a person's memberships and invitations, and erase their phone and name. For good."""
     with operator_transaction():
-        erased = erase_person(PhoneRequest.read({"phoneNumber": phone}).phone_number)
+        number = PhoneRequest.read({"phoneNumber": phone}).phone_number
+        erased = people.erase(SHELL, number, {"reason": reason})
     print_json(**erased.as_json(), outOfReach=_OUT_OF_REACH)
 
 
@@ -80,4 +107,5 @@ def token(user_id: UUID, company_id: UUID | None) -> None:
         if company_id:
             get_company(company_id)
         access_token = issue_token(get_user(user_id), company_id)
+        log_deed(SHELL, Deed.TOKEN_ISSUED, company_id=company_id, user_id=user_id)
     print_json(accessToken=access_token)

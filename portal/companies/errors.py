@@ -1,4 +1,4 @@
-from portal.core.errors import Forbidden, Refusal
+from portal.core.errors import ConcurrencyConflict, Forbidden, Refusal
 from portal.core.i18n import N_
 
 
@@ -12,6 +12,14 @@ class CompanySuspended(Refusal):
     code = "IDENTITY_COMPANY_SUSPENDED"
     status = 409
     message = N_("The company is suspended")
+
+
+class CompanyClosed(CompanySuspended):
+    message = N_("The company has closed")
+
+
+class CompanyChangedMeanwhile(ConcurrencyConflict):
+    message = N_("The company has been changed since you read it, so nothing was saved")
 
 
 class CompanyTakesNoAgents(Refusal):

@@ -22,6 +22,21 @@ class Cause(enum.StrEnum):
     NUMBER_FIXED = "number_fixed"
     REPLACED = "replaced"
     ERASED = "erased"
+    CLOSED = "closed"
+    PROFILE_EDITED = "profile_edited"
+    VERIFICATION_ASKED = "verification_asked"
+    VERIFICATION_REFUSED = "verification_refused"
+    VERIFIED = "verified"
+    UNVERIFIED = "unverified"
+    NAME_ASKED = "name_asked"
+    NAME_WITHDRAWN = "name_withdrawn"
+    NAME_APPROVED = "name_approved"
+    NAME_REFUSED = "name_refused"
+    QUOTA_SET = "quota_set"
+    SMS_RESUMED = "sms_resumed"
+    EXPORTED = "exported"
+    LINK_ISSUED = "link_issued"
+    PHONE_SET = "phone_set"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
     WEBHOOK_ADDED = "webhook_added"
@@ -76,6 +91,16 @@ class CompanyChanged(Payload):
     time_zone: str
     reminds: bool | None = None
     was: CompanySettings | None = None  # if the settings are what changed
+    note: str | None = None  # the operator's reason, or the value that the cause speaks of
+    edited: list[str] | None = None  # the profile's fields: by name, as a value may be a phone
+
+
+class MemberHelped(Payload):
+    """The operator did something to the account of one who runs the company."""
+
+    event_type = "portal.member-helped"
+
+    user_id: UUID
 
 
 class IntegrationChanged(Payload):

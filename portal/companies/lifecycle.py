@@ -1,11 +1,7 @@
-"""The operator creates and suspends a company; its owner names it and sets its time zone."""
+"""Creating and suspending a company, and its owner's settings."""
 
-from functools import cache
-from importlib.resources import files
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
-
-from pydantic import AfterValidator
 
 from portal.accounts.users import User, find_or_create_user, lock_user
 from portal.companies.access import (
@@ -14,35 +10,22 @@ from portal.companies.access import (
     access_of,
     authorize_owner,
     get_company,
-    note_access_change,
 )
-from portal.companies.events import Cause, CompanyChanged, CompanySettings
+from portal.companies.changing import record_change, to_change
+from portal.companies.events import Cause
 from portal.companies.memberships import admit
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType
+from portal.companies.profile import TimeZone, change_settings
+from portal.companies.profile import time_zones as time_zones  # its released home
 from portal.companies.roles import define_manager_role
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, OptionalName, Phone, Request
-from portal.core.events import Change, record
-from portal.core.i18n import gettext
-
-
-@cache
-def time_zones() -> list[str]:
-    """IANA's table of zones, without the old names that it keeps for compatibility."""
-    table = (files("tzdata.zoneinfo") / "zone.tab").read_text("utf-8").splitlines()
-    return [line.split("\t")[2] for line in table if not line.startswith("#")]
-
-
-def _known_zone(name: str) -> str:
-    if name not in time_zones():
-        raise ValueError(gettext("Choose a time zone from the list"))
-    return name
 
 
 class ProfileRequest(Request):
     name: Name
-    time_zone: Annotated[str, AfterValidator(_known_zone)]
+    time_zone: TimeZone
     reminds: bool = True
 
 
@@ -58,8 +41,10 @@ class Founded(NamedTuple):
     owner: User
 
 
-def create_company(request: CompanyRequest) -> Founded:
-    company = Company(name=request.name, type=request.type, created_at=clock.now())
+def create_company(request: CompanyRequest, *, verified: bool = True) -> Founded:
+    company = Company(
+        name=request.name, type=request.type, is_verified=verified, created_at=clock.now()
+    )
     db.session.add(company)
     db.session.flush()
     define_manager_role(company.id)
@@ -70,7 +55,7 @@ def create_company(request: CompanyRequest) -> Founded:
 
 def add_owner(company_id: UUID, phone: str, name: str | None) -> User:
     """The operator's: for a new company, or one whose only owner is gone."""
-    company = get_company(company_id, Lock.EXCLUSIVE)
+    company = to_change(get_company(company_id, Lock.EXCLUSIVE))
     owner = lock_user(find_or_create_user(phone, name).id)
     if name and not owner.name:
         owner.rename(name)
@@ -79,37 +64,18 @@ def add_owner(company_id: UUID, phone: str, name: str | None) -> User:
     return owner
 
 
-def set_company_status(company_id: UUID, status: CompanyStatus) -> None:
-    company = _to_change(get_company(company_id, Lock.EXCLUSIVE))
-    if company.status is not status:
-        company.status = status
-        _record(company, None, Cause.STATUS_SET)
+def set_company_status(company_id: UUID, status: CompanyStatus, reason: str | None = None) -> bool:
+    """Active or Suspended: closing is a workflow. Says whether anything changed."""
+    company = to_change(get_company(company_id, Lock.EXCLUSIVE))
+    reason = None if status is CompanyStatus.ACTIVE else reason or company.status_reason
+    if (company.status, company.status_reason) == (status, reason):
+        return False
+    company.status, company.status_reason = status, reason
+    record_change(company, None, Cause.STATUS_SET, note=reason)
+    return True
 
 
 def edit_company(actor: Actor, fields: object) -> None:
-    company = _to_change(authorize_owner(actor, Lock.EXCLUSIVE).company)
-    request, was = ProfileRequest.read(fields), _settings_of(company)
-    company.name, company.time_zone = request.name, request.time_zone
-    company.reminds = request.reminds
-    if _settings_of(company) != was:
-        _record(company, actor.user_id, was=was)
-
-
-def _to_change(locked: Company) -> Company:
-    return db.session.get_one(Company, locked.id, populate_existing=True)
-
-
-def _settings_of(company: Company) -> CompanySettings:
-    return CompanySettings.model_validate(company, from_attributes=True)
-
-
-def _record(
-    company: Company,
-    actor_id: UUID | None,
-    cause: Cause | None = None,
-    was: CompanySettings | None = None,
-) -> None:
-    note_access_change(company.id)
-    now = dict(_settings_of(company))
-    payload = CompanyChanged(company_id=company.id, status=company.status, was=was, **now)
-    record(Change(company.id, payload, actor_id, cause))
+    """All the settings at once, as their form sends them."""
+    company = to_change(authorize_owner(actor, Lock.EXCLUSIVE).company)
+    change_settings(company, actor.user_id, **dict(ProfileRequest.read(fields)))

@@ -41,17 +41,40 @@ def admit(
         membership.invitation_id, membership.invited_as = invitation_id, None
     membership.invited_as = membership.invited_as or invited_as
     membership.invited_as_key = membership.invited_as and search_key(membership.invited_as)
-    _record_membership(membership, actor_id, Cause.JOINED, invitation_id)
+    record(_next_version(membership, actor_id, Cause.JOINED, invitation_id))
     assign_roles(company.id, user.id, [role_id])
     record_access(access_of(user.id, company), actor_id, Cause.JOINED)
     return membership
 
 
 def end_membership(membership: Membership, user: User, actor_id: UUID | None, cause: Cause) -> None:
+    record(_ending(membership, user, actor_id, cause))
+
+
+def end_every_membership(company: Company, actor_id: UUID | None, cause: Cause) -> None:
+    """With the roles, in a number of statements that does not grow with the team."""
+    team = (
+        select(Membership, User)
+        .join(User)
+        .where(Membership.company_id == company.id, Membership.status == MembershipStatus.ACTIVE)
+    )
+    locked = team.order_by(User.id).with_for_update(of=User, key_share=True)
+    members = db.session.execute(locked.execution_options(populate_existing=True)).all()
+    record(*(_ending(membership, user, actor_id, cause) for membership, user in members))
+    db.session.execute(
+        update(RoleAssignment)
+        .where(RoleAssignment.company_id == company.id, RoleAssignment.ended_at.is_(None))
+        .values(ended_at=clock.now())
+    )
+    nothing_left = [Access.through([], user.id, company) for _, user in members]
+    record_access_of_each(nothing_left, actor_id, cause)
+
+
+def _ending(membership: Membership, user: User, actor_id: UUID | None, cause: Cause) -> Change:
     membership.status, membership.ended_at = MembershipStatus.ENDED, clock.now()
     membership.last_phone, membership.last_name = user.phone_number, user.name
     membership.last_search_key = user.search_key
-    _record_membership(membership, actor_id, cause)
+    return _next_version(membership, actor_id, cause)
 
 
 def erase_from_memberships(user_id: UUID | None, phones: Collection[str], placeholder: str) -> None:
@@ -131,11 +154,11 @@ def record_access_of_each(people: Sequence[Access], actor_id: UUID | None, cause
     record(*(Change(payload.user_id, payload, actor_id, cause) for payload in payloads))
 
 
-def _record_membership(
+def _next_version(
     membership: Membership, actor_id: UUID | None, cause: Cause, accepted_id: UUID | None = None
-) -> None:
+) -> Change:
     """When a member accepts a further invitation, the event names that one."""
     membership.version += 1
     payload = MembershipChanged.model_validate(membership, from_attributes=True)
     payload = payload.model_copy(update={"invitation_id": accepted_id or payload.invitation_id})
-    record(Change(membership.id, payload, actor_id, cause))
+    return Change(membership.id, payload, actor_id, cause)

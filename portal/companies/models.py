@@ -9,9 +9,10 @@ from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint, t
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.errors import CompanySuspended, CompanyTakesNoAgents
+from portal.companies.errors import CompanyClosed, CompanySuspended, CompanyTakesNoAgents
 from portal.core.database import Model, references
 from portal.core.i18n import N_, gettext
+from portal.settings import current_settings
 
 # The system roles have the same ids in every installation.
 AGENT_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000001")
@@ -38,12 +39,13 @@ class CompanyType(enum.StrEnum):
 class CompanyStatus(enum.StrEnum):
     ACTIVE = "Active"
     SUSPENDED = "Suspended"
+    CLOSED = "Closed"  # for good
 
 
 class Company(Model):
     __tablename__ = "companies"
     # As part of a key, a new version is noticed by whoever was waiting for the shared lock.
-    __table_args__ = (UniqueConstraint("id", "access_version"),)
+    __table_args__ = (UniqueConstraint("id", "access_version"), Index(None, "created_at", "id"))
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     name: Mapped[str]
@@ -52,8 +54,44 @@ class Company(Model):
     time_zone: Mapped[str] = mapped_column(default=DEFAULT_TIME_ZONE)
     reminds: Mapped[bool] = mapped_column(server_default="true")  # by SMS, before expiry
     access_version: Mapped[int] = mapped_column(server_default="0")
-    founder_id: Mapped[UUID | None] = mapped_column(references("users"))
+    founder_id: Mapped[UUID | None] = mapped_column(references("users"), index=True)
     created_at: Mapped[datetime]
+    version: Mapped[int] = mapped_column(server_default="1")
+
+    # How far the operator trusts it.
+    status_reason: Mapped[str | None]
+    is_verified: Mapped[bool] = mapped_column(server_default="true")
+    verification_asked_at: Mapped[datetime | None]  # while the request waits
+    why_not_verified: Mapped[str | None]
+    pending_name: Mapped[str | None]
+    own_invites_per_day: Mapped[int | None]
+    sms_are_paused: Mapped[bool] = mapped_column(server_default="false")
+
+    # Its profile.
+    city: Mapped[str | None]
+    website: Mapped[str | None]
+    tax_number: Mapped[str | None]
+    contact_name: Mapped[str | None]
+    contact_phone: Mapped[str | None]
+    welcome_text: Mapped[str | None]
+    next_url: Mapped[str | None]
+    logo_key: Mapped[str | None]  # of the image, so that its address can be cached for good
+
+    @property
+    def invites_per_day(self) -> int:
+        if self.own_invites_per_day is not None:
+            return self.own_invites_per_day
+        settings = current_settings()
+        return settings.invites_per_day if self.is_verified else settings.unverified_invites_per_day
+
+    @property
+    def name_in_sms(self) -> str:
+        """Until it is verified, an SMS carries no text that it chose."""
+        return self.name if self.is_verified else ""
+
+    @property
+    def is_closed(self) -> bool:
+        return self.status is CompanyStatus.CLOSED
 
     @property
     def zone(self) -> ZoneInfo:
@@ -66,7 +104,7 @@ class Company(Model):
     def require_open_to_agents(self) -> None:
         """INV-CI6."""
         if not self.is_active:
-            raise CompanySuspended
+            raise CompanyClosed if self.is_closed else CompanySuspended
         if self.type not in {CompanyType.AGENCY, CompanyType.BROKER, CompanyType.PARTNER}:
             raise CompanyTakesNoAgents
 
@@ -122,6 +160,7 @@ class RoleAssignment(Model):
             unique=True,
             postgresql_where="ended_at IS NULL",
         ),
+        Index(None, "company_id", "id"),
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)

@@ -8,11 +8,14 @@ import json
 import shutil
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import IO, cast
 
 from psycopg import sql
 from sqlalchemy import MetaData, Table, inspect, text
+from sqlalchemy.exc import DBAPIError
 
 from portal.core import clock, schema
 from portal.core.database import Model, db, driver_connection, transaction
@@ -21,6 +24,7 @@ from portal.core.signing import keyed_hash
 FORMAT = 1
 KEY_MEMBER = "secret-key"  # only a generated one: one that the operator set is theirs to keep
 
+_BACKED_UP = "Last backed up at "
 _MANIFEST = "manifest.json"
 _UNHURRIED = (
     "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; "
@@ -87,6 +91,19 @@ def restore_backup(file: IO[bytes]) -> tuple[Manifest, str | None]:
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError) as error:
         raise BackupError(f"this is not a whole backup of the portal: {error}") from None
     return manifest, key
+
+
+def note_backup(manifest: Manifest) -> None:
+    """In the schema's comment: any release's schema has one, and a restored copy starts without."""
+    noted = sql.SQL("COMMENT ON SCHEMA identity IS {}").format(_BACKED_UP + manifest.taken_at)
+    with suppress(DBAPIError), transaction(), driver_connection() as connection:
+        connection.execute(noted)  # a replica, or a user who may only read, cannot
+
+
+def last_backup_at() -> datetime | None:
+    noted = db.session.scalar(text("SELECT obj_description('identity'::regnamespace)")) or ""
+    is_ours = noted.startswith(_BACKED_UP)
+    return datetime.fromisoformat(noted.removeprefix(_BACKED_UP)) if is_ours else None
 
 
 def key_check() -> str:

@@ -2,7 +2,7 @@
 
 from functools import cache
 from itertools import islice
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,7 +16,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic.alias_generators import to_camel, to_pascal
+from pydantic.alias_generators import to_camel, to_pascal, to_snake
 from pydantic_core import ErrorDetails, PydanticKnownError
 
 from portal.core.errors import MAX_FAULTS, Fault, InvalidInput
@@ -49,6 +49,13 @@ class Request(BaseModel):
         frozen=True,
     )
 
+    clearable: ClassVar[frozenset[str]] = frozenset()  # where a null is a value, as in a PATCH
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The fields that the caller sent."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
     @classmethod
     def read(cls, fields: object) -> Self:
         """Raises InvalidInput with the faults, in the reader's language."""
@@ -66,7 +73,8 @@ class Request(BaseModel):
             return fields
         known = _spellings(cls)
         unknown = islice((key for key in fields if key not in known), MAX_FAULTS)
-        given = (key for key in known if fields.get(key) is not None)
+        sent = (key for key in known if key in fields)
+        given = (key for key in sent if fields[key] is not None or to_snake(key) in cls.clearable)
         return {key: fields[key] for key in (*given, *unknown)}
 
     @field_validator("*", mode="before")
@@ -108,6 +116,7 @@ Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_require
 OptionalName = Annotated[
     Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None, AfterValidator(_optional_name)
 ]
+Sentence = Annotated[str, Field(max_length=300), AfterValidator(_required_name)]
 
 _MESSAGES = {
     "missing": N_("Fill this in"),
@@ -122,6 +131,7 @@ _MESSAGES = {
     "less_than_equal": N_("Must be at most %(le)s"),
     "uuid_type": N_("Must be a UUID"),
     "uuid_parsing": N_("Must be a UUID"),
+    "bool_type": N_("Must be true or false"),
     "list_type": N_("Must be a list"),
     "too_short": N_("Must have at least %(min_length)s items"),
     "too_long": N_("Must have at most %(max_length)s items"),

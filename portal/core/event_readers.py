@@ -47,9 +47,9 @@ class Recorded(NamedTuple):
     created_at: datetime
 
 
-_UNREAD = f"""
+_UNREAD = """
 SELECT position, event_id::text, type, subject_id::text, payload::text, traceparent, created_at
-FROM identity.events WHERE position > %(after)s ORDER BY position LIMIT {BATCH_SIZE}
+FROM identity.events WHERE position > %(after)s ORDER BY position LIMIT %(most)s
 """
 _FIRST_UNNUMBERED = "SELECT min(id) FROM identity.events WHERE position IS NULL"
 _IS_UNNUMBERED = "SELECT true FROM identity.events WHERE id = %(id)s AND position IS NULL"
@@ -101,7 +101,7 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
         if not leased:  # it has nothing to read, or another worker holds it
             return False
         ((position,),) = leased
-        events = list(map(Recorded._make, run(_UNREAD, after=position)))
+        events = list(map(Recorded._make, run(_UNREAD, after=position, most=BATCH_SIZE)))
     reached = position
     try:
         handle(events)

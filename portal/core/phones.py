@@ -47,6 +47,11 @@ def read_phone(written: str) -> str:
     return phone
 
 
+def read_any_phone(written: str) -> str:
+    """For a number to call, which may be an office's."""
+    return _read(written, current_settings().phone_regions, mobile_only=False)
+
+
 def _is_mobile_as_it_stands(text: str) -> bool:
     """Programs send E.164, which needs no parsing."""
     if not _E164.fullmatch(text) or not (code := _country_code(text)):
@@ -58,7 +63,7 @@ def _is_mobile_as_it_stands(text: str) -> bool:
     return _is_mobile(PhoneNumber(int(code), int(national)))
 
 
-def _read(written: str, regions: tuple[str, ...]) -> str:
+def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -> str:
     has_plus, groups = _digit_groups(written)
     digits, home = "".join(groups), regions[0]
 
@@ -76,6 +81,8 @@ def _read(written: str, regions: tuple[str, ...]) -> str:
     if not numbers:
         raise UnreadablePhone(_why_no_number(digits, has_plus, home))
     mobiles = [phone for phone, number in numbers.items() if _is_mobile(number)]
+    if not mobiles and not mobile_only:
+        return next(iter(numbers))
     if not mobiles:
         raise UnreadablePhone(gettext("This is not a mobile number, so it cannot receive an SMS"))
     if len(mobiles) > 1:

@@ -40,7 +40,7 @@ from portal.invitations.errors import DuplicateInvitation
 from portal.invitations.events import changes_of, log_transitions, record_transitions
 from portal.invitations.expiry import expire
 from portal.invitations.model import IS_PENDING, PENDING_ROWS, Invitation, Status
-from portal.invitations.quota import invitation_quota, spend
+from portal.invitations.quota import quota_of, spend_from
 
 DEFAULT_DAYS = 14
 MAX_DAYS = 30
@@ -125,7 +125,7 @@ def _invite_at_once(access: Access, request: InviteRequest, attempt: Attempt) ->
         _inserting([draft]),
         attempt.claiming(request, invited),
         recording(*changes),
-        invitation_quota(company.id, company.zone).taking(1),
+        quota_of(company).taking(1),
     ):
         return None
     log_transitions(changes)
@@ -161,7 +161,7 @@ def invite_each(access: Access, requests: Sequence[InviteRequest]) -> list[Invit
 
     created = [result for result in results if isinstance(result, Invitation)]
     record_transitions(created, access.user_id)
-    spend(access.company.id, len(created), access.company.zone)
+    spend_from(quota_of(access.company), len(created))
     after_commit(lambda: INVITES.labels("created").inc(len(created)))
     return results
 

@@ -1,14 +1,13 @@
 """How many invitations a company may send in a day."""
 
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from portal.companies.access import get_company
+from portal.companies.models import Company
 from portal.core import clock
 from portal.core.errors import RateLimited
 from portal.core.i18n import N_, gettext
 from portal.core.quotas import DailyQuota
-from portal.settings import current_settings
 
 
 class TooManyInvitations(RateLimited):
@@ -23,10 +22,13 @@ class TooManyInvitations(RateLimited):
         return gettext(self.message, left=self.left, wait=self.wait_in_words)
 
 
-def invitation_quota(company_id: UUID, zone: ZoneInfo | None = None) -> DailyQuota:
-    """For the company's own day. A caller that knows its zone saves a query."""
-    limit = current_settings().invites_per_day
-    return DailyQuota(f"invitations:{company_id}", limit, zone or get_company(company_id).zone)
+def quota_of(company: Company) -> DailyQuota:
+    """For the company's own day."""
+    return DailyQuota(f"invitations:{company.id}", company.invites_per_day, company.zone)
+
+
+def invitation_quota(company_id: UUID) -> DailyQuota:
+    return quota_of(get_company(company_id))
 
 
 def require_room(company_id: UUID, amount: int) -> None:
@@ -36,7 +38,10 @@ def require_room(company_id: UUID, amount: int) -> None:
         raise TooManyInvitations(quota)
 
 
-def spend(company_id: UUID, amount: int, zone: ZoneInfo | None = None) -> None:
-    quota = invitation_quota(company_id, zone)
+def spend(company_id: UUID, amount: int) -> None:
+    spend_from(invitation_quota(company_id), amount)
+
+
+def spend_from(quota: DailyQuota, amount: int) -> None:
     if amount and not quota.take(amount):
         raise TooManyInvitations(quota)

@@ -1,5 +1,6 @@
 """Takes messages from the queue, and decides at the last moment whether each still goes."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,10 +19,11 @@ from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Sms
 from portal.notifications.reports import report_url
 from portal.notifications.stops import stops_on
-from portal.notifications.texts import invitation_text, reminder_text
+from portal.notifications.texts import invitation_text, parts_of, reminder_text
 from portal.settings import current_settings
 
 _LONGEST_SEND = timedelta(seconds=60)  # past any time-out: the worker must have died
+_LOOK_AGAIN = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,15 @@ class Claim:
 
 
 def claim_codes(limit: int) -> list[Claim]:
-    dropped, texts = [], {}
+    dropped, texts = [], defaultdict[Kind, dict[Message, str]](dict)
     for message in _due(Message.company_id.is_(None), limit):
         if clock.now() >= message.stale_at:
             dropped.append(_drop(message, Reason.STALE))
+        elif message.kind is Kind.SIGN_UP and not daily_quota(message.kind).left():
+            dropped.append(_drop(message, Reason.DAY_USED))  # or sign-in codes would wait behind it
         else:
-            texts[message] = message.code_text or ""
-    return dropped + _take(texts, Kind.CODE)
+            texts[message.kind][message] = message.code_text or ""
+    return dropped + [claim for kind in texts for claim in _take(texts[kind], kind)]
 
 
 def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
@@ -60,6 +64,8 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
         view, is_reminder = views[id_], message.kind is Kind.REMINDER
         if reason := _why_not_at_all(view, is_reminder) or stops.get(id_):
             held_back.append(_drop(message, reason))
+        elif view.company.sms_are_paused:
+            held_back.append(_postpone(message, clock.now() + _LOOK_AGAIN, Reason.PAUSED))
         elif message.daytime_only and (morning := next_morning(view.company)):
             held_back.append(_postpone(message, morning, Reason.NIGHT))
         elif rested := rests.get(id_):
@@ -72,7 +78,7 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
             if message in repeats:
                 room[view.company.id] -= 1
             text = reminder_text if is_reminder else invitation_text
-            texts[message] = text(view.company.name, link_to(id_))
+            texts[message] = text(view.company.name_in_sms, link_to(id_))
     return held_back + _take(texts, Kind.INVITATION)
 
 
@@ -126,7 +132,7 @@ def _take(texts: Mapping[Message, str], kind: Kind) -> list[Claim]:
 
 def _hand_over(message: Message, text: str) -> Claim:
     now = clock.now()
-    message.attempts += 1
+    message.attempts, message.parts = message.attempts + 1, parts_of(text)
     message.sent_at, message.check_at = now, now + _LONGEST_SEND
     message.provider = current_settings().sms_provider
     sms = Sms(

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from portal.companies.access import get_company
 from portal.companies.models import Company
 from portal.core import clock
 from portal.core.database import db, is_one_of, take_turns
@@ -20,6 +21,7 @@ MORNING, EVENING = time(9), time(21)
 PER_PHONE_A_DAY = 3
 RESERVE_FOR_CODES = 0.1
 SHARE_OF_A_COMPANY = 0.5
+SMS_PER_UNVERIFIED_INVITE = 2
 
 
 def daily_quota(kind: Kind) -> DailyQuota:
@@ -32,6 +34,8 @@ def daily_quota(kind: Kind) -> DailyQuota:
 def room_for_repeats(company_id: UUID) -> int:
     """Resends and reminders stop once a company has had its share of the installation's day."""
     share = math.ceil(current_settings().sms_per_day * SHARE_OF_A_COMPANY)
+    if not (company := get_company(company_id)).is_verified:  # or resends would get round its quota
+        share = min(share, SMS_PER_UNVERIFIED_INVITE * company.invites_per_day)
     return share - count_sent_since(company_id, daily_quota(Kind.RESEND).started_at)
 
 

@@ -20,6 +20,7 @@ _PROGRESS = {SmsStatus.QUEUED: 0, SmsStatus.UNKNOWN: 1, SmsStatus.SENT: 2}
 
 class Kind(enum.StrEnum):
     CODE = "Code"
+    SIGN_UP = "SignUp"  # a code to a phone that the portal does not know
     INVITATION = "Invitation"
     RESEND = "Resend"
     REMINDER = "Reminder"
@@ -73,10 +74,15 @@ class Message(Model):
     # Set before the provider is called, and cleared only if the message certainly did not leave.
     # So a Queued message that has it is in mid-send, or its worker has died.
     sent_at: Mapped[datetime | None]
+    parts: Mapped[int | None]  # as the provider bills it
     provider: Mapped[str | None]
     provider_id: Mapped[str | None]
     check_at: Mapped[datetime | None]  # when to look at it again: ask the provider, or give up
     settled_at: Mapped[datetime | None]
+
+    @property
+    def is_a_code(self) -> bool:
+        return self.kind in {Kind.CODE, Kind.SIGN_UP}
 
     @property
     def is_waiting(self) -> bool:

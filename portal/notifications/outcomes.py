@@ -29,4 +29,6 @@ class Reason(enum.StrEnum):
     NIGHT = "Night"
     THREE_A_DAY = "ThreeADay"
     SHARE_USED = "ShareUsed"
+    DAY_USED = "DayUsed"
+    PAUSED = "Paused"
     RETRYING = "Retrying"

@@ -37,11 +37,11 @@ class _Gist(Document):
 Heard = tuple[InvitationChanged | _Gist, str | None]  # an event and its traceparent
 
 
-def queue_code(challenge: Challenge, code: str) -> None:
+def queue_code(challenge: Challenge, code: str, kind: Kind = Kind.CODE) -> None:
     now = clock.now()
     db.session.add(
         Message(
-            kind=Kind.CODE,
+            kind=kind,
             phone_number=challenge.phone,
             code_text=code_text(code, challenge.purpose),
             challenge=challenge.key,

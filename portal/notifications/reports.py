@@ -12,7 +12,7 @@ from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
 from portal.core.signing import keyed_hash
 from portal.notifications.limits import daily_quota
-from portal.notifications.messages import Kind, Message
+from portal.notifications.messages import Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Handed, Provider, ProviderError, Report
 from portal.settings import current_settings
@@ -50,7 +50,7 @@ def apply_report(message: Message, report: Report, asked_at: datetime | None = N
     message.provider_id = message.provider_id or report.provider_id
     if report.status is not SmsStatus.QUEUED:
         if message.advance(report.status, report.reason, now) and not message.settled_at:
-            message.check_at = None if message.kind is Kind.CODE else now + _SOONEST_CHECK
+            message.check_at = None if message.is_a_code else now + _SOONEST_CHECK
     elif message.status is SmsStatus.UNKNOWN and age > _SURELY_THERE_AFTER:
         retry(message, now)  # the provider is sure that it never got it
 
@@ -103,7 +103,7 @@ def _look_at(message: Message, provider: Provider) -> Handed | None:
     age = _age(message, now)
     message.advance(SmsStatus.UNKNOWN, None, now)  # still Queued means that its worker died
     is_ours = provider.can_be_asked and message.provider == current_settings().sms_provider
-    if not is_ours or message.kind is Kind.CODE or age > _GIVE_UP_AFTER:
+    if not is_ours or message.is_a_code or age > _GIVE_UP_AFTER:
         message.check_at = None
         return None
     message.check_at = now + min(max(age / 2, _SOONEST_CHECK), _LATEST_CHECK)

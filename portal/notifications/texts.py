@@ -1,5 +1,6 @@
 """What the SMS say. Invitations are always Russian: nothing is known of the reader yet."""
 
+import math
 import re
 from urllib.parse import urlsplit
 
@@ -10,7 +11,9 @@ from portal.settings import current_settings
 
 TEST_TEXT = "Проверка: портал агентов может отправлять SMS."
 
-_TWO_PARTS = 2 * 67  # Cyrillic travels as UCS-2: 67 characters to a part
+# Characters in a lone SMS, and in each part of a longer one. Cyrillic travels as UCS-2.
+_ROOM_IN_UCS2, _ROOM_IN_ASCII = (70, 67), (160, 153)
+_TWO_PARTS = 2 * _ROOM_IN_UCS2[1]
 
 _JOINS_A_LINK = re.compile(r"([.:@。．｡․﹒：＠])(?=[^\s»\"”)])")
 _DIALLABLE = re.compile(r"\+?\d(?:\W*\d){6,}")
@@ -31,6 +34,11 @@ def code_text(code: str, purpose: Purpose) -> str:
     else:
         words = gettext("Code: %(code)s. Tell no one.", code=code)
     return f"{words}\n\n@{urlsplit(current_settings().base_url).hostname} #{code}"
+
+
+def parts_of(text: str) -> int:
+    alone, each = _ROOM_IN_ASCII if text.isascii() else _ROOM_IN_UCS2
+    return 1 if len(text) <= alone else math.ceil(len(text) / each)
 
 
 def _fit(template: str, company_name: str, link: str) -> str:

@@ -85,8 +85,10 @@ def ask_for_code(phone: str) -> bool:
 
 def enter_code(phone: str) -> None:
     """Signs the visitor in."""
-    challenge = challenge_to_sign_in(phone)
+    sign_in_by(challenge_to_sign_in(phone))
 
+
+def sign_in_by(challenge: Challenge) -> None:
     def redeem(typed: str) -> bool:
         if user := sign_in_with_code(challenge, typed, form=session.get("code_form")):
             sign_in(user)

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from portal.companies.access import Lock, authorize_owner
 from portal.companies.lifecycle import edit_company, time_zones
 from portal.companies.models import Company, Permission
+from portal.companies.profile import new_name_needs_approval
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
@@ -23,6 +24,7 @@ def form(invalid: InvalidInput | StaleForm | None = None) -> ResponseReturnValue
         "company/form.html",
         zones=sorted(((zone, zone_name(zone)) for zone in time_zones()), key=lambda z: z[1]),
         version=_version(current_access().company),
+        needs_approval=new_name_needs_approval(current_access().company),
         refusal=invalid,
         errors=errors_by_field(invalid),
     )
@@ -44,7 +46,7 @@ def save() -> ResponseReturnValue:
 
 def _version(company: Company) -> Version:
     return Version(
-        one("name", gettext("Company name"), company.name),
+        one("name", gettext("Company name"), company.pending_name or company.name),
         one("timeZone", gettext("Time zone"), company.time_zone, zone_name(company.time_zone)),
         ticks("reminds", gettext("Reminders"), {"1": gettext("on")} if company.reminds else {}),
     )

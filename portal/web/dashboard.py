@@ -16,7 +16,9 @@ from portal.web.forms import way_back
 from portal.web.visitor import current_user
 
 
-def company_blueprint(name: str, url_prefix: str, *needs: Permission) -> Blueprint:
+def company_blueprint(
+    name: str, url_prefix: str, *needs: Permission, owners_only: bool = False
+) -> Blueprint:
     """Its views find the company in `current_actor()`, and their links inherit it."""
     bp = Blueprint(name, __name__, url_prefix=f"/c/<id:company_id>{url_prefix}")
 
@@ -35,7 +37,8 @@ def company_blueprint(name: str, url_prefix: str, *needs: Permission) -> Bluepri
             g.companies = companies_of(current_user().id)
             g.sms_are_held_up = is_held_up(Kind.INVITATION)
         for access in g.companies:
-            if access.company.id == g.company_id and access.can(*needs):
+            may_enter = access.is_owner if owners_only else access.can(*needs)
+            if access.company.id == g.company_id and may_enter:
                 g.access = access
                 return
         raise Forbidden

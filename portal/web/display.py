@@ -8,8 +8,10 @@ from functools import cache
 
 from babel import Locale
 from flask import Flask, current_app, request, url_for
+from pydantic import HttpUrl
 from werkzeug.local import LocalProxy
 
+from portal.companies.logos import logo_path
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
 from portal.core import resources
 from portal.core.i18n import LANGUAGES, current_language, gettext
@@ -21,9 +23,11 @@ from portal.invitations.queries import InvitationView
 from portal.notifications.queueing import sends_invitations
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import current_settings
-from portal.web import webhook_wording, wording
+from portal.web import demo_inbox, webhook_wording, wording
 from portal.web.code_step import codes_are_held_up
+from portal.web.company_wording import profile_label
 from portal.web.forms import address_with, page_above, way_back
+from portal.web.operator import wording as operator_wording
 from portal.web.polling import is_poll
 from portal.web.second_tap import is_an_answer, new_form_id
 from portal.web.times import day, duration, moment, moment_and_zone, time_left
@@ -71,6 +75,11 @@ def install_display(app: Flask, *, demo: bool) -> None:
         what_happened=wording.what_happened,
         what_changed=wording.what_changed,
         why_it_happened=wording.why_it_happened,
+        profile_label=profile_label,
+        deed_name=operator_wording.deed_name,
+        why_no_code=operator_wording.why_no_code,
+        logo_path=logo_path,
+        host=host,
         event_name=webhook_wording.event_name,
         why_off=webhook_wording.why_off,
         delivery_status=webhook_wording.delivery_status,
@@ -86,6 +95,9 @@ def install_display(app: Flask, *, demo: bool) -> None:
         Status=Status,
         address_with=address_with,
         asset=asset,
+        company_types=operator_wording.company_types,
+        report_grounds=operator_wording.report_grounds,
+        demo_inbox=demo_inbox,
         is_an_answer=is_an_answer,
         is_poll=is_poll,
         new_form_id=new_form_id,
@@ -133,6 +145,13 @@ def name_or_phone(name: str | None, number: str) -> str:
 def quoted(name: str) -> str:
     """Russian sentences put a company's name in quotes, unless it brings its own."""
     return name if current_language() != "ru" or re.search('["«“]', name) else f"«{name}»"
+
+
+def host(url: str) -> str:
+    """In letters only if they are all Cyrillic: a mixed name can pass for another."""
+    parsed = HttpUrl(url)
+    spelled = parsed.unicode_host() or ""
+    return spelled if re.fullmatch(r"[а-яё\d.-]+", spelled) else parsed.host or ""
 
 
 def initials(name: str | None) -> str:

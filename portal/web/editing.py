@@ -58,7 +58,7 @@ class Version:
         shown, merged, differences = _shown(), MultiDict(request.form), []
         for field in self._fields:
             was, now = shown.get(field.name, {}), field.values
-            typed = set(request.form.getlist(field.name))
+            typed = {text.replace("\r\n", "\n") for text in request.form.getlist(field.name)}
             if was.keys() != now.keys() != typed:
                 differences.append(from_to(field.label, _words(was), _words(now)))
                 merged.setlist(field.name, _merge(field, set(was), typed))

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
+from portal.accounts.operators import NotAnOperator
 from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized, Unavailable
 from portal.core.i18n import N_, gettext
 from portal.web.forms import page_above
@@ -23,7 +24,7 @@ _HTTP_FAILURES = {
     405: _NOT_FOUND,
     413: (
         N_("The request is too large"),
-        N_("A file can be up to 5 MB. Go back and split the list."),
+        N_("A file can be up to 5 MB. Go back and split the list, or pick a smaller picture."),
     ),
     500: (N_("Something went wrong on our side"), N_("Wait a minute and try again.")),
 }
@@ -32,7 +33,7 @@ _HTTP_FAILURES = {
 def refusal_page(refusal: Refusal) -> ResponseReturnValue:
     if isinstance(refusal, Unauthorized):
         return _to_sign_in()
-    if isinstance(refusal, Forbidden):
+    if isinstance(refusal, Forbidden) and not isinstance(refusal, NotAnOperator):
         advice = gettext("If you need access, ask the company's owner.")
     elif isinstance(refusal, InvalidInput):
         advice = " ".join(f"{fault.message}." for fault in refusal.faults)

@@ -22,12 +22,20 @@ def query_fields(*names: str) -> dict[str, str | None]:
     return {name: request.args.get(name) or None for name in names}
 
 
+def form_number(name: str) -> int | str | None:
+    """What is not a number stays text, for the action to refuse."""
+    typed = "".join(request.form.get(name, "").split())  # "10 000"
+    try:
+        return int(typed)
+    except ValueError:
+        return typed or None
+
+
 def form_terms() -> dict[str, object]:
-    """The role and the lifetime. Days that are not a number stay text, for the action to refuse."""
-    days = request.form.get("expiresInDays", type=int)
+    """The role and the lifetime."""
     return {
         "targetRoleId": request.form.get("targetRoleId"),
-        "expiresInDays": request.form.get("expiresInDays") or None if days is None else days,
+        "expiresInDays": form_number("expiresInDays"),
     }
 
 

@@ -22,6 +22,8 @@ def start() -> ResponseReturnValue:
     with transaction():
         companies = companies_of(user.id)
         is_invited = bool(waiting_for(user.phone_number, PageRequest(limit=1)).items)
+    if user.is_operator and not companies and not is_invited:
+        return redirect(url_for("operator_attention.index"))
     if len(companies) == 1 and companies[0].can(Permission.MANAGE_USERS) and not is_invited:
         return redirect(url_for("overview.index", company_id=companies[0].company.id))
     return redirect(url_for(".mine"))

@@ -84,7 +84,7 @@ def review() -> ResponseReturnValue:
         preview=preview,
         caution=warning.caution,
         warned=str(warning),
-        sms=None if warning.is_stopped else invitation_text(company.name, link_to(uuid4())),
+        sms=None if warning.is_stopped else invitation_text(company.name_in_sms, link_to(uuid4())),
         key=uuid4(),  # this page sent twice is one invitation
     )
 

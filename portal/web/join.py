@@ -28,6 +28,7 @@ from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismat
 from portal.invitations.links import read_link_id
 from portal.invitations.model import Status
 from portal.invitations.queries import InvitationView, find_invitation, live_from
+from portal.notifications.complaints import complain
 from portal.notifications.stops import (
     decline_and_opt_out,
     flag_wrong_person,
@@ -129,6 +130,18 @@ def not_me(link: str) -> ResponseReturnValue:
     with transaction():
         flag_wrong_person(view.invitation)
     return redirect(request.path, 303)
+
+
+@bp.route("/<link>/report", methods=["GET", "POST"])
+def report(link: str) -> ResponseReturnValue:
+    """It looks the same before and after, since the company can open it too."""
+    view = _open(link)
+    if request.method != "POST":
+        return _page("report", view)
+    with transaction():
+        complain(view.invitation, {"grounds": request.form.get("grounds")})
+    flash(gettext("Thank you. The portal's operator will look at your report."), "success")
+    return _back_to(link)
 
 
 def _open(link: str) -> InvitationView:

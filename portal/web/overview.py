@@ -8,7 +8,7 @@ from portal.companies.visits import note_visit
 from portal.core.database import transaction
 from portal.invitations import statistics
 from portal.invitations.queries import tally
-from portal.invitations.quota import invitation_quota
+from portal.invitations.quota import quota_of
 from portal.notifications.queries import count_delivered, count_sent_since, count_unreached
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.forms import query_fields
@@ -23,7 +23,7 @@ _ANSWERS = 8
 @bp.get("")
 def index() -> ResponseReturnValue:
     access, company_id = current_access(), current_actor().company_id
-    quota = invitation_quota(company_id, access.company.zone)
+    quota = quota_of(access.company)
     with transaction():
         funnel = statistics.Funnel(tally(access), statistics.median_time_to_answer(access))
         weeks = statistics.recent_weeks(access, _WEEKS)

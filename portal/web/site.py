@@ -12,25 +12,32 @@ from portal.web import (
     company,
     demo_inbox,
     export,
+    first_run,
     health,
     home,
     integrations,
     invitations,
     invite,
     join,
+    leaving,
+    logos,
     overview,
+    profile,
     roles,
     roster,
     signin,
     sms_reports,
+    start,
     team,
     webhooks,
 )
 from portal.web.display import install_display
+from portal.web.operator import attention, companies, installation, people, proof
 from portal.web.second_tap import keep_answer, repeat_first_answer
 from portal.web.visitor import cookie_name, identify_visitor
 
-_OWN_PAGES = (signin, join, home, account, change_phone)
+_OWN_PAGES = (signin, start, first_run, join, home, account, change_phone)
+_CONSOLE = (attention, companies, installation, people, proof)
 _COMPANY_PAGES = (
     overview,
     invitations,
@@ -40,6 +47,8 @@ _COMPANY_PAGES = (
     team,
     roles,
     company,
+    profile,
+    leaving,
     integrations,
     webhooks,
 )
@@ -73,7 +82,8 @@ def install_pages(app: Flask, *, demo: bool) -> None:
     Compress(app)
 
     pages = [
-        module.bp for module in (*_OWN_PAGES, *_COMPANY_PAGES, *([demo_inbox] if demo else []))
+        module.bp
+        for module in (*_OWN_PAGES, *_COMPANY_PAGES, *_CONSOLE, *([demo_inbox] if demo else []))
     ]
     for blueprint in pages:
         app.register_blueprint(blueprint)
@@ -88,6 +98,7 @@ def install_pages(app: Flask, *, demo: bool) -> None:
         return repeat_first_answer()
 
     app.register_blueprint(health.bp)
+    app.register_blueprint(logos.bp)
     app.register_blueprint(sms_reports.bp)
     app.after_request(_add_headers)
     app.after_request(keep_answer)
@@ -98,7 +109,8 @@ def _add_headers(response: Response) -> Response:
     response.headers.extend(_SECURITY_HEADERS.items())
     if current_settings().is_https:
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
-    fingerprinted = request.endpoint == "static" and "v" in request.args
+    is_a_logo = response.mimetype == "image/webp"
+    fingerprinted = is_a_logo or (request.endpoint == "static" and "v" in request.args)
     response.headers["Cache-Control"] = (
         "public, max-age=31536000, immutable" if fingerprinted else "no-store"
     )

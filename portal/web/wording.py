@@ -6,16 +6,18 @@ from portal.companies.events import (
     Cause,
     CompanyChanged,
     IntegrationChanged,
+    MemberHelped,
     MembershipChanged,
     RoleChanged,
     UserAccessChanged,
 )
-from portal.companies.models import CompanyStatus, Permission
+from portal.companies.models import Permission
 from portal.core.i18n import N_, gettext
 from portal.invitations.events import InvitationChanged, InviteeRenamed
 from portal.invitations.model import Status
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
+from portal.web.company_wording import company_change, profile_label
 from portal.web.times import zone_name
 from portal.workflows.activity import Entry
 
@@ -60,7 +62,8 @@ _CHANGES: dict[tuple[str, str | None], str] = {
     (RoleChanged.event_type, Cause.ROLE_CREATED): N_("Role created"),
     (RoleChanged.event_type, Cause.ROLE_EDITED): N_("Role changed"),
     (RoleChanged.event_type, Cause.ROLE_ARCHIVED): N_("Role archived"),
-    (CompanyChanged.event_type, None): N_("Company settings changed"),
+    (MemberHelped.event_type, Cause.LINK_ISSUED): N_("Sign-in link issued"),
+    (MemberHelped.event_type, Cause.PHONE_SET): N_("Number changed"),
     (IntegrationChanged.event_type, Cause.KEY_CREATED): N_("API key created"),
     (IntegrationChanged.event_type, Cause.KEY_REVOKED): N_("API key revoked"),
     (IntegrationChanged.event_type, Cause.WEBHOOK_ADDED): N_("Webhook added"),
@@ -111,6 +114,8 @@ _SMS_REASONS = {
     Reason.NIGHT: N_("It waits for the morning."),
     Reason.THREE_A_DAY: N_("A number gets at most three SMS a day from a company."),
     Reason.SHARE_USED: N_("The company has had its share of today's SMS."),
+    Reason.DAY_USED: N_("The portal's daily limit of SMS was used up."),
+    Reason.PAUSED: N_("It waits until the portal's operator has looked at the company."),
     Reason.RETRYING: N_("The SMS service did not take it. The portal will try again."),
 }
 
@@ -154,13 +159,8 @@ def what_happened(entry: Entry) -> str:
     event = entry.event
     if event.type == InvitationChanged.event_type:
         return gettext(_TRANSITIONS[event.payload["status"]])
-    if event.cause == Cause.STATUS_SET:
-        is_active = event.payload["status"] == CompanyStatus.ACTIVE
-        return (
-            gettext("The suspension was lifted")
-            if is_active
-            else gettext("The company is suspended")
-        )
+    if event.type == CompanyChanged.event_type:
+        return company_change(event)
     return gettext(_CHANGES[event.type, event.cause])
 
 
@@ -171,7 +171,11 @@ def why_it_happened(entry: Entry) -> str | None:
 
 def what_changed(entry: Entry) -> Iterator[str]:
     """For an edit of a role or of the company's settings."""
-    if before := entry.role_before:
+    if note := entry.event.payload.get("note"):
+        yield note
+    elif edited := entry.event.payload.get("edited"):
+        yield ", ".join(map(profile_label, edited))
+    elif before := entry.role_before:
         (after,) = entry.roles
         if before.name != after.name:
             yield from_to(gettext("Title"), before.title, after.title)

@@ -12,6 +12,7 @@ from portal.companies.events import (
     Cause,
     CompanyChanged,
     IntegrationChanged,
+    MemberHelped,
     MembershipChanged,
     RoleChanged,
     UserAccessChanged,
@@ -26,7 +27,14 @@ from portal.invitations.events import InvitationChanged, InviteeRenamed
 from portal.invitations.queries import InvitationView, views_for
 
 _ENDINGS = (Cause.LEFT, Cause.REMOVED, Cause.ERASED)
-_ALWAYS_TOLD = (InvitationChanged, InviteeRenamed, RoleChanged, CompanyChanged, IntegrationChanged)
+_ALWAYS_TOLD = (
+    InvitationChanged,
+    InviteeRenamed,
+    RoleChanged,
+    CompanyChanged,
+    IntegrationChanged,
+    MemberHelped,
+)
 # An accept or a removal records three events. One of them tells the story.
 _TELLS_THE_STORY = (
     Event.type.in_([payload.event_type for payload in _ALWAYS_TOLD])

@@ -5,7 +5,7 @@ This is the one place that changes ended invitations and recorded events.
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, select, union
+from sqlalchemy import ColumnElement, exists, select, union, update
 
 from portal.accounts.sessions import erase_account
 from portal.accounts.users import User, find_user, lock_user
@@ -65,6 +65,9 @@ def erase_person(phone: str) -> Erased:
     expire(theirs)
     invitation_ids = erase_from_invitations(theirs, placeholder)
     erase_from_memberships(user.id if user else None, phones, placeholder)
+    is_their_contact = Company.contact_phone.in_(phones)
+    nobody = {"contact_name": None, "contact_phone": None, "version": Company.version + 1}
+    db.session.execute(update(Company).where(is_their_contact).values(nobody))
     if user:
         erase_account(user.id, placeholder)
     return Erased(

@@ -32,9 +32,18 @@ def recover_account(user_id: UUID, phone: str, *, end_integrations: bool) -> Rec
         get_company(company_id, Lock.EXCLUSIVE)
     change_phone(user_id, phone)
 
+    recovered = integrations_of(user_id).model_copy(update={"ended": end_integrations})
+    if end_integrations:
+        for company_id in company_ids:
+            revoke_keys_of(Actor(user_id, company_id), None)
+            stop_endpoints_of(Actor(user_id, company_id), None)
+    return recovered
+
+
+def integrations_of(user_id: UUID) -> Recovered:
     keys = select(ApiKey).where(ApiKey.user_id == user_id, ApiKey.revoked_at.is_(None))
     hooks = select(Endpoint).where(Endpoint.owner_id == user_id, Endpoint.why_off.is_(None))
-    recovered = Recovered(
+    return Recovered(
         api_keys=[
             Integration(company_id=key.company_id, name=key.name)
             for key in db.session.scalars(keys.order_by(ApiKey.created_at))
@@ -43,10 +52,5 @@ def recover_account(user_id: UUID, phone: str, *, end_integrations: bool) -> Rec
             Integration(company_id=hook.company_id, name=hook.host)
             for hook in db.session.scalars(hooks.order_by(Endpoint.created_at))
         ],
-        ended=end_integrations,
+        ended=False,
     )
-    if end_integrations:
-        for company_id in company_ids:
-            revoke_keys_of(Actor(user_id, company_id), None)
-            stop_endpoints_of(Actor(user_id, company_id), None)
-    return recovered

@@ -18,10 +18,14 @@ def sign_in_challenge(phone: str, address: str, browser: str | None = None) -> C
 
 def send_sign_in_code(challenge: Challenge) -> None:
     """Only phones that we know get an SMS, but the answer and the limits are the same for all."""
-    is_expected = has_live_invitation(challenge.phone) | (find_user(challenge.phone) is not None)
-    code = issue_code(challenge, decoy=not is_expected)
-    if is_expected:
+    is_known = is_expected(challenge.phone)
+    code = issue_code(challenge, decoy=not is_known)
+    if is_known:
         queue_code(challenge, code)
+
+
+def is_expected(phone: str) -> bool:
+    return has_live_invitation(phone) | (find_user(phone) is not None)
 
 
 def sign_in_with_code(challenge: Challenge, typed: str, *, form: str | None = None) -> User | None:

@@ -18,6 +18,7 @@ UNAUTHORIZED, FORBIDDEN = (401, "UNAUTHORIZED"), (403, "FORBIDDEN")
 
 # A key may call these and nothing else.
 ALLOWED = {
+    "api.company.read",
     *(f"api.invitations.{name}" for name in ("invite", "invite_batch", "preview", "index")),
     *(f"api.invitations.{name}" for name in ("read", "revoke", "resend")),
     *("api.events.index", "api.team.list_members", "api.team.list_roles", "api.me.read"),

@@ -114,7 +114,7 @@ def test_a_crash_is_a_problem_document_that_gives_nothing_away(world, api, monke
     def crash(*_):
         raise RuntimeError("secret detail")
 
-    monkeypatch.setattr(inviting, "record_transitions", crash)
+    monkeypatch.setattr(inviting, "changes_of", crash)
     with world.unchanged():
         response = api.invite(PHONE)
 

@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.companies.models import OWNER_ROLE_ID
 from portal.invitations.links import short_id
+from portal.workflows.operating.staff import set_up_link
 from tests.browser.steps import follow
+from tests.browser.tour_of_the_console import FOUNDER, OPERATOR, a_logo
 from tests.support.databases import empty_tables
 from tests.support.fake_provider import Reply, fake_provider
 from tests.support.team import set_roles
@@ -18,6 +20,7 @@ GAPS_MS = {"once": None, "fast": 30, "slowly": 300}
 
 STORED = """
 SELECT (SELECT count(*) FROM identity.events), (SELECT count(*) FROM identity.sessions),
+    (SELECT count(*) FROM identity.operator_log),
     (SELECT count(*) FROM identity.import_drafts WHERE to_send > 0),
     (SELECT count(*) FROM notifications.sms_messages WHERE kind <> 'Invitation'),
     (SELECT count(*) FROM integrations.webhook_deliveries WHERE event_row_id IS NULL)
@@ -172,9 +175,94 @@ def answering(site, me, agency, travel):
     me.press("Отклонить$")
 
 
+def starting(site, me, agency, travel):
+    tab = me.tab
+    me.press("Выйти")
+    tab.goto(f"/i/{short_id(site.invite(site.company('Квартал')))}/report")
+    me.press("Отправить жалобу")
+    tab.goto("/start")
+    me.fill("Мобильный телефон", FOUNDER)
+    me.press("Получить код")
+    me.enter_code(FOUNDER)
+    me.fill("Ваши имя и фамилия", "Марина")
+    me.fill("Название агентства", "Свой дом")
+    me.press("Создать агентство")
+    tab.goto(tab.url.replace("/invite", "/settings/profile"))
+    tab.get_by_label("Логотип").set_input_files(a_logo())
+    me.press("Загрузить логотип")
+    me.press("Убрать логотип")
+    me.fill("Сайт", "example.com")
+    me.press("Сохранить")
+    me.press("Запросить проверку")
+
+
+def operating(site, me, agency, travel):
+    tab = me.tab
+    with site.transaction():
+        link = set_up_link()
+    tab.goto(link)
+    me.fill("Ваши имя и фамилия", "Павел")
+    me.fill("Мобильный телефон", OPERATOR)
+    me.press("Стать оператором")
+    me.press("Отправить тестовое SMS")
+    tab.goto("/operator")
+    follow(tab, "Квартал")
+    me.press("Отметить рассмотренными")
+    tab.goto("/operator")
+    follow(tab, "Свой дом")
+    me.fill("Или откажите", "Нет сайта")
+    me.press("Отказать")
+    me.press("Подтвердить компанию")
+    me.fill("Приглашений в день", "50")
+    me.press("Сохранить лимит")
+    me.fill("Причина приостановки", "Долг")
+    me.press("Приостановить")
+    me.press("Снять приостановку")
+    tab.get_by_text("Добавить владельца…").click()
+    me.fill("Мобильный телефон", site.phone())
+    me.press("Добавить владельца")
+
+    travel(minutes=11)
+    tab.goto("/operator/people")
+    me.fill("Мобильный телефон", FOUNDER)
+    me.press("Найти")
+    follow(tab, "Ссылка для входа")
+    me.press("Получить код")
+    me.enter_code(OPERATOR)
+    me.fill("Причина", "Просьба")
+    me.press("Выдать ссылку")
+    follow(tab, "Изменить номер")
+    me.fill("Новый мобильный телефон", site.phone())
+    me.fill("Причина", "Просьба")
+    me.press("Перенести")
+    follow(tab, "Удалить данные")
+    me.fill("Причина", "Просьба")
+    me.press("Удалить данные")
+
+    tab.goto("/operator/companies/new")
+    me.fill("Название компании", "Проба")
+    me.fill("Мобильный телефон владельца", OPERATOR)
+    me.press("Создать компанию")
+    tab.goto(tab.url.replace("/operator/companies/", "/c/") + "/settings/close")
+    me.fill("Для подтверждения", "Проба")
+    me.press("Закрыть компанию")
+
+
+PARTS = (
+    signing_in,
+    inviting,
+    running_the_team,
+    integrating,
+    own_account,
+    answering,
+    starting,
+    operating,
+)
+
+
 def test_every_form_pressed_twice_ends_as_when_pressed_once(serve, open_tab, travel):
     site, trails = serve(), {}
-    site.configure(webhooks_allow_private=True)
+    site.configure(webhooks_allow_private=True, signup=True)
     not_pressed = {
         rule.endpoint
         for rule in site.app.url_map.iter_rules()
@@ -190,7 +278,7 @@ def test_every_form_pressed_twice_ends_as_when_pressed_once(serve, open_tab, tra
         empty_tables(site.app)
         agency = site.company("Дом у реки", owner=site.user(OWNER, "Ольга"))
         me = Clicker(site, open_tab(site), gap_ms)
-        for part in (signing_in, inviting, running_the_team, integrating, own_account, answering):
+        for part in PARTS:
             part(site, me, agency, travel)
         trails[how] = me.trail
 

@@ -14,7 +14,8 @@ OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clie
 # Each control leaves the set when it gets the focus and shows it.
 WATCH_THE_FOCUS = """() => {
   const controls = document.querySelectorAll("a, button, input, select, textarea, summary");
-  window.missed = new Set([...controls].filter((c) => c.checkVisibility() && !c.disabled));
+  const notByTab = ":disabled, [type=radio]:not(:checked)";
+  window.missed = new Set([...controls].filter((c) => c.checkVisibility() && !c.matches(notByTab)));
   document.addEventListener("keyup", ({ target }) => {
     if (getComputedStyle(target).outlineStyle !== "none") missed.delete(target);
   });

@@ -10,6 +10,7 @@ from portal.companies.lifecycle import add_owner
 from portal.companies.models import Permission
 from portal.invitations.links import link_to
 from tests.browser.steps import enter_code, follow, press, see_heading
+from tests.browser.tour_of_the_console import operating, reporting, starting
 from tests.support.fake_provider import Raw, Reply, fake_provider
 from tests.support.integrations import api_key
 from tests.support.world import Agency, Person
@@ -39,6 +40,14 @@ def every_page(site, open_tab):
         yield name, agent
     for name in _integrating(site, manager):
         yield name, manager
+    yield from around_the_console(site, open_tab)
+
+
+def around_the_console(site, open_tab):
+    for part in (starting, reporting, operating):
+        tab = open_tab()
+        for name in part(site, tab):
+            yield name, tab
 
 
 def _signing_in(site, tab):

@@ -55,7 +55,7 @@ def test_a_failed_download_names_the_setting_that_avoids_it(tmp_path, portal, ch
     failed = portal("status", data_dir=tmp_path)
 
     assert (failed.returncode, failed.stdout) == (1, "")
-    _progress, error = failed.stderr.splitlines()
+    *_progress, error = failed.stderr.splitlines()
     assert error.startswith("Error: Cannot fetch PostgreSQL 18")
     assert "PORTAL_POSTGRES_BIN" in error
     channel.requests.clear()

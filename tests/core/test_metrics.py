@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from portal.core import idempotency
+from portal.core import quotas
 
 PHONE = "+79123456789"
 TOKEN = "for prometheus"
@@ -66,8 +66,8 @@ def test_an_invite_with_a_token_for_no_company_is_counted_as_forbidden(world, ag
 
 
 def test_an_invite_that_rolls_back_is_not_counted_as_created(world, agency, before, monkeypatch):
-    failing = idempotency._FINISH + " RETURNING 1 / 0"  # the step after the insert
-    monkeypatch.setattr(idempotency, "_FINISH", failing)
+    failing = quotas._TAKE.replace("RETURNING true", "RETURNING 1 / (used - used)")  # the last step
+    monkeypatch.setattr(quotas, "_TAKE", failing)
     with world.unchanged():
         assert world.owner_api(agency).invite(PHONE).status_code == 500
 

@@ -4,6 +4,7 @@ from uuid import uuid4
 from tests.support.contract import check_against_contract
 
 COMPANY = "/companies/my"
+PLATFORM = "/platform/companies"
 INVITATIONS = f"{COMPANY}/agent-invitations"
 
 
@@ -25,6 +26,9 @@ class ApiClient:
 
     def post(self, path, json=None, **options):
         return self.call("POST", path, json, **options)
+
+    def patch(self, path, **fields):
+        return self.call("PATCH", path, fields)
 
     def invite(self, phone, *, key=None, **fields):
         return self.post(INVITATIONS, {"phoneNumber": phone, **fields}, key=key or uuid4())

@@ -3,8 +3,9 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
-from sqlalchemy import delete
+from sqlalchemy import delete, select, text
 
+from portal.accounts.operator_log import LogEntry
 from portal.companies.models import Role, RoleKind
 from portal.core.database import Model, db, transaction
 
@@ -45,6 +46,10 @@ def contents(url):
 def empty_tables(app):
     with app.app_context(), transaction():
         for table in reversed(Model.metadata.sorted_tables):
+            if table is LogEntry.__table__:  # it refuses a DELETE
+                if db.session.scalar(select(table).limit(1)):
+                    db.session.execute(text(f"TRUNCATE {table}"))
+                continue
             rows = delete(table)
             if table is Role.__table__:
                 rows = rows.where(Role.kind != RoleKind.SYSTEM)

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import text
 
+from portal.accounts.operators import SHELL
 from portal.accounts.sessions import change_phone
 from portal.accounts.tokens import issue_token
 from portal.accounts.users import find_or_create_user, get_user
@@ -25,6 +26,8 @@ from portal.invitations.model import Invitation
 from portal.invitations.revoking import revoke
 from portal.notifications.providers.file import written_sms
 from portal.worker.schedule import jobs_for
+from portal.workflows.operating.staff import add_operator
+from portal.workflows.starting import start_agency
 from tests.support.api import ApiClient
 from tests.support.pages import PageClient
 
@@ -81,6 +84,19 @@ class World:
             company, user = create_company(CompanyRequest.read(fields))
             (manager,) = [r for r in roles_of_company(company.id) if r.kind is RoleKind.INTERNAL]
         return Agency(company.id, Person(user.id, phone), manager.id)
+
+    def operator(self, phone=None):
+        with self.transaction():
+            user = add_operator(SHELL, {"phoneNumber": phone or self.phone(), "name": "Павел"})
+        return Person(user.id, user.phone_number)
+
+    def unverified(self, name="Новичок"):
+        """An agency that started itself. Sign-up stays on."""
+        self.configure(signup=True)
+        owner = self.user()
+        with self.transaction():
+            company = start_agency(get_user(owner.id), {"ownerName": "Марина", "name": name})
+        return Agency(company.id, owner, manager_role_id=None)
 
     def suspend(self, company):
         with self.transaction():

@@ -17,6 +17,11 @@ _MEMBERSHIP = "0d4e8f36-2a19-4c7b-b6d2-5f8e1a3c9b44"
 _ROLE = str(AGENT_ROLE_ID)
 _TIME = "2027-01-15T09:30:00Z"
 _STORED_PHONE = Meaning("E.164, or `erased-…` after the person's erasure.", "+79001234567")
+_VERSION_READ = Meaning("The one that you read. If it is stale, nothing changes.", 1)
+_COMPANIES = ("CompanyDocument", "PlatformCompanyDocument")
+_COMPANY_NAME = Meaning("The company's name.", "Дом у реки")
+_COMPANY_STATUS = Meaning("Closed is final, and refuses as Suspended does.", "Active")
+_COMPANY_TYPE = Meaning("Only an Agency, Broker or Partner invites.", "Agency")
 
 # "Schema.field" overrides "field".
 MEANINGS = {
@@ -26,6 +31,30 @@ MEANINGS = {
     "code": Meaning("A stable name to branch on.", "IDENTITY_INVITATION_DUPLICATE"),
     "RoleDocument.code": Meaning("`agent`, `agency-owner`, or a generated one.", "agent"),
     "TokenRequest.code": Meaning("The six digits from the SMS.", "123456"),
+    "city": Meaning("Shown to invitees.", "Казань"),
+    "contactName": Meaning("Whom an invitee may ask.", "Ольга Смирнова"),
+    "contactPhone": Meaning("For invitees to call. It may be a landline.", "+78430000001"),
+    "invitesPerDay": Meaning("The daily limit. Send null for the default.", 500),
+    "logoUrl": Meaning("A WebP. An owner uploads it on the Settings page."),
+    "nextUrl": Meaning("Where Continue leads after accepting.", "https://crm.example.com"),
+    "ownerName": Meaning("For an account that has no name yet.", "Ольга Смирнова"),
+    "ownerPhone": Meaning("The first owner's mobile number.", "+79001234567"),
+    "ownerUserId": Meaning("The first owner.", _MANAGER),
+    "pendingName": Meaning("A new name that waits for the operator."),
+    "reason": Meaning("The company's managers see it.", "Unpaid invoice"),
+    "smsParts": Meaning("Sent in this calendar month, by UTC.", 412),
+    "statusReason": Meaning("Why it is suspended or closed."),
+    "taxNumber": Meaning("An ИНН, of 10 or 12 digits.", "1655000003"),
+    "timeZone": Meaning("An IANA name.", "Europe/Moscow"),
+    "verified": Meaning("Whether the operator vouches for the company.", True),
+    "website": Meaning("Shown to invitees.", "https://example.com"),
+    "welcomeText": Meaning("Plain text for invitees, up to 500 characters.", "Ждём вас в команде."),
+    "CompanyFilter.q": Meaning("Words of a name or city, a tax number or an owner's phone.", "дом"),
+    "CompanyPatch.version": _VERSION_READ,
+    "Ruling.version": _VERSION_READ,
+    **{f"{schema}.name": _COMPANY_NAME for schema in (*_COMPANIES, "CompanyPatch", "NewCompany")},
+    **{f"{schema}.status": _COMPANY_STATUS for schema in (*_COMPANIES, "CompanyFilter", "Ruling")},
+    **{f"{schema}.type": _COMPANY_TYPE for schema in (*_COMPANIES, "NewCompany")},
     "companyId": Meaning("The company.", "c7a3e9b1-4f62-4e0d-9d18-3b5a7c2e6f90"),
     "createdAt": Meaning("When it was created.", "2027-01-01T09:30:00Z"),
     "cursor": Meaning("The previous page's `nextCursor`."),
@@ -59,6 +88,8 @@ MEANINGS = {
     "permissions": Meaning("What the holder may do.", [Permission.MANAGE_USERS.value]),
     "phoneNumber": Meaning("A mobile number: any usual spelling in, E.164 out.", "+79001234567"),
     "InvitationChanged.phoneNumber": _STORED_PHONE,
+    "OwnInvitationDocument.inviteeName": Meaning("Always null."),
+    "OwnInvitationDocument.externalId": Meaning("Always null."),
     "InvitationDocument.phoneNumber": _STORED_PHONE,
     "position": Meaning("Rises, with gaps. Pass the last one as `after`.", 1042),
     "q": Meaning("Words of a name, or any form or part of a phone.", "анна"),

@@ -12,7 +12,7 @@ from flask import Flask
 from flask_babel import force_locale
 from pydantic.alias_generators import to_camel
 
-from portal.api.bearer import is_open, takes_api_keys
+from portal.api.bearer import is_open, is_platform, takes_api_keys
 from portal.api.contract.described import DESCRIPTIONS, Description, Key
 from portal.api.contract.fields import meaning_of
 from portal.api.contract.schemas import Json, Schemas
@@ -80,6 +80,11 @@ def openapi_document(app: Flask) -> Json:
             "securitySchemes": {
                 "token": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"},
                 "apiKey": {"type": "http", "scheme": "bearer", "description": "Begins `apk_`."},
+                "operatorKey": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "Begins `opk_`.",
+                },
             },
         },
     }
@@ -98,6 +103,7 @@ def _operation(route: _Route, schemas: Schemas) -> Json:
     description = route.description
     _, section, name = route.endpoint.split(".")
     schemes = ["token", "apiKey"] if takes_api_keys(route.endpoint, route.method) else ["token"]
+    schemes += ["operatorKey"] if is_platform(route.endpoint) else []
     operation: Json = {
         "operationId": to_camel(f"{section}_{name}"),
         "tags": [section],
@@ -182,9 +188,7 @@ def _refusals(route: _Route) -> Iterator[type[Refusal]]:
     if description.key:
         yield KeyReused
     if not is_open(route.endpoint):
-        yield Unauthorized
-        if "/companies/my/" in route.path or not takes_api_keys(route.endpoint, route.method):
-            yield Forbidden
+        yield from (Unauthorized, Forbidden)
     if _PATH_PARAMETER.search(route.path):
         yield NoSuchRoute  # an id that is empty, or has a slash in it
     if route.method != "GET":

@@ -19,8 +19,10 @@ _SECTIONS = {
     "invitations": "Invitations",
     "events": "Change feed",
     "team": "Members and roles",
+    "company": "The company",
     "me": "The caller's own",
     "auth": "Signing in",
+    "platform": "For the operator",
 }
 
 

@@ -1,0 +1,146 @@
+"""What an owner says of the company: its name, and the profile that invitees see."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, HttpUrl, ValidationError
+
+from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.changing import record_change, settings_of, to_change
+from portal.companies.events import Cause
+from portal.companies.models import Company
+from portal.companies.tax_numbers import read_tax_number
+from portal.core.documents import Name, OptionalName, Request, printable
+from portal.core.i18n import gettext
+from portal.core.phones import read_any_phone
+from portal.core.text import one_line
+from portal.settings import current_settings
+
+MAX_WELCOME_LENGTH = 500
+MAX_URL_LENGTH = 300
+PROFILE_FIELDS = (
+    "city",
+    "website",
+    "tax_number",
+    "contact_name",
+    "contact_phone",
+    "welcome_text",
+    "next_url",
+)
+
+
+@cache
+def time_zones() -> list[str]:
+    """IANA's table of zones, without the old names that it keeps for compatibility."""
+    table = (files("tzdata.zoneinfo") / "zone.tab").read_text("utf-8").splitlines()
+    return [line.split("\t")[2] for line in table if not line.startswith("#")]
+
+
+def _known_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError(gettext("Choose a time zone from the list"))
+    return name
+
+
+def _web_address(written: str) -> str:
+    """People leave out the scheme. A name before an @ is how one host passes for another."""
+    address = printable(one_line(written))
+    if not re.match(r"[a-z][a-z+.-]*:(?!\d)", address, re.IGNORECASE):
+        address = f"https://{address}"
+    try:
+        url = HttpUrl(address)
+    except ValidationError:
+        url = None
+    if not url or url.username or url.password or "." not in (url.host or "") or " " in address:
+        raise ValueError(gettext("Write an address such as https://example.com"))
+    return address
+
+
+def _paragraphs(written: str) -> str:
+    lines = (printable(one_line(line)) for line in written.splitlines())
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    if len(text) > MAX_WELCOME_LENGTH:  # counted only now, as a form doubles each line break
+        raise ValueError(
+            gettext("Use at most %(max_length)s characters", max_length=MAX_WELCOME_LENGTH)
+        )
+    return text
+
+
+def _unless_blank(read: Callable[[str], str]) -> AfterValidator:
+    return AfterValidator(lambda text: read(text) if one_line(text or "") else None)
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
+_Line = Annotated[str, Field(max_length=MAX_URL_LENGTH)] | None
+_Text = Annotated[str, Field(max_length=20 * MAX_WELCOME_LENGTH)] | None
+
+
+class CompanyPatch(Request):
+    clearable = frozenset(PROFILE_FIELDS)
+
+    name: Name | None = None
+    time_zone: TimeZone | None = None
+    city: OptionalName = None
+    website: Annotated[_Line, _unless_blank(_web_address)] = None
+    tax_number: Annotated[_Line, _unless_blank(read_tax_number)] = None
+    contact_name: OptionalName = None
+    contact_phone: Annotated[_Line, _unless_blank(read_any_phone)] = None
+    welcome_text: Annotated[_Text, _unless_blank(_paragraphs)] = None
+    next_url: Annotated[_Line, _unless_blank(_web_address)] = None
+    version: Annotated[int, Field(strict=True)] | None = None
+
+
+def patch_company(actor: Actor, fields: object) -> Company:
+    """Changes only the fields that are sent."""
+    locked = authorize_owner(actor, Lock.EXCLUSIVE).company
+    patch = CompanyPatch.read(fields)
+    company = to_change(locked, patch.version)
+    change_settings(company, actor.user_id, name=patch.name, time_zone=patch.time_zone)
+    edited = [
+        name
+        for name, value in patch.given.items()
+        if name in PROFILE_FIELDS and value != getattr(company, name)
+    ]
+    for name in edited:
+        setattr(company, name, getattr(patch, name))
+    if edited:
+        record_change(company, actor.user_id, Cause.PROFILE_EDITED, edited=edited)
+    return company
+
+
+def change_settings(
+    company: Company,
+    actor_id: UUID,
+    *,
+    name: str | None = None,
+    time_zone: str | None = None,
+    reminds: bool | None = None,
+) -> None:
+    was = settings_of(company)
+    if name and new_name_needs_approval(company):
+        _ask_for_name(company, actor_id, name)
+    elif name:
+        company.name, company.pending_name = name, None
+    company.time_zone = time_zone or company.time_zone
+    company.reminds = company.reminds if reminds is None else reminds
+    if settings_of(company) != was:
+        record_change(company, actor_id, None, was=was)
+
+
+def new_name_needs_approval(company: Company) -> bool:
+    """With sign-up off, the operator knows every owner."""
+    return current_settings().signup and company.is_verified
+
+
+def _ask_for_name(company: Company, actor_id: UUID, name: str) -> None:
+    wanted = None if name == company.name else name
+    if wanted != company.pending_name:
+        cause, note = (
+            (Cause.NAME_ASKED, wanted) if wanted else (Cause.NAME_WITHDRAWN, company.pending_name)
+        )
+        company.pending_name = wanted
+        record_change(company, actor_id, cause, note=note)

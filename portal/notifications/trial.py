@@ -1,0 +1,47 @@
+"""One SMS straight to the provider, past the queue and its limits, to check the set-up."""
+
+from contextlib import closing
+from datetime import timedelta
+from uuid import uuid4
+
+from portal.core import clock
+from portal.core.database import transaction
+from portal.core.errors import Refusal
+from portal.core.i18n import N_, gettext
+from portal.notifications.holds import release_queue
+from portal.notifications.outcomes import SmsStatus
+from portal.notifications.providers.base import NoAnswer, ProviderError, Report, Sms
+from portal.notifications.providers.registry import open_provider
+from portal.notifications.reports import report_url
+from portal.notifications.texts import TEST_TEXT
+from portal.settings import current_settings
+
+
+class TrialFailed(Refusal):
+    code = "IDENTITY_SMS_TRIAL_FAILED"
+    status = 502
+
+    def __init__(self, words: str, detail: object) -> None:
+        self._title = gettext(words, detail=detail)
+
+    @property
+    def title(self) -> str:
+        return self._title
+
+
+def send_trial_sms(phone: str) -> Report:
+    """Outside a transaction. A success ends a hold on the queue."""
+    message_id, started_at = uuid4(), clock.now()
+    sms = Sms(message_id, phone, TEST_TEXT, timedelta(minutes=10), report_url(message_id))
+    try:
+        with closing(open_provider(current_settings())) as provider:
+            report = provider.send(sms)
+    except NoAnswer as error:
+        raise TrialFailed(N_("no clear answer, so it may have left: %(detail)s"), error) from None
+    except ProviderError as error:
+        raise TrialFailed(N_("not sent: %(detail)s"), error) from None
+    if report.status is SmsStatus.FAILED:
+        raise TrialFailed(N_("refused: %(detail)s"), f"{report.reason} ({report.detail})")
+    with transaction():
+        release_queue(proven_at=started_at)
+    return report

@@ -1,0 +1,1 @@
+"""What an operator does. The console, `/platform` and the commands all come here."""
