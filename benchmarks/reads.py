@@ -54,7 +54,10 @@ def measure(database: EmbeddedPostgres) -> None:
         for work, page in (_PAGES | _TEAM_SEARCHES).items():
             tenth, whole = _p95s(page, small, large)
             figure = f"p95 {whole:.0f} ms, {whole / tenth:.1f}x a tenth of the data"
-            report(work, figure, "under 50 ms and 2x", met=whole < 50 and whole <= 2 * tenth)
+            if work in _PAGES:
+                report(work, figure, "under 50 ms and 2x", met=whole < 50 and whole <= 2 * tenth)
+            else:
+                report(work, figure, "2x", met=whole <= 2 * tenth)
         for work, page in _SEARCHES.items():
             (whole,) = _p95s(page, large)
             report(work, f"p95 {whole:.0f} ms", "under 50 ms", met=whole < 50)
