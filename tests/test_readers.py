@@ -10,7 +10,7 @@ from portal.companies.models import Membership
 from portal.invitations.model import Invitation
 from portal.invitations.queries import invitations_seen_by
 from tests.support.api import INVITATIONS
-from tests.support.team import MEMBERS
+from tests.support.team import MEMBERS, remove
 
 SECRET = "Тайна"
 
@@ -49,6 +49,7 @@ def test_narrowing_two_conditions_hides_a_person_from_every_read(world, agency, 
 
     assert telling() == []
     with world.unchanged():
+        assert remove(api, hidden).status_code == 404
         assert api.revoke(waiting_id).status_code == 403
         assert api.post(f"{INVITATIONS}/{waiting_id}/resend").status_code == 404
 

@@ -73,6 +73,7 @@ CREATE TABLE notifications.complaints (
     company_id uuid NOT NULL
         CONSTRAINT fk_complaints_company_id REFERENCES identity.companies ON DELETE RESTRICT,
     grounds varchar(16) NOT NULL,
+    evidence text NOT NULL,
     created_at timestamptz NOT NULL,
     reviewed_at timestamptz
 );

@@ -1,6 +1,7 @@
 """What operators did. A trigger refuses any edit, so no whole phone may enter it."""
 
 import enum
+import re
 from datetime import datetime
 from uuid import UUID, uuid4
 
@@ -10,7 +11,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 from portal.accounts.operators import Operator, OperatorKey
 from portal.core import clock
 from portal.core.database import Model, db, references
-from portal.core.logs import mask_phones
+from portal.core.phones import digits_of
+
+_LONG_NUMBER = re.compile(r"\+?\d(?:\W{0,3}\d){9,}")
 
 
 class Deed(enum.StrEnum):
@@ -78,8 +81,13 @@ def log_deed(
             key_name=db.session.get_one(OperatorKey, by.key_id).name if by.key_id else None,
             company_id=company_id,
             user_id=user_id,
-            detail=detail and mask_phones(detail),
-            reason=reason and mask_phones(reason),
+            detail=_masked(detail),
+            reason=_masked(reason),
             created_at=clock.now(),
         )
     )
+
+
+def _masked(text: str | None) -> str | None:
+    """Any ten digits in a row, however they are punctuated: nothing can be taken out later."""
+    return text and _LONG_NUMBER.sub(lambda found: f"***{digits_of(found[0])[-4:]}", text)

@@ -99,7 +99,7 @@ def lock_phones_of(user_ids: Collection[UUID]) -> dict[UUID, str]:
 def next_access_versions(user_ids: Collection[UUID]) -> dict[UUID, int]:
     raised = update(User).values(access_version=User.access_version + 1)
     each = raised.where(is_one_of(User.id, user_ids)).returning(User.id, User.access_version)
-    return dict(db.session.execute(each, execution_options={"synchronize_session": False}).all())
+    return dict(db.session.execute(each, execution_options={"synchronize_session": "fetch"}).all())
 
 
 def find_user(phone: str) -> User | None:

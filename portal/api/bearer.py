@@ -35,6 +35,7 @@ def authenticate() -> None:
         return
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
+    g.standing = g.operator_key = None  # an app context may outlive a request
     request.get_data()  # wait for a slow body before taking a database connection
     if credentials.token.startswith(OPERATOR_KEY_PREFIX):
         with transaction():

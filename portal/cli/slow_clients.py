@@ -73,7 +73,10 @@ class _Reader(Thread):
 
     def run(self) -> None:
         while read := self._asked.get():
-            self._pieces.put(read())
+            try:
+                self._pieces.put(read())
+            except OSError:
+                self._pieces.put(b"")
             del read  # granian keeps a connection for as long as its body is held
 
     def read(self, stream: InputStream, size: int, deadline: float) -> bytes | None:

@@ -116,8 +116,7 @@ def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> A
     access = standing_of(actor).allowing(permission)
     if lock is Lock.NONE:
         return access
-    if get_company(actor.company_id, lock).access_version == access.company.access_version:
-        return access
+    get_company(actor.company_id, lock)
     return standing_of(actor).allowing(permission)
 
 
@@ -127,7 +126,7 @@ def while_unchanged(company: Company) -> Step:
 
 
 def note_access_change(company_id: UUID) -> None:
-    """For every change to the company, its roles or who holds them. The company is locked."""
+    """For every change to the company, or that can take a right away. The company is locked."""
     run(_RAISE_VERSION, company=company_id)
 
 

@@ -47,7 +47,7 @@ def _matching(search: str) -> ColumnElement[bool]:
     keys = [func.lower(func.translate(text, *_FOLDING)) for text in texts]
     has_the_owner = exists().where(
         RoleAssignment.company_id == Company.id,
-        _OWNS,
+        RoleAssignment.role_id == OWNER_ROLE_ID,  # past ones too: a closed company has no other
         RoleAssignment.user_id == User.id,
         matches(search, User.phone_number, [literal("")]),
     )

@@ -1,6 +1,8 @@
 """A company's logo. Only the portal's own re-encoding of it is ever stored or served."""
 
 import hashlib
+import struct
+from contextlib import suppress
 from io import BytesIO
 from uuid import UUID
 
@@ -77,7 +79,9 @@ def _upright(file: bytes) -> Image.Image:
         picture = picture.point(lambda grey: grey / 257)
     picture = picture.convert("RGBA")
     picture.thumbnail((longest, longest))
-    return ImageOps.exif_transpose(picture)
+    with suppress(struct.error, SyntaxError, ValueError, TypeError):  # damaged tags, whole picture
+        ImageOps.exif_transpose(picture, in_place=True)
+    return picture
 
 
 def _webp(picture: Image.Image, box: tuple[int, int]) -> bytes:

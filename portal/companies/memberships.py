@@ -10,7 +10,7 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from portal.accounts.users import User, next_access_versions
-from portal.companies.access import Access, access_of
+from portal.companies.access import Access, access_of, note_access_change
 from portal.companies.errors import MemberNotFound
 from portal.companies.events import Cause, MembershipChanged, UserAccessChanged
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
@@ -112,6 +112,7 @@ def assign_roles(company_id: UUID, user_id: UUID, role_ids: Collection[UUID]) ->
 
 
 def end_assignments(company_id: UUID, user_ids: Collection[UUID], role_ids: set[UUID]) -> None:
+    note_access_change(company_id)
     db.session.execute(
         update(RoleAssignment)
         .where(

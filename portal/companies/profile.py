@@ -32,6 +32,8 @@ PROFILE_FIELDS = (
     "next_url",
 )
 
+_HOST = re.compile(r"[a-z\d-]+(\.[a-z\d-]+)+")  # in ASCII, as the parser gives it
+
 
 @cache
 def time_zones() -> list[str]:
@@ -48,26 +50,29 @@ def _known_zone(name: str) -> str:
 
 def _web_address(written: str) -> str:
     """People leave out the scheme. A name before an @ is how one host passes for another."""
-    address = printable(one_line(written))
+    address = printable(one_line(written)).strip('«»"<>;,. ')
     if not re.match(r"[a-z][a-z+.-]*:(?!\d)", address, re.IGNORECASE):
         address = f"https://{address}"
     try:
         url = HttpUrl(address)
     except ValidationError:
         url = None
-    if not url or url.username or url.password or "." not in (url.host or "") or " " in address:
+    is_plain = url and not (url.username or url.password) and _HOST.fullmatch(url.host or "")
+    if not (is_plain and re.fullmatch(r"https?://[^/\\]\S*", address, re.IGNORECASE)):
         raise ValueError(gettext("Write an address such as https://example.com"))
-    return address
+    return _at_most(MAX_URL_LENGTH, address)
+
+
+def _at_most(length: int, text: str) -> str:
+    if len(text) > length:
+        raise ValueError(gettext("Use at most %(max_length)s characters", max_length=length))
+    return text
 
 
 def _paragraphs(written: str) -> str:
     lines = (printable(one_line(line)) for line in written.splitlines())
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-    if len(text) > MAX_WELCOME_LENGTH:  # counted only now, as a form doubles each line break
-        raise ValueError(
-            gettext("Use at most %(max_length)s characters", max_length=MAX_WELCOME_LENGTH)
-        )
-    return text
+    return _at_most(MAX_WELCOME_LENGTH, text)  # only now, as a form doubles each line break
 
 
 def _unless_blank(read: Callable[[str], str]) -> AfterValidator:

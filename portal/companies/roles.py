@@ -163,6 +163,8 @@ def define_manager_role(company_id: UUID) -> None:
 
 
 def redefine_role(role: Role, request: RoleRequest) -> None:
+    if role.company_id:
+        note_access_change(role.company_id)
     role.name, role.permissions = request.name, request.sorted_permissions
 
 

@@ -175,10 +175,7 @@ def first_line(error: Exception) -> str:
 
 def after_commit(callback: Callable[[], None]) -> None:
     """For logs and metrics, which must not report a change that was rolled back."""
-    if is_in_transaction():
-        db.session.info["after_commit"].append(callback)
-    else:
-        callback()
+    db.session.info["after_commit"].append(callback)
 
 
 def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnElement[bool]:

@@ -107,7 +107,8 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
         handle(events)
         reached = events[-1].position
     finally:
-        run(_MOVE_AND_RELEASE, reader=reader, holder=holder, was=position, reached=reached)
+        with transaction():  # `handle` may have left one open by reading
+            run(_MOVE_AND_RELEASE, reader=reader, holder=holder, was=position, reached=reached)
     return True
 
 

@@ -16,7 +16,7 @@ from portal.core.tracing import current_trace
 
 # Ten or more digits, perhaps punctuated, that are not part of a UUID or a trace id.
 _ID_OR_PHONE = re.compile(
-    r"(?P<id>\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ]\d\d)"
+    r"(?P<id>\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ]\d\d:)"
     r"|\+?\d(?:[ \u00a0\u202f()\u2010-\u2015-]{0,3}\d){9,}"
 )
 _to_json = json.JSONEncoder(ensure_ascii=False).encode

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import psycopg
+from psycopg.adapt import PyFormat, Transformer
 
 Rows = list[tuple[Any, ...]]
 
@@ -14,7 +15,10 @@ class Pipeline:
         self.waiting: list[tuple[bytes, Sequence[Any]]] = []
 
     def add(self, sql: str, values: Sequence[object] = ()) -> None:
-        self.waiting.append((sql.encode(), values))
+        """Values go as text of no type, which the statement gives them."""
+        dumped = Transformer(self._connection).dump_sequence(values, [PyFormat.TEXT] * len(values))
+        texts = [None if each is None else bytes(each).decode() for each in dumped]
+        self.waiting.append((sql.encode(), texts))
 
     def send(self, *, wanted: int = 0) -> list[Rows]:
         """The rows of the last `wanted` statements."""

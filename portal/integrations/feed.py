@@ -28,6 +28,7 @@ def read_feed(actor: Actor, fields: object) -> list[Event]:
         return events
     wait_for_position(awaited)
     with transaction():
+        authorize_integrations(actor)
         return _page(actor, wanted)
 
 

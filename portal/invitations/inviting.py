@@ -102,12 +102,11 @@ def invite(
     """
     attempt = Attempt(idempotency_key, "invite", *actor)
     with counting_refusals(actor):
-        if is_in_transaction():
-            return _invite_under_lock(actor, fields, attempt)
-        access = (standing or standing_of(actor)).allowing(Permission.MANAGE_USERS)
-        with suppress(Refusal):  # a replay, or the order of checks, may give another answer
-            if invited := _invite_at_once(access, InviteRequest.read(fields), attempt):
-                return invited
+        if not is_in_transaction():
+            access = (standing or standing_of(actor)).allowing(Permission.MANAGE_USERS)
+            with suppress(Refusal):  # a replay, or the order of checks, may give another answer
+                if invited := _invite_at_once(access, InviteRequest.read(fields), attempt):
+                    return invited
         with transaction():
             return _invite_under_lock(actor, fields, attempt)
 
@@ -122,8 +121,8 @@ def _invite_at_once(access: Access, request: InviteRequest, attempt: Attempt) ->
     )
     if not all_or_nothing(
         while_unchanged(company),
+        attempt.claiming(request, invited),  # before the seat, as under the lock
         _inserting([draft]),
-        attempt.claiming(request, invited),
         recording(*changes),
         quota_of(company).taking(1),
     ):

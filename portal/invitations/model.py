@@ -14,6 +14,7 @@ from portal.accounts.users import User
 from portal.companies.access import Actor
 from portal.core import clock
 from portal.core.database import Model, references
+from portal.core.phones import is_erased
 from portal.core.text import search_key
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
 
@@ -180,6 +181,11 @@ class Invitation(Model):
     @property
     def is_live(self) -> bool:
         return self.current_status is Status.PENDING
+
+    @property
+    def can_be_disowned(self) -> bool:
+        """Also once it has ended, as another may follow. An answer has proven the phone."""
+        return not (self.accepted_at or self.declined_at or is_erased(self.phone_number))
 
     @property
     def lifetime(self) -> timedelta:

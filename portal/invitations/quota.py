@@ -1,9 +1,10 @@
 """How many invitations a company may send in a day."""
 
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from portal.companies.access import get_company
-from portal.companies.models import Company
+from portal.companies.models import DEFAULT_TIME_ZONE, Company
 from portal.core import clock
 from portal.core.errors import RateLimited
 from portal.core.i18n import N_, gettext
@@ -23,8 +24,9 @@ class TooManyInvitations(RateLimited):
 
 
 def quota_of(company: Company) -> DailyQuota:
-    """For the company's own day."""
-    return DailyQuota(f"invitations:{company.id}", company.invites_per_day, company.zone)
+    """For the company's own day, unless it is unverified: another zone would be another day."""
+    zone = company.zone if company.is_verified else ZoneInfo(DEFAULT_TIME_ZONE)
+    return DailyQuota(f"invitations:{company.id}", company.invites_per_day, zone)
 
 
 def invitation_quota(company_id: UUID) -> DailyQuota:

@@ -18,6 +18,7 @@ class Offer:
     inviter_name: str | None
     phone_number: str  # shown masked
     is_live: bool
+    can_be_disowned: bool
     expires_at: datetime
     accepted_at: datetime | None
 

@@ -44,6 +44,7 @@ class Complaint(Model):
     invitation_id: Mapped[UUID] = mapped_column(references("company_invitations"), primary_key=True)
     company_id: Mapped[UUID] = mapped_column(references("companies"))
     grounds: Mapped[Grounds]
+    evidence: Mapped[str]  # the company's own words at the time, which it can change afterwards
     created_at: Mapped[datetime]
     reviewed_at: Mapped[datetime | None]
 
@@ -61,7 +62,9 @@ def complain(invitation: Invitation, fields: object) -> None:
     company = get_company(invitation.company_id, Lock.SHARED)
     take_turns(f"complaints:{company.id}")
     flag_wrong_person(invitation)
-    about = {"invitation_id": invitation.id, "company_id": company.id}
+    words = (company.name, company.welcome_text, company.website, company.next_url)
+    evidence = "\n".join(filter(None, words))
+    about = {"invitation_id": invitation.id, "company_id": company.id, "evidence": evidence}
     db.session.execute(
         insert(Complaint).values(**about, grounds=grounds, created_at=now).on_conflict_do_nothing()
     )

@@ -20,7 +20,7 @@ _PROGRESS = {SmsStatus.QUEUED: 0, SmsStatus.UNKNOWN: 1, SmsStatus.SENT: 2}
 
 class Kind(enum.StrEnum):
     CODE = "Code"
-    SIGN_UP = "SignUp"  # a code to a phone that the portal does not know
+    SIGN_UP = "SignUp"  # a code to a phone that no account or verified company vouches for
     INVITATION = "Invitation"
     RESEND = "Resend"
     REMINDER = "Reminder"

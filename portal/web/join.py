@@ -123,7 +123,7 @@ def decline(link: str) -> ResponseReturnValue:
 @bp.route("/<link>/not-me", methods=["GET", "POST"])
 def not_me(link: str) -> ResponseReturnValue:
     view = _open(link)
-    if not view.invitation.is_live:
+    if not view.invitation.can_be_disowned:
         return _back_to(link)
     if request.method != "POST":
         return _page("not_me", view)

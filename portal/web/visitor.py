@@ -14,6 +14,8 @@ from portal.core.i18n import LANGUAGES
 from portal.settings import Settings, current_settings
 
 _LONGEST_COOKIE = timedelta(days=400)  # browsers allow no more
+# So that open pages keep working, and a second tap on Sign out is known for one.
+_OUTLIVES_A_SIGN_IN = {"csrf_token", "_permanent", "answers_shown"}
 
 
 def identify_visitor() -> None:
@@ -59,7 +61,7 @@ def sign_in(user: User) -> None:
 def sign_out() -> None:
     _end_current_session()
     _set_cookie("session", "", timedelta())
-    for name in session.keys() - {"csrf_token", "_permanent"}:  # open pages keep working
+    for name in session.keys() - _OUTLIVES_A_SIGN_IN:
         del session[name]
 
 

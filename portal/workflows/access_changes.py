@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import lock_phones_of
-from portal.companies.access import Access, access_of_each, note_access_change
+from portal.companies.access import Access, access_of_each
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
@@ -44,7 +44,6 @@ def changing_access(
         return
     _require_allowed(company, changed, by)
     actor_id = by.user_id if by else None
-    note_access_change(company.id)
     record_access_of_each([new for _, new in changed], actor_id, cause)
 
     # Every call with a key needs the first, and a webhook needs both.

@@ -9,6 +9,7 @@ from portal.companies.access import Access, Actor, Lock, authorize_owner
 from portal.companies.api_keys import live_keys, revoke_keys_of_each
 from portal.companies.changing import record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.logos import Logo
 from portal.companies.members import count_members
 from portal.companies.memberships import end_every_membership
 from portal.companies.models import Company, CompanyStatus, MembershipStatus
@@ -58,7 +59,8 @@ def close(locked: Company, actor_id: UUID | None, reason: str | None = None) -> 
     company = to_change(locked)
     everything = Access.through([], UUID(int=0), company)
     company.status, company.status_reason = CompanyStatus.CLOSED, reason
-    company.pending_name = company.verification_asked_at = None
+    company.pending_name = company.verification_asked_at = company.logo_key = None
+    db.session.execute(delete(Logo).where(Logo.company_id == company.id))
     db.session.execute(delete(Draft).where(Draft.company_id == company.id))
     end_every_membership(company, actor_id, Cause.CLOSED)
     revoke_all(company.id, true(), actor_id, Cause.CLOSED)

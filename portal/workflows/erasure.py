@@ -52,11 +52,11 @@ def erase_person(phone: str) -> Erased:
     user, placeholder = find_user(phone), erased_phone()
     phones = {phone, *(_earlier_phones(user) if user else ())}
     theirs = invitations_of(phones, user)
-    company_ids = _companies_that_know(user, theirs)
+    company_ids = _companies_that_know(user, theirs, phones)
     companies = [get_company(company_id, Lock.EXCLUSIVE) for company_id in company_ids]
     if user and lock_user(user.id).phone_number != phone:
         raise ConcurrencyConflict
-    if _companies_that_know(user, theirs) != company_ids:
+    if _companies_that_know(user, theirs, phones) != company_ids:
         raise ConcurrencyConflict
 
     ended = sum(_end_membership(user, company) for company in companies) if user else 0
@@ -99,11 +99,14 @@ def _may_be_anothers(phone: str, user: User) -> bool:
     return find_user(phone) is not None or bool(db.session.scalar(select(invited | left)))
 
 
-def _companies_that_know(user: User | None, theirs: ColumnElement[bool]) -> list[UUID]:
+def _companies_that_know(
+    user: User | None, theirs: ColumnElement[bool], phones: set[str]
+) -> list[UUID]:
     """In id order, which is the order to lock them in."""
     invited = select(Invitation.company_id).where(theirs)
     employed = select(Membership.company_id).where(Membership.user_id == (user and user.id))
-    return sorted(db.session.scalars(union(invited, employed)))
+    contact_of = select(Company.id).where(Company.contact_phone.in_(phones))
+    return sorted(db.session.scalars(union(invited, employed, contact_of)))
 
 
 def _end_membership(user: User, company: Company) -> bool:

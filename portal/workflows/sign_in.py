@@ -4,7 +4,8 @@ from portal.accounts.codes import Challenge, Purpose, issue_code, redeem_code
 from portal.accounts.sessions import is_known_browser, is_known_network, remember_network
 from portal.accounts.users import User, find_or_create_user, find_user
 from portal.core.rate_limits import network_of
-from portal.invitations.queries import has_live_invitation
+from portal.notifications.code_costs import kind_of_code_for_invitee
+from portal.notifications.messages import Kind
 from portal.notifications.queueing import queue_code
 
 
@@ -18,14 +19,10 @@ def sign_in_challenge(phone: str, address: str, browser: str | None = None) -> C
 
 def send_sign_in_code(challenge: Challenge) -> None:
     """Only phones that we know get an SMS, but the answer and the limits are the same for all."""
-    is_known = is_expected(challenge.phone)
-    code = issue_code(challenge, decoy=not is_known)
-    if is_known:
-        queue_code(challenge, code)
-
-
-def is_expected(phone: str) -> bool:
-    return has_live_invitation(phone) | (find_user(phone) is not None)
+    kind = Kind.CODE if find_user(challenge.phone) else kind_of_code_for_invitee(challenge.phone)
+    code = issue_code(challenge, decoy=kind is None)
+    if kind:
+        queue_code(challenge, code, kind)
 
 
 def sign_in_with_code(challenge: Challenge, typed: str, *, form: str | None = None) -> User | None:

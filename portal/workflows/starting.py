@@ -3,10 +3,10 @@
 from sqlalchemy import select
 
 from portal.accounts.codes import Challenge, Purpose, issue_code
-from portal.accounts.users import User, lock_user
+from portal.accounts.users import User, find_user, lock_user
 from portal.companies.lifecycle import CompanyRequest, create_company
 from portal.companies.memberships import holders_of
-from portal.companies.models import OWNER_ROLE_ID, Company
+from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Name, Request
@@ -20,7 +20,6 @@ from portal.notifications.limits import daily_quota
 from portal.notifications.messages import Kind
 from portal.notifications.queueing import queue_code
 from portal.settings import current_settings
-from portal.workflows.sign_in import is_expected
 
 MAX_UNVERIFIED_COMPANIES = 3
 
@@ -37,6 +36,10 @@ class TooManyCompanies(Refusal):
     code = "IDENTITY_TOO_MANY_COMPANIES"
     status = 409
     message = N_("You have started three agencies that were never verified, which is the limit")
+
+
+class AnotherIsStopped(TooManyCompanies):
+    message = N_("An agency that you started waits for the operator, so you cannot start another")
 
 
 class StartRequest(Request):
@@ -61,14 +64,22 @@ def send_sign_up_code(challenge: Challenge) -> None:
     if region_of(challenge.phone) not in settings.phone_regions:
         abroad = gettext("An agency cannot start with a number of this country")
         raise InvalidInput.at("phoneNumber", abroad)
-    quota = DailyQuota("sign-up codes", settings.signup_codes_per_day)
+    quota = _sign_up_codes()
     used_up = NoMoreSignUps(quota.resets_at - clock.now())
-    if not (quota.left() and daily_quota(Kind.SIGN_UP).left()):
+    if codes_are_used_up():
         raise used_up
-    kind = Kind.CODE if is_expected(challenge.phone) else Kind.SIGN_UP
+    kind = Kind.CODE if find_user(challenge.phone) else Kind.SIGN_UP
     queue_code(challenge, issue_code(challenge), kind)
     if kind is Kind.SIGN_UP and not quota.take(1):
         raise used_up
+
+
+def codes_are_used_up() -> bool:
+    return not (_sign_up_codes().left() and daily_quota(Kind.SIGN_UP).left())
+
+
+def _sign_up_codes() -> DailyQuota:
+    return DailyQuota("sign-up codes", current_settings().signup_codes_per_day)
 
 
 def start_agency(founder: User, fields: object) -> Company:
@@ -80,6 +91,8 @@ def start_agency(founder: User, fields: object) -> Company:
         is_the_same = search_key(company.name) == search_key(request.name)
         if is_the_same and founder.id in holders_of(company.id, OWNER_ROLE_ID):
             return company
+    if any(c.sms_are_paused or c.status is CompanyStatus.SUSPENDED for c in earlier):
+        raise AnotherIsStopped
     # Closed ones count, or closing would renew the quota of invitations.
     if sum(not company.is_verified for company in earlier) >= MAX_UNVERIFIED_COMPANIES:
         raise TooManyCompanies

@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import Field
 from sqlalchemy import ColumnElement
 
-from portal.accounts.users import get_user
+from portal.accounts.users import get_user, lock_user
 from portal.companies.access import (
     Access,
     Actor,
@@ -108,7 +108,7 @@ def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
     keep_sent = RemovalRequest.read(fields).keep_sent_invitations
     cause = Cause.LEFT if user_id == actor.user_id else Cause.REMOVED
-    end_membership_of(access_of(user_id, access.company), access, cause, keep_sent=keep_sent)
+    end_membership_of(get_member(actor, user_id).access, access, cause, keep_sent=keep_sent)
 
 
 def leave_company(actor: Actor, *, keep_sent: bool = False) -> None:
@@ -124,7 +124,7 @@ def end_membership_of(held: Access, by: Access | None, cause: Cause, *, keep_sen
     if by and not by.outranks(held):
         raise Forbidden
     with changing_access(company, [user_id], by, cause):
-        end_membership(membership, get_user(user_id), actor_id, cause)
+        end_membership(membership, lock_user(user_id), actor_id, cause)
         end_assignments(company.id, [user_id], held.role_ids)
     if not held.roles:  # nothing changed for the wrapper to publish, but every ending says this
         record_access(held, actor_id, cause)

@@ -1,11 +1,12 @@
 import gzip
 import random
 from io import BytesIO
+from itertools import product
 
 import pytest
 from PIL import ExifTags, Image
 
-from portal.companies.logos import MAX_STORED_BYTES
+from portal.companies.logos import MAX_STORED_BYTES, as_logo
 from portal.invitations.links import short_id
 from tests.support.api import COMPANY
 
@@ -96,3 +97,14 @@ def test_an_old_page_removes_no_newer_logo_and_a_removed_one_is_gone(upload):
 
     assert not page.submit("Убрать логотип").html.select(".logo")
     assert page.client.http.get(address).status_code == 404
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Pillow's, about each damaged tag
+def test_damaged_metadata_does_not_spoil_a_whole_picture():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "Secret"
+    exif[ExifTags.Base.XResolution] = 72.0
+    whole = exif.tobytes()
+    for at, value in product(range(6, len(whole)), (0, 3, 5, 255)):
+        damaged = whole[:at] + bytes([value]) + whole[at + 1 :]
+        assert as_logo(saved(Image.new("RGB", (8, 4)), "PNG", exif=damaged))

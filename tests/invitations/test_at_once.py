@@ -1,18 +1,20 @@
 """The API's invite decides on an unlocked read. What if the facts change before it writes?"""
 
+from functools import partial
 from uuid import uuid4
 
 import pytest
 
 from portal.companies.access import Actor, standing_of
 from portal.companies.errors import CompanySuspended
+from portal.companies.memberships import end_assignments
 from portal.core.errors import Forbidden, RateLimited, Refusal
 from portal.core.idempotency import KeyReused
 from portal.invitations.errors import DuplicateInvitation
 from portal.invitations.inviting import invite
 from portal.workflows.team import remove_member
 from tests.support.api import problem
-from tests.support.races import overlapping
+from tests.support.races import at_once, overlapping
 from tests.support.team import HIRING, archive_role, edit_role, leave, remove, set_roles
 
 
@@ -96,3 +98,20 @@ def test_whichever_step_fails_the_others_leave_nothing(world, send, refusal):
 
     assert isinstance(raised.value, refusal)
     assert world.rows("SELECT name, used FROM identity.daily_counts") == used
+
+
+def test_repeats_that_meet_on_both_paths_do_not_deadlock(world, agency):
+    world.invite(agency)
+    world.configure(invites_per_day=1)
+    apis = [world.owner_api(agency) for _ in range(4)]
+    for _ in range(15):
+        phone, key = world.phone(), uuid4()
+        answers = at_once(*(partial(api.invite, phone, key=key) for api in apis))
+        assert {answer.status_code for answer in answers} == {429}
+
+
+def test_a_right_taken_by_the_bare_step_is_noticed(world, agency, manager, role_id, send):
+    with world.transaction():
+        end_assignments(agency.id, [manager.id], {role_id})
+    with pytest.raises(Forbidden):
+        send()

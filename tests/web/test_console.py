@@ -118,6 +118,24 @@ def test_erasure_acts_on_what_it_listed_and_leaves_no_phone_in_the_log(
     assert "Борис" not in log
 
 
+def test_adding_an_owner_needs_a_fresh_proof(world, agency, operator, console, travel):
+    page = console.get(f"/operator/companies/{agency.id}")
+    travel(minutes=11)
+    with world.unchanged():
+        page = page.submit("Добавить владельца", phoneNumber=operator.phone)
+    assert page.path == "/operator/proof"
+
+
+def test_an_operator_does_not_erase_themselves(operator, console):
+    assert "другого оператора" in find(console, operator.phone).click(WAY_TO[ERASE]).text
+
+
+def test_no_spelling_of_a_phone_enters_the_log(world, console, manager):
+    for written in ("8.916.123.45.67", "8/916/123/45/67", "2026-12-27 89161234567"):
+        find(console, manager.phone).click(WAY_TO[LINK]).submit(LINK, reason=f"с {written}")
+    assert {reason for _, reason in deeds(world)} == {"с ***4567"}
+
+
 def test_nobody_edits_the_log(world, operator):
     for statement in (
         "UPDATE identity.operator_log SET reason = ''",

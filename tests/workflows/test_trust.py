@@ -101,7 +101,7 @@ def test_three_reports_in_a_day_pause_the_sms_until_an_operator_looks(world, new
     world.invite(newcomer, phone := world.phone())
 
     assert world.sms(phone) == []
-    assert "пожаловались" in world.browser(newcomer.owner).get(newcomer.url).text
+    assert "ждут проверки" in world.browser(newcomer.owner).get(newcomer.url).text
     page = console.get("/operator").click("Госуслуги")
     report(world, world.invite(newcomer))
     page = page.submit("Рассмотрено, возобновить SMS")
@@ -129,6 +129,45 @@ def test_revoking_at_once_does_not_shield_the_sender(world, newcomer):
         world.owner_api(newcomer).revoke(invitation_id := world.invite(newcomer))
         report(world, invitation_id)
     assert world.count("companies WHERE sms_are_paused") == 1
+    assert len(world.rows("SELECT * FROM notifications.opt_outs")) == 3
+
+
+def test_an_operator_sees_new_reports_and_what_was_reported_before_verifying(
+    world, newcomer, console
+):
+    page = console.get(f"/operator/companies/{newcomer.id}")
+    report(world, world.invite(newcomer))
+    with world.unchanged():
+        assert page.submit("Подтвердить компанию").status_code == 409
+
+    world.owner_api(newcomer).patch(COMPANY, name="Ромашка")
+    assert console.get(page.url).all(".bubble") == ["Госуслуги"]
+
+
+def test_its_invitees_share_a_few_codes_and_get_none_once_it_is_suspended(world, newcomer, travel):
+    world.configure(unverified_invites_per_day=1)
+    world.invite(newcomer, phone := world.phone())
+
+    def codes_after_asking():
+        travel(minutes=2)
+        assert world.api().post("/auth/codes", {"phoneNumber": phone}).status_code == 202
+        return sum("#" in text for text in world.sms(phone))
+
+    assert [codes_after_asking() for _ in range(4)] == [1, 2, 3, 3]
+    travel(days=1)
+    world.suspend(newcomer)
+    assert codes_after_asking() == 3
+    page = world.browser(newcomer.owner).get("/start")
+    assert page.submit("Создать агентство", name="Другое").status_code == 409
+
+
+def test_another_time_zone_is_not_another_day(world, newcomer):
+    world.configure(unverified_invites_per_day=1)
+    api, statuses = world.owner_api(newcomer), []
+    for zone in ("Pacific/Pago_Pago", "Pacific/Kiritimati"):
+        api.patch(COMPANY, timeZone=zone)
+        statuses.append(api.invite(world.phone()).status_code)
+    assert statuses == [201, 429]
 
 
 def test_a_report_stops_the_sms_and_looks_to_the_company_like_this_is_not_me(world, newcomer):

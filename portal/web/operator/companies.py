@@ -132,7 +132,13 @@ def review_reports(company_id: UUID) -> ResponseReturnValue:
 
 def _rule(company_id: UUID, **fields: object) -> ResponseReturnValue:
     ruling = fields | {"version": form_number("version")}
-    return _act(company_id, lambda: companies.rule_on(current_operator(), company_id, ruling))
+
+    def rule() -> None:
+        shown = request.form.get("listed", type=int)
+        companies.complaints_as_shown(current_operator(), company_id, shown)
+        companies.rule_on(current_operator(), company_id, ruling)
+
+    return _act(company_id, rule)
 
 
 def _act(company_id: UUID, action: Callable[[], object]) -> ResponseReturnValue:

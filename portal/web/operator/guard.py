@@ -1,10 +1,13 @@
 """Who may open the console."""
 
-from flask import Blueprint, g
+from flask import Blueprint, flash, g, redirect, request, url_for
+from flask.typing import ResponseReturnValue
 
-from portal.accounts.operators import Operator, authorize_operator
+from portal.accounts.operators import Operator, ProofNeeded, authorize_operator
 from portal.accounts.sessions import signed_in_at
 from portal.core.database import transaction
+from portal.core.i18n import gettext
+from portal.web.display import this_page
 from portal.web.visitor import current_session
 
 
@@ -17,6 +20,12 @@ def operator_blueprint(name: str, url_prefix: str) -> Blueprint:
         with transaction():
             g.operator = Operator(user.id, proven_at=signed_in_at(session_id))
             authorize_operator(g.operator)
+
+    @bp.errorhandler(ProofNeeded)
+    def prove_first(refusal: ProofNeeded) -> ResponseReturnValue:
+        if request.method == "POST":
+            flash(gettext("Nothing has been changed."), "warning")
+        return redirect(url_for("operator_proof.form", next=this_page()), 303)
 
     return bp
 

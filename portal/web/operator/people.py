@@ -15,8 +15,8 @@ from portal.core.i18n import N_, gettext
 from portal.web.forms import errors_by_field, form_fields, from_last_step, to_next_step
 from portal.web.operator.guard import current_operator, operator_blueprint
 from portal.workflows.operating import people
+from portal.workflows.operating.watching import needs_attention
 from portal.workflows.recovery import integrations_of
-from portal.workflows.status import sms_queue
 
 bp = operator_blueprint("people", "/people")
 
@@ -45,10 +45,10 @@ def find() -> ResponseReturnValue:
 def show() -> ResponseReturnValue:
     link = from_last_step().get("link", "")
     with transaction():
-        person, queue = _person(), sms_queue()
+        person, attention = _person(), needs_attention(current_operator())
         is_live = owner_of_link(link.rpartition("/")[2]) is not None
     return render_template(
-        "operator/person.html", person=person, queue=queue, link=is_live and link
+        "operator/person.html", person=person, attention=attention, link=is_live and link
     )
 
 
@@ -95,16 +95,9 @@ def erase(refusal: Refusal | None = None) -> ResponseReturnValue:
     try:
         with transaction():
             foreseen = people.foresee_erasure(current_operator(), _phone())
-    except LastOwner as owner:
+    except (LastOwner, people.OwnAccount) as owner:
         return _page("erase", obstacle=owner)
     return _page("erase", refusal, foreseen=foreseen)
-
-
-@bp.errorhandler(ProofNeeded)
-def prove_first(refusal: ProofNeeded) -> ResponseReturnValue:
-    if request.method == "POST":
-        flash(gettext("Nothing has been changed."), "warning")
-    return redirect(url_for("operator_proof.form", next=request.full_path), 303)
 
 
 def _phone() -> str:

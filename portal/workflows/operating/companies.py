@@ -1,5 +1,6 @@
 """An operator's decisions about a company. Each goes in the log and in the company's Activity."""
 
+from collections.abc import Sequence
 from typing import Annotated
 from uuid import UUID
 
@@ -15,11 +16,12 @@ from portal.companies.events import Cause
 from portal.companies.memberships import holders_of
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus
 from portal.core import clock
+from portal.core.database import db
 from portal.core.documents import Document, Request, Sentence
 from portal.core.errors import ConcurrencyConflict, InvalidInput
 from portal.core.i18n import N_, gettext
 from portal.core.idempotency import Attempt, run_once
-from portal.notifications.complaints import open_complaints, wake_paused_sms
+from portal.notifications.complaints import Complaint, open_complaints, wake_paused_sms
 from portal.workflows.closing import close
 
 MAX_INVITES_PER_DAY = 1_000_000
@@ -72,7 +74,9 @@ def create_company(by: Operator, fields: object, idempotency_key: str | None = N
 
 
 def add_owner(by: Operator, company_id: UUID, fields: object) -> User:
-    _lock(by, company_id)
+    """It opens the company's candidates to someone, so it is as grave as a sign-in link."""
+    authorize_operator(by, freshly_proven=True)
+    get_company(company_id, Lock.EXCLUSIVE)
     request, before = UserRequest.read(fields), holders_of(company_id, OWNER_ROLE_ID)
     owner = lifecycle.add_owner(company_id, request.phone_number, request.name)
     if owner.id not in before:
@@ -112,8 +116,8 @@ def set_status(by: Operator, company_id: UUID, status: CompanyStatus, reason: st
 
 def refuse_request(by: Operator, company_id: UUID, fields: object) -> None:
     """To be verified, or for a new name: a company waits for only one of the two."""
-    locked, (reason, version) = _lock(by, company_id), dict(Rejection.read(fields)).values()
-    company = to_change(locked, version)
+    locked, rejection = _lock(by, company_id), Rejection.read(fields)
+    company, reason = to_change(locked, rejection.version), rejection.reason
     if name := company.pending_name:
         company.pending_name = None
         _record(by, company, Deed.NAME_REFUSED, Cause.NAME_REFUSED, detail=name, reason=reason)
@@ -122,16 +126,23 @@ def refuse_request(by: Operator, company_id: UUID, fields: object) -> None:
         _record(by, company, Deed.REQUEST_REFUSED, Cause.VERIFICATION_REFUSED, reason=reason)
 
 
+def complaints_as_shown(by: Operator, company_id: UUID, shown: int | None) -> Sequence[Complaint]:
+    """They are no part of `version`, which the company can read."""
+    complaints = open_complaints(_lock(by, company_id).id)
+    if shown not in (None, len(complaints)):
+        raise MoreComplaints
+    return complaints
+
+
 def review_complaints(by: Operator, company_id: UUID, shown: int | None) -> None:
     """The operator has looked at `shown` of them, so a pause on the company's SMS ends."""
-    company, complaints = _lock(by, company_id), open_complaints(company_id)
-    if not complaints or shown not in (None, len(complaints)):
+    company, complaints = _lock(by, company_id), complaints_as_shown(by, company_id, shown)
+    if not complaints:
         raise MoreComplaints
     for complaint in complaints:
         complaint.reviewed_at = clock.now()
     log_deed(by, Deed.REPORTS_REVIEWED, company_id=company_id, detail=str(len(complaints)))
-    if not company.is_closed:
-        _resume_sms(to_change(company))
+    _resume_sms(db.session.get_one(Company, company.id, populate_existing=True))  # closed or not
 
 
 def _verify(by: Operator, company: Company) -> None:

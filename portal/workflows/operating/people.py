@@ -16,11 +16,12 @@ from portal.companies.events import Cause, MemberHelped
 from portal.companies.queries import companies_of
 from portal.core.database import db, rehearsal
 from portal.core.documents import Request, Sentence
-from portal.core.errors import InvalidInput
+from portal.core.errors import Forbidden, InvalidInput
 from portal.core.events import Change, record
-from portal.core.i18n import gettext
+from portal.core.i18n import N_, gettext
 from portal.core.phones import mask_phone
 from portal.invitations.queries import count_waiting_for
+from portal.notifications.code_costs import inviters_of
 from portal.notifications.messages import Message
 from portal.settings import current_settings
 from portal.workflows.erasure import Erased, erase_person
@@ -28,6 +29,10 @@ from portal.workflows.recovery import Recovered, recover_account
 from portal.workflows.sign_in import sign_in_challenge
 
 _CODES_SHOWN = 10
+
+
+class OwnAccount(Forbidden):
+    message = N_("Ask another operator to erase your account")
 
 
 class Justified(Request):
@@ -44,6 +49,7 @@ class Person:
     user: User | None
     companies: list[Access]
     waiting: int  # invitations. Whose they are is not the operator's to browse
+    only_unverified_wait: bool
     codes: Sequence[Message]  # the latest first
     cannot_ask_for: timedelta  # from a browser that the account has not used
     cannot_guess_for: timedelta
@@ -66,6 +72,7 @@ def person_with(by: Operator, phone: str) -> Person:
         user,
         companies_of(user.id) if user else [],
         count_waiting_for(phone),
+        user is None and {company.is_verified for company in inviters_of(phone)} == {False},
         db.session.scalars(codes.order_by(Message.created_at.desc()).limit(_CODES_SHOWN)).all(),
         challenge.requests.wait(),
         challenge.wrong_guesses.wait(),
@@ -85,6 +92,8 @@ def move_account(by: Operator, user_id: UUID, fields: object) -> Recovered:
     authorize_operator(by, freshly_proven=True)
     move, old_phone = Move.read(fields), get_user(user_id).phone_number
     reason = _reason(by, move)
+    if by != SHELL and move.phone_number == old_phone:  # a command may do it to end integrations
+        raise InvalidInput.at("phoneNumber", gettext("The account has this number already"))
     recovered = recover_account(user_id, move.phone_number, end_integrations=move.end_integrations)
     _tell_their_companies(user_id, Cause.PHONE_SET)
     detail = f"{mask_phone(old_phone)} → {mask_phone(move.phone_number)}"
@@ -94,6 +103,7 @@ def move_account(by: Operator, user_id: UUID, fields: object) -> Recovered:
 
 def foresee_erasure(by: Operator, phone: str) -> Erased:
     authorize_operator(by, freshly_proven=True)
+    _require_not_own(by, phone)
     with rehearsal():
         return erase_person(phone)
 
@@ -101,9 +111,15 @@ def foresee_erasure(by: Operator, phone: str) -> Erased:
 def erase(by: Operator, phone: str, fields: object) -> Erased:
     authorize_operator(by, freshly_proven=True)
     reason = _reason(by, Justified.read(fields))
+    _require_not_own(by, phone)
     erased = erase_person(phone)
     log_deed(by, Deed.ERASED, user_id=erased.user_id, detail=mask_phone(phone), reason=reason)
     return erased
+
+
+def _require_not_own(by: Operator, phone: str) -> None:
+    if by.user_id and get_user(by.user_id).phone_number == phone:
+        raise OwnAccount
 
 
 def _reason(by: Operator, request: Justified) -> str | None:

@@ -19,6 +19,7 @@ from portal.core.database import db
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.notifications.complaints import IS_OPEN, Complaint
 from portal.settings import current_settings
+from portal.workflows.starting import codes_are_used_up
 from portal.workflows.status import Reader, SmsQueue, current_status
 
 LISTED = 50  # of each kind, the longest waiting first
@@ -33,6 +34,7 @@ class Attention:
     complained_of: Sequence[Row[Company, int]]
     sms_queue: SmsQueue
     lagging: list[Reader]
+    sign_up_is_used_up: bool
 
     @property
     def sms_are_late(self) -> bool:
@@ -72,6 +74,7 @@ def needs_attention(by: Operator) -> Attention:
         db.session.execute(complained_of).all(),
         status.sms_queue,
         [reader for reader in status.readers if reader.lag_seconds > LAGGING_SECONDS],
+        current_settings().signup and codes_are_used_up(),
     )
 
 
