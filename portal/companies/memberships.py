@@ -112,7 +112,8 @@ def assign_roles(company_id: UUID, user_id: UUID, role_ids: Collection[UUID]) ->
 
 
 def end_assignments(company_id: UUID, user_ids: Collection[UUID], role_ids: set[UUID]) -> None:
-    note_access_change(company_id)
+    if role_ids:
+        note_access_change(company_id)
     db.session.execute(
         update(RoleAssignment)
         .where(

@@ -79,6 +79,7 @@ def _unless_blank(read: Callable[[str], str]) -> AfterValidator:
     return AfterValidator(lambda text: read(text) if one_line(text or "") else None)
 
 
+VersionRead = Annotated[int, Field(ge=0, lt=2**53, strict=True)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 _Line = Annotated[str, Field(max_length=MAX_URL_LENGTH)] | None
 _Text = Annotated[str, Field(max_length=20 * MAX_WELCOME_LENGTH)] | None
@@ -96,7 +97,7 @@ class CompanyPatch(Request):
     contact_phone: Annotated[_Line, _unless_blank(read_any_phone)] = None
     welcome_text: Annotated[_Text, _unless_blank(_paragraphs)] = None
     next_url: Annotated[_Line, _unless_blank(_web_address)] = None
-    version: Annotated[int, Field(strict=True)] | None = None
+    version: VersionRead | None = None
 
 
 def patch_company(actor: Actor, fields: object) -> Company:

@@ -163,14 +163,13 @@ def define_manager_role(company_id: UUID) -> None:
 
 
 def redefine_role(role: Role, request: RoleRequest) -> None:
-    if role.company_id:
+    if role.company_id and role.permissions != request.sorted_permissions:
         note_access_change(role.company_id)
     role.name, role.permissions = request.name, request.sorted_permissions
 
 
 def record_role(role: Role, actor_id: UUID | None, cause: Cause) -> None:
     if role.company_id:
-        note_access_change(role.company_id)
         payload = RoleChanged.model_validate(role, from_attributes=True)
         record(Change(role.id, payload, actor_id, cause))
 

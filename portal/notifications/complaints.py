@@ -61,7 +61,7 @@ def complain(invitation: Invitation, fields: object) -> None:
     grounds, now = ComplaintRequest.read(fields).grounds, clock.now()
     company = get_company(invitation.company_id, Lock.SHARED)
     take_turns(f"complaints:{company.id}")
-    flag_wrong_person(invitation)
+    flag_wrong_person(invitation, even_if_ended=True)
     words = (company.name, company.welcome_text, company.website, company.next_url)
     evidence = "\n".join(filter(None, words))
     about = {"invitation_id": invitation.id, "company_id": company.id, "evidence": evidence}

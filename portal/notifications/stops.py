@@ -48,10 +48,10 @@ STOPS_THE_INVITATION = (OptOut.phone_number == Invitation.phone_number) & (
 )
 
 
-def flag_wrong_person(invitation: Invitation) -> None:
+def flag_wrong_person(invitation: Invitation, *, even_if_ended: bool = False) -> None:
     """Anyone with the link can say it, so it stops the SMS and declines nothing."""
     invitation = lock_invitation(invitation.id)  # or a phone being erased could be copied
-    if invitation.can_be_disowned:
+    if invitation.can_be_disowned if even_if_ended else invitation.is_live:
         flag = insert(WrongPerson).values(invitation_id=invitation.id, created_at=clock.now())
         db.session.execute(flag.on_conflict_do_nothing())
         _stop(invitation, Reason.WRONG_PERSON)

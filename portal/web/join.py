@@ -127,8 +127,10 @@ def not_me(link: str) -> ResponseReturnValue:
         return _back_to(link)
     if request.method != "POST":
         return _page("not_me", view)
+    if not (view.invitation.is_live or "evenIfEnded" in request.form):
+        return _back_to(link)
     with transaction():
-        flag_wrong_person(view.invitation)
+        flag_wrong_person(view.invitation, even_if_ended=True)
     return redirect(request.path, 303)
 
 

@@ -49,8 +49,10 @@ class Target(NamedTuple):
 
 @pytest.fixture
 def targets(world, agency):
+    world.operator(agency.owner.phone)
     api, found = world.owner_api(agency), []
     ids = {"user_id": world.member(agency).id, "role_id": world.role(agency)}
+    ids["company_id"] = world.company().id
     paths = document_of(world.app)["paths"].values()
     described = {o["operationId"]: o for methods in paths for o in methods.values()}
     for route in api_routes(world.app, **ids):

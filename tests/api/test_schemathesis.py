@@ -22,6 +22,7 @@ CHECKS = [
 def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(world, agency, tmp_path):
     owner, other = agency.owner, world.company()
     world.member(other, person=owner)
+    world.operator(owner.phone)
     inviting = [world.invite(world.company(), owner.phone) for _ in range(2)]
     with clock.set_back(timedelta(hours=1)):
         due_again = world.invite(agency)
@@ -33,6 +34,8 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(world, a
         "meAccept": {"invitationId": inviting[0]},
         "meDecline": {"invitationId": inviting[1]},
         "meLeave": {"companyId": other.id},
+        "platformRead": {"companyId": other.id},
+        "platformChange": {"companyId": world.company().id},
         "teamSetRoles": {"userId": world.member(agency).id},
         "teamRemoveMember": {"userId": world.member(agency).id},
         "teamUpdateRole": {"roleId": world.role(agency, name="Стажёр")},

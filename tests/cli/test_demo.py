@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from portal.cli.sample_agency import OWNER_PHONE
 from tests.support.installations import Installation, answer
 from tests.support.waiting import eventually
 
@@ -48,9 +49,26 @@ def owner(demo):
 @pytest.fixture
 def token(installation, owner, portal):
     own_data = installation.data_dir / "demo"
-    company_id = answer(portal("company", "list", data_dir=own_data))["companyId"]
-    arguments = ["--user", owner["userId"], "--company", company_id]
+    (held,) = answer(portal("user", "find", OWNER_PHONE, data_dir=own_data))["memberships"]
+    arguments = ["--user", owner["userId"], "--company", held["companyId"]]
     return answer(portal("token", *arguments, data_dir=own_data))["accessToken"]
+
+
+def test_the_printed_operator_and_invitee_each_have_something_waiting(installation, demo, owner):
+    def as_the(part, path):
+        phone = re.search(rf"{part} +(.+)", demo.output)[1]
+        demo.call("POST", "/api/v1/auth/codes", json={"phoneNumber": phone})
+        inbox = Installation(installation.folder)
+        inbox.data_dir = installation.data_dir / "demo"
+        sent = eventually(
+            lambda: re.findall(r"#(\d{6})", str(inbox.sms(re.sub("[ -]", "", phone))))
+        )
+        proof = {"phoneNumber": phone, "code": sent[-1]}
+        token = demo.call("POST", "/api/v1/auth/tokens", json=proof).json()["accessToken"]
+        return demo.get(f"/api/v1{path}", token).json()["items"]
+
+    assert len(as_the("Operator", "/platform/companies?verified=false")) == 2
+    assert len(as_the("Invitee", "/me/agent-invitations")) == 1
 
 
 def test_the_sample_agency_has_invitations_in_every_state(demo, token):

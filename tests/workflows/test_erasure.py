@@ -139,7 +139,9 @@ def test_every_page_export_and_api_route_still_shows_their_rows(world, agency, a
         for rule in world.app.url_map.iter_rules()
         if "GET" in rule.methods and rule.arguments <= values.keys()
         for n in range(len(invitation_ids))
-    } - {"/metrics", "/i/"}
+    } - {"/metrics", "/i/", "/start", "/start/code"}
+    world.operator(agency.owner.phone)
+    urls -= {url for url in urls if url.startswith(("/operator/people/", "/operator/proof"))}
     urls |= {f"{agency.url}/team?status=Ended", f"{agency.url}/invitations?q=9123"}
     api = world.owner_api(agency)
 

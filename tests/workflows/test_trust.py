@@ -170,9 +170,14 @@ def test_another_time_zone_is_not_another_day(world, newcomer):
     assert statuses == [201, 429]
 
 
-def test_a_report_stops_the_sms_and_looks_to_the_company_like_this_is_not_me(world, newcomer):
+@pytest.mark.parametrize("is_revoked", [False, True])
+def test_a_report_stops_the_sms_and_looks_to_the_company_like_this_is_not_me(
+    world, newcomer, is_revoked
+):
     phones = world.phone(), world.phone()
     reported, disowned = (world.invite(newcomer, phone) for phone in phones)
+    for invitation_id in (reported, disowned) if is_revoked else ():
+        world.owner_api(newcomer).revoke(invitation_id)
     report(world, reported)
     world.browser().get(f"/i/{short_id(disowned)}/not-me").submit("Да, не присылать SMS")
     assert [world.sms(phone) for phone in phones] == [[], []]

@@ -15,6 +15,7 @@ from portal.companies.changing import record_change, settings_of, to_change
 from portal.companies.events import Cause
 from portal.companies.memberships import holders_of
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus
+from portal.companies.profile import VersionRead
 from portal.core import clock
 from portal.core.database import db
 from portal.core.documents import Document, Request, Sentence
@@ -25,8 +26,6 @@ from portal.notifications.complaints import Complaint, open_complaints, wake_pau
 from portal.workflows.closing import close
 
 MAX_INVITES_PER_DAY = 1_000_000
-
-_Version = Annotated[int, Field(strict=True)] | None
 
 
 class MoreComplaints(ConcurrencyConflict):
@@ -49,12 +48,12 @@ class Ruling(Request):
     invites_per_day: Annotated[int, Field(ge=0, le=MAX_INVITES_PER_DAY, strict=True)] | None = None
     status: CompanyStatus | None = None
     reason: Sentence | None = None
-    version: _Version = None
+    version: VersionRead | None = None
 
 
 class Rejection(Request):
     reason: Sentence
-    version: _Version = None
+    version: VersionRead | None = None
 
 
 def create_company(by: Operator, fields: object, idempotency_key: str | None = None) -> Created:
