@@ -69,6 +69,7 @@ class Settings(BaseSettings):
     webhooks_allow_private: bool = False
 
     kafka_bootstrap_servers: CommaList = ()
+    kafka_extra_topics: bool = False
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     kafka_ssl_cafile: FilePath | None = None
     kafka_ssl_certfile: FilePath | None = None

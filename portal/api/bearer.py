@@ -6,12 +6,25 @@ from flask import g, request
 
 from portal.accounts.operators import OPERATOR_KEY_PREFIX, Operator, read_operator_key
 from portal.accounts.tokens import Bearer, claim_of
-from portal.companies.access import Actor, Standing, standing_of
-from portal.companies.api_keys import KEY_PREFIX, read_key
+from portal.companies.access import Actor, KeyActor, Standing, standing_of
+from portal.companies.api_keys import KEY_PREFIX, KeyInUse, Scope, use_key
 from portal.core.database import transaction
 from portal.core.errors import Forbidden, Unauthorized
+from portal.core.events import key_in_use
 
 _NO_COMPANY = UUID(int=0)
+_READING = {"GET", "HEAD", "OPTIONS"}
+# For reading and for changing. A company's key opens no other part of the API.
+_SCOPES = {
+    "api.invitations": (Scope.READ_INVITATIONS, Scope.WRITE_INVITATIONS),
+    "api.events": (Scope.READ_EVENTS, None),
+    "api.team.list_members": (Scope.READ_MEMBERS, None),
+    "api.team.read_member": (Scope.READ_MEMBERS, None),
+    "api.team.change_member": (None, Scope.WRITE_MEMBERS),
+    "api.team.set_roles": (None, Scope.WRITE_MEMBERS),
+    "api.team.remove_member": (None, Scope.WRITE_MEMBERS),
+}
+_FOR_ANY_SCOPE = {"api.company.read", "api.team.list_roles"}  # they explain the ids in the rest
 
 
 def is_open(endpoint: str) -> bool:
@@ -23,10 +36,21 @@ def is_platform(endpoint: str) -> bool:
 
 
 def takes_api_keys(endpoint: str, method: str) -> bool:
-    """A key invites and reads, in its own company. It never changes the team."""
+    """A member's key invites and reads, in its own company. It never changes the team."""
     if endpoint == "api.me.invitations" or is_platform(endpoint):  # these reach other companies
         return False
-    return endpoint.startswith("api.invitations.") or method in {"GET", "HEAD", "OPTIONS"}
+    return endpoint.startswith("api.invitations.") or method in _READING
+
+
+def scopes_that_open(endpoint: str, method: str) -> list[Scope]:
+    """To a company's key, which needs any one of them."""
+    if endpoint in _FOR_ANY_SCOPE:
+        return list(Scope)
+    to_read, to_change = _SCOPES.get(endpoint) or _SCOPES.get(
+        endpoint.rpartition(".")[0], (None, None)
+    )
+    scope = to_read if method in _READING else to_change
+    return [scope] if scope else []
 
 
 def authenticate() -> None:
@@ -35,7 +59,7 @@ def authenticate() -> None:
         return
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
-    g.standing = g.operator_key = None  # an app context may outlive a request
+    g.standing = g.operator_key = g.company_key_id = None  # an app context may outlive a request
     request.get_data()  # wait for a slow body before taking a database connection
     if credentials.token.startswith(OPERATOR_KEY_PREFIX):
         with transaction():
@@ -44,13 +68,27 @@ def authenticate() -> None:
             raise Forbidden
         return
     if credentials.token.startswith(KEY_PREFIX):
-        g.bearer = read_key(credentials.token)
+        _admit(use_key(credentials.token), endpoint)
     else:
         claim = claim_of(credentials.token)
         g.standing = standing_of(_as_actor(claim.bearer))
         g.bearer = claim.confirm(g.standing.token_epoch)
-    if caller().is_api_key and not takes_api_keys(endpoint, request.method):
+
+
+def forget_key(error: BaseException | None) -> None:
+    key_in_use.set(None)  # the thread will serve other requests
+
+
+def _admit(key: KeyInUse, endpoint: str) -> None:
+    if key.scopes is None:
+        is_allowed = takes_api_keys(endpoint, request.method)
+    else:
+        is_allowed = bool({*key.scopes} & {*scopes_that_open(endpoint, request.method)})
+        g.company_key_id = key.id
+    if not is_allowed:
         raise Forbidden
+    g.bearer = key.bearer
+    key_in_use.set(key.id)
 
 
 def caller() -> Bearer:
@@ -62,9 +100,14 @@ def caller_id() -> UUID:
     return caller().user_id
 
 
+def caller_or_key_id() -> UUID:
+    return g.get("company_key_id") or caller_id()
+
+
 def caller_in_company() -> Actor:
     """A token without a company is refused, counted and logged by the action, like any outsider."""
-    return _as_actor(caller())
+    actor, key_id = _as_actor(caller()), g.get("company_key_id")
+    return KeyActor(actor.user_id, actor.company_id, key_id) if key_id else actor
 
 
 def caller_as_operator() -> Operator:

@@ -3,13 +3,14 @@
 from flask import Blueprint, abort, request
 from werkzeug.routing import RequestRedirect
 
-from portal.api import auth, company, events, invitations, me, platform, team
-from portal.api.bearer import authenticate
+from portal.api import auth, company, events, integrations, invitations, me, platform, team
+from portal.api.bearer import authenticate, forget_key
 from portal.api.contract import reference
 
 api = Blueprint("api", __name__, url_prefix="/api/v1")
 api.before_request(authenticate)
-for routes in (auth, invitations, events, me, team, company, platform, reference):
+api.teardown_request(forget_key)
+for routes in (auth, invitations, events, me, team, company, integrations, platform, reference):
     api.register_blueprint(routes.bp)
 
 

@@ -43,7 +43,7 @@ class CompanyDocument(Document):
         path = logo_path(company)
         logo_url = path and current_settings().base_url + path
         given |= {"company_id": company.id, "verified": company.is_verified, "logo_url": logo_url}
-        return cls(**given, **{n: getattr(company, n) for n in cls.model_fields if n not in given})
+        return cls.taken_from(company, **given)
 
 
 @bp.get("")

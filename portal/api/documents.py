@@ -8,10 +8,12 @@ from uuid import UUID
 from pydantic import ConfigDict
 
 from portal.accounts.users import UserType
+from portal.companies.events import WholeMember
 from portal.companies.members import Member
-from portal.companies.models import Role, RoleKind
+from portal.companies.models import Company, Role, RoleKind
 from portal.core.documents import Document
 from portal.core.events import Event
+from portal.core.i18n import Language
 from portal.invitations.links import link_to
 from portal.invitations.model import Status
 from portal.invitations.preview import Verdict
@@ -44,6 +46,10 @@ class _AnyInvitation(Document):
     version: int
     link: str
     sms_status: SmsStatus | None
+    message: str | None
+    locale: Language | None
+    redirect_url: str | None
+    send_sms: bool
 
     @classmethod
     def of(cls, view: InvitationView, sms_status: SmsStatus | None) -> Self:
@@ -56,6 +62,7 @@ class _AnyInvitation(Document):
                 status=invitation.current_status,
                 link=link_to(invitation.id),
                 sms_status=sms_status,
+                metadata=invitation.custom_data or {},
             )
         )
 
@@ -68,6 +75,7 @@ class _AnyInvitation(Document):
 class InvitationDocument(_AnyInvitation):
     invitee_name: str | None
     external_id: str | None
+    metadata: dict[str, str]
 
 
 class OwnInvitationDocument(_AnyInvitation):
@@ -122,22 +130,10 @@ class FeedDocument(Document):
     items: list[FeedItem]
 
 
-class MemberDocument(Document):
-    user_id: UUID
-    name: str | None
-    phone_number: str
-    role_ids: list[UUID]
-    joined_at: datetime
-
+class MemberDocument(WholeMember):
     @classmethod
     def of(cls, member: Member) -> "MemberDocument":
-        return cls(
-            user_id=member.membership.user_id,
-            name=member.name,
-            phone_number=member.phone_number,
-            role_ids=[role.id for role in member.access.roles],
-            joined_at=member.membership.joined_at,
-        )
+        return cls(**member.facts)
 
 
 class RoleDocument(Document):
@@ -147,14 +143,16 @@ class RoleDocument(Document):
     permissions: list[str]
 
     @classmethod
-    def of(cls, role: Role) -> "RoleDocument":
+    def of(cls, role: Role, company: Company | None = None) -> "RoleDocument":
         name = role.local_name if role.kind is RoleKind.SYSTEM else role.name
-        return cls(role_id=role.id, code=role.code, name=name, permissions=role.permissions)
+        permissions = company.permissions_of(role) if company else role.permissions
+        return cls(role_id=role.id, code=role.code, name=name, permissions=permissions)
 
 
 class MembershipDocument(Document):
     company_id: UUID
     role_ids: list[UUID]
+    permissions: list[str]
 
 
 class MeDocument(Document):

@@ -1,6 +1,6 @@
 """A company's change feed."""
 
-from flask import Blueprint
+from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
 from portal.api.bearer import caller_in_company
@@ -19,5 +19,6 @@ def index() -> ResponseReturnValue:
 
     Also needs `identity.integrations.manage`.
     """
-    events = read_feed(caller_in_company(), query_fields())
+    types = ",".join(request.args.getlist("types")) or None  # clients repeat it, or use commas
+    events = read_feed(caller_in_company(), {**query_fields(), "types": types})
     return FeedDocument(items=[FeedItem.of(event) for event in events]).as_json()

@@ -8,7 +8,7 @@ from uuid import UUID
 import pydantic_core
 from flask import abort, request
 
-from portal.api.bearer import caller_id
+from portal.api.bearer import caller_or_key_id
 from portal.core.documents import Document
 from portal.core.idempotency import KEY_HEADER, Attempt, run_once
 
@@ -49,5 +49,5 @@ def once_if_keyed(
     key = idempotency_key()
     if key is None:
         return work(subject_id)
-    attempt = Attempt(key, str(request.endpoint), caller_id(), company_id)
+    attempt = Attempt(key, str(request.endpoint), caller_or_key_id(), company_id)
     return run_once(attempt, lambda: subject_id, work, result_type).result

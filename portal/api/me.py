@@ -37,7 +37,11 @@ def read() -> ResponseReturnValue:
     with transaction():
         user = get_user(caller_id())
         memberships = [
-            MembershipDocument(company_id=held.company.id, role_ids=[r.id for r in held.roles])
+            MembershipDocument(
+                company_id=held.company.id,
+                role_ids=[r.id for r in held.roles],
+                permissions=sorted(held.permissions),
+            )
             for held in companies_of(user.id)
             if not caller().is_api_key or held.company.id == caller().company_id
         ]

@@ -12,6 +12,7 @@ from portal.api.inputs import json_body, query_fields, query_or_body
 from portal.companies import members, roles
 from portal.companies.access import authorize
 from portal.companies.errors import ROLE_REFUSALS, LastOwner, MemberNotFound
+from portal.companies.member_changes import MemberPatch, patch_member
 from portal.companies.models import Permission
 from portal.core.database import transaction
 from portal.workflows import team
@@ -23,11 +24,28 @@ bp = Blueprint("team", __name__, url_prefix="/companies/my")
 @bp.get("/members")
 @described("List members", query=members.MemberFilter, gives=PageOf[MemberDocument])
 def list_members() -> ResponseReturnValue:
-    """The active ones, latest to join first."""
+    """Latest to join first. The active ones, unless `status` says otherwise."""
     with transaction():
         page = members.list_members(caller_in_company(), query_fields())
     items = [MemberDocument.of(member) for member in page.items]
     return PageOf[MemberDocument](items=items, next_cursor=page.next_cursor).as_json()
+
+
+@bp.get("/members/<id:user_id>")
+@described("Read a member", gives=MemberDocument, refusals=[MemberNotFound])
+def read_member(user_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        member = members.get_member(caller_in_company(), user_id)
+    return MemberDocument.of(member).as_json()
+
+
+@bp.patch("/members/<id:user_id>")
+@described("Change a member", body=MemberPatch, gives=MemberDocument, refusals=[MemberNotFound])
+def change_member(user_id: UUID) -> ResponseReturnValue:
+    """Only the fields sent change, and null clears one. `metadata` is replaced whole."""
+    with transaction():
+        member = patch_member(caller_in_company(), user_id, json_body())
+    return MemberDocument.of(member).as_json()
 
 
 @bp.put("/members/<id:user_id>/roles")
@@ -61,7 +79,8 @@ def list_roles() -> ResponseReturnValue:
     """The system roles, then the company's own, all on one page."""
     with transaction():
         access = authorize(caller_in_company(), Permission.MANAGE_USERS)
-        items = [RoleDocument.of(role) for role in roles.roles_of_company(access.company.id)]
+        found = roles.roles_of_company(access.company.id)
+    items = [RoleDocument.of(role, access.company) for role in found]
     return PageOf[RoleDocument](items=items, next_cursor=None).as_json()
 
 

@@ -82,7 +82,7 @@ def role() -> None:
 @click.option("--company", "company_id", metavar="ID", type=click.UUID)
 @click.option("--platform", is_flag=True, help="A role that no company can assign.")
 @click.option(
-    "--permission", "permissions", multiple=True, type=click.Choice([p.value for p in Permission])
+    "--permission", "permissions", multiple=True, help=f"{', '.join(Permission)}, or one's own."
 )
 def role_create(
     name: str, company_id: UUID | None, platform: bool, permissions: tuple[str, ...]

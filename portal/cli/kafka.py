@@ -10,7 +10,7 @@ from portal.cli.operating import operator_session, print_json
 from portal.core.database import transaction
 from portal.core.event_readers import KAFKA, position_of, rewind
 from portal.core.logs import configure_logs
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import kafka_topics
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
 from portal.settings import load_settings
@@ -25,7 +25,7 @@ def kafka() -> None:
 @click.option("--partitions", type=click.IntRange(1), default=6, show_default=True)
 @click.option("--replication-factor", type=click.IntRange(1), help="[default: the broker's]")
 def create_topics(partitions: int, replication_factor: int | None) -> None:
-    """Create those of the three topics that are missing."""
+    """Create those of the topics that are missing."""
     configure_logs("warning")
     settings = load_settings()
     settings.require_kafka()
@@ -33,7 +33,7 @@ def create_topics(partitions: int, replication_factor: int | None) -> None:
         created = create_missing_topics(settings, partitions, replication_factor or BROKER_DEFAULT)
     except KafkaError as error:
         raise click.ClickException(f"Kafka did not create the topics: {error}") from None
-    print_json(created=created, existing=sorted(PUBLIC_EVENTS.keys() - created))
+    print_json(created=created, existing=sorted(kafka_topics(settings) - {*created}))
 
 
 @kafka.command()

@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from portal.cli import backups, companies, database, kafka, operators, running, sms, users
+from portal.cli import apps, backups, companies, database, kafka, operators, running, sms, users
 from portal.core.backups import BackupError
 from portal.core.database import first_line
 from portal.core.embedded import EmbeddedError
@@ -30,6 +30,7 @@ from portal.settings import SettingsError
         operators.operator,
         users.user,
         users.token,
+        apps.apps,
         sms.sms,
         kafka.kafka,
     ]

@@ -18,6 +18,7 @@ from flask import current_app
 from portal.cli.operating import application, require_current_schema
 from portal.cli.processes import tune_garbage_collection
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
+from portal.cli.sample_app import serving_sample_app
 from portal.cli.sample_console import seed_sample_console
 from portal.cli.slow_clients import MAX_CONNECTIONS
 from portal.cli.supervisor import Child, supervise
@@ -110,10 +111,11 @@ def demo(port: int) -> None:
     with application(own) as settings:
         schema.migrate()
         note_served_url(settings)
-        seed_sample_agency()
+        owner = seed_sample_agency()
         seed_sample_console()
         children = [_web_server("demo_app", address, port, workers=1), _WORKER]
-        _supervise(children, settings, (address, port), ready, embedded=True)
+        with serving_sample_app(owner, url):
+            _supervise(children, settings, (address, port), ready, embedded=True)
 
 
 @click.command()

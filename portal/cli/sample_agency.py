@@ -10,6 +10,7 @@ from portal.companies.access import Actor
 from portal.companies.lifecycle import CompanyRequest, create_company
 from portal.companies.memberships import holders_of
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, RoleKind
+from portal.companies.profile import patch_company
 from portal.companies.queries import all_companies
 from portal.companies.roles import roles_of_company
 from portal.core import clock
@@ -39,6 +40,12 @@ class Sample(NamedTuple):
     sms_failure: Reason | None = None
 
 
+_PROFILE = {
+    "city": "Казань",
+    "contactName": "Ольга Смирнова",
+    "contactPhone": OWNER_PHONE,
+    "welcomeText": "Рады видеть вас в команде. Клиенты и объекты ждут в нашей CRM.",
+}
 _SAMPLES = [
     Sample("Дмитрий Соколов", 52, Status.ACCEPTED, as_manager=True),
     Sample("Елена Морозова", 45, Status.ACCEPTED),
@@ -58,18 +65,20 @@ _SAMPLES = [
 ]
 
 
-def seed_sample_agency() -> None:
-    """Adds what is missing, so an interrupted first start does no harm."""
+def seed_sample_agency() -> Actor:
+    """Adds what is missing, so an interrupted first start does no harm. Returns its owner."""
     fields = {"name": "Дом у реки", "ownerPhone": OWNER_PHONE, "ownerName": "Ольга Смирнова"}
     with clock.set_back(timedelta(days=60)), transaction():
         if not all_companies():
-            create_company(CompanyRequest.read(fields))
+            company, founder = create_company(CompanyRequest.read(fields))
+            patch_company(Actor(founder.id, company.id), _PROFILE)
         company_id = all_companies()[0].id
         (owner_id, *_) = holders_of(company_id, OWNER_ROLE_ID)
         owner = Actor(owner_id, company_id)
         seeded = sum(count_by_status(owner).values())
     for number, sample in list(enumerate(_SAMPLES, start=101))[seeded:]:
         _play_out(owner, f"+79000000{number}", sample)
+    return owner
 
 
 def _play_out(owner: Actor, phone: str, sample: Sample) -> None:

@@ -24,6 +24,11 @@ LEFT JOIN identity.role_definitions ON role_definitions.id = held.role_id
 WHERE users.id = {{users}} ORDER BY role_definitions.created_at, role_definitions.id
 """
 _OF_ONE, _OF_MANY = (_STANDINGS.format(users=u) for u in ("%(users)s", "ANY(%(users)s)"))
+_OF_A_KEY = f"""
+SELECT api_keys.permissions, {_COMPANIES}
+FROM identity.api_keys JOIN identity.companies ON companies.id = company_id
+WHERE api_keys.id = %(key)s AND revoked_at IS NULL
+"""
 _UNCHANGED = """
 SELECT FROM identity.companies
 WHERE id = %(company)s AND access_version = %(access_version)s AND {go_ahead} FOR KEY SHARE
@@ -38,6 +43,25 @@ class Actor(NamedTuple):
 
     user_id: UUID
     company_id: UUID
+
+    @property
+    def key_id(self) -> UUID | None:
+        return None
+
+
+class KeyActor(Actor):
+    """A company's key. `user_id` is its maker, for records that must name a person."""
+
+    _key_id: UUID
+
+    def __new__(cls, user_id: UUID, company_id: UUID, key_id: UUID) -> "KeyActor":
+        actor = super().__new__(cls, user_id, company_id)
+        actor._key_id = key_id
+        return actor
+
+    @property
+    def key_id(self) -> UUID:
+        return self._key_id
 
 
 class Lock(enum.Enum):
@@ -54,11 +78,19 @@ class Access:
     company: Company
     roles: tuple[Role, ...]
     permissions: frozenset[str]  # as they were when read, even if a role is edited afterwards
+    key_id: UUID | None = None  # if a company's key holds them, and not the person
 
     @classmethod
     def through(cls, roles: Iterable[Role], user_id: UUID, company: Company) -> "Access":
         held = tuple(roles)
-        return cls(user_id, company, held, frozenset(p for role in held for p in role.permissions))
+        permissions = frozenset(p for role in held for p in company.permissions_of(role))
+        return cls(user_id, company, held, permissions)
+
+    @property
+    def actor(self) -> Actor:
+        if self.key_id:
+            return KeyActor(self.user_id, self.company.id, self.key_id)
+        return Actor(self.user_id, self.company.id)
 
     @property
     def role_ids(self) -> set[UUID]:
@@ -73,13 +105,17 @@ class Access:
         """Events hold invitees' phones, so they are only for those who may see the list."""
         return self.can(Permission.MANAGE_USERS, Permission.MANAGE_INTEGRATIONS)
 
+    @property
+    def manages_anything(self) -> bool:
+        return not self.permissions.isdisjoint(Permission)
+
     def can(self, *permissions: Permission) -> bool:
         return self.permissions.issuperset(permissions)
 
     def covers(self, role: Role) -> bool:
         """Nobody grants a permission they lack, and only an owner makes an owner."""
-        if role.id == OWNER_ROLE_ID:
-            return self.is_owner
+        if self.is_owner or role.id == OWNER_ROLE_ID:
+            return self.is_owner  # who also holds a permission that no role has had yet
         return self.permissions.issuperset(role.permissions)
 
     def outranks(self, other: "Access") -> bool:
@@ -107,6 +143,8 @@ _NOBODY = Standing(None, None)
 
 
 def standing_of(actor: Actor) -> Standing:
+    if actor.key_id:
+        return _standing_of_key(actor)
     rows = run(_OF_ONE, company=actor.company_id, users=actor.user_id)
     return _standings(rows).get(actor.user_id, _NOBODY)
 
@@ -168,6 +206,14 @@ def access_of_each(user_ids: Collection[UUID], company: Company) -> dict[UUID, A
         user_id: found.get(user_id, _NOBODY).access or Access.through([], user_id, company)
         for user_id in user_ids
     }
+
+
+def _standing_of_key(actor: Actor) -> Standing:
+    for ceiling, *columns in run(_OF_A_KEY, key=actor.key_id):
+        company = _COMPANIES.copy_of(columns)
+        held = frozenset(company.all_permissions if ceiling is None else ceiling)
+        return Standing(None, Access(actor.user_id, company, (), held, actor.key_id))
+    return _NOBODY
 
 
 def _standings(rows: Rows) -> dict[UUID, Standing]:

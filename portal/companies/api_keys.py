@@ -1,30 +1,39 @@
-"""Keys with which a program acts as the member who made them, in that one company."""
+"""Keys for programs. A company's key has scopes and outlives its maker; a member's acts as them."""
 
-import hashlib
+import enum
 from collections.abc import Collection
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, func, select, update
+from pydantic import AfterValidator, AwareDatetime, Field
+from sqlalchemy import ColumnElement, Text, func, select, update
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.tokens import Bearer
-from portal.companies.access import Access, Actor, Lock, access_of_each, authorize_integrations
+from portal.companies.access import (
+    Access,
+    Actor,
+    Lock,
+    access_of_each,
+    authorize_integrations,
+    note_access_change,
+)
 from portal.companies.events import Cause, IntegrationChanged
+from portal.companies.shown_once import hash_of, is_second_tap, secret_from_form
 from portal.core import clock, statements
 from portal.core.database import Model, db, is_one_of, references, transaction
 from portal.core.documents import Name, Request
 from portal.core.errors import InvalidInput, Refusal, Unauthorized
 from portal.core.events import Change, record
 from portal.core.i18n import N_, gettext
-from portal.core.signing import keyed_hash
 
 KEY_PREFIX = "apk_"
 MAX_KEYS = 20
 
 _HINT_LENGTH = len(KEY_PREFIX) + 6
-_DOUBLE_TAP_WINDOW = timedelta(seconds=30)
+_LONGEST_LIFE = timedelta(days=36525)
 _LAST_USE_PRECISION = timedelta(minutes=1)  # or every request would write
 
 
@@ -40,6 +49,14 @@ class KeyAlreadyShown(Refusal):
     message = N_("A key is shown only once. If you did not save it, revoke it and make another")
 
 
+class Scope(enum.StrEnum):
+    READ_INVITATIONS = "invitations:read"
+    WRITE_INVITATIONS = "invitations:write"
+    READ_MEMBERS = "members:read"
+    WRITE_MEMBERS = "members:write"
+    READ_EVENTS = "events:read"
+
+
 class ApiKey(Model):
     __tablename__ = "api_keys"
 
@@ -53,11 +70,22 @@ class ApiKey(Model):
     last_used_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
 
+    # A company's key alone has these.
+    scopes: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    # What its maker held, which bounds the roles it gives and takes. An owner's is unbounded.
+    permissions: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    expires_at: Mapped[datetime | None]
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= clock.now()
+
 
 _IS_LIVE = ApiKey.revoked_at.is_(None)
+_IS_A_MEMBERS = ApiKey.scopes.is_(None)
 _BY_HASH = """
-SELECT id, user_id, company_id, last_used_at FROM identity.api_keys
-WHERE secret_hash = %(hash)s AND revoked_at IS NULL
+SELECT id, user_id, company_id, scopes, last_used_at FROM identity.api_keys
+WHERE secret_hash = %(hash)s AND revoked_at IS NULL AND coalesce(expires_at > %(now)s, true)
 """
 
 
@@ -66,21 +94,52 @@ class KeyRequest(Request):
     form_id: UUID
 
 
+def _in_the_future(moment: datetime) -> datetime:
+    if not clock.now() < moment < clock.now() + _LONGEST_LIFE:
+        raise ValueError(gettext("Choose a time in the next hundred years"))
+    return moment.astimezone(UTC)
+
+
+class CompanyKeyRequest(Request):
+    name: Name
+    scopes: list[Scope] = Field(min_length=1, max_length=20)
+    expires_at: Annotated[AwareDatetime, AfterValidator(_in_the_future)] | None = None
+
+
 class NewKey(NamedTuple):
     key: ApiKey
     secret: str
 
 
-def create_key(actor: Actor, fields: object) -> NewKey:
-    """The secret follows from the form's id, which is not stored.
+class KeyInUse(NamedTuple):
+    id: UUID
+    bearer: Bearer
+    scopes: list[str] | None  # none for a member's key
 
-    A browser shows only the answer to the second of two taps, so both must give the same key.
-    """
+
+def create_key(actor: Actor, fields: object) -> NewKey:
+    """One that acts as its maker."""
     authorize_integrations(actor, Lock.EXCLUSIVE)
-    request, now = KeyRequest.read(fields), clock.now()
-    secret = KEY_PREFIX + keyed_hash("api key", str(actor), str(request.form_id)).hex()[:48]
-    if earlier := db.session.scalar(select(ApiKey).where(ApiKey.secret_hash == _hash(secret))):
-        if earlier.revoked_at or now > earlier.created_at + _DOUBLE_TAP_WINDOW:
+    request = KeyRequest.read(fields)
+    return _issue(actor, request.form_id, ApiKey(name=request.name))
+
+
+def create_company_key(actor: Actor, fields: object, form_id: UUID | None = None) -> NewKey:
+    maker = authorize_integrations(actor, Lock.EXCLUSIVE)
+    request = CompanyKeyRequest.read(fields)
+    key = ApiKey(
+        name=request.name,
+        scopes=[scope.value for scope in Scope if scope in request.scopes],
+        permissions=None if maker.is_owner else sorted(maker.permissions),
+        expires_at=request.expires_at,
+    )
+    return _issue(actor, form_id or uuid4(), key)
+
+
+def _issue(actor: Actor, form_id: UUID, key: ApiKey) -> NewKey:
+    secret, now = KEY_PREFIX + secret_from_form("api key", actor, form_id), clock.now()
+    if earlier := db.session.scalar(select(ApiKey).where(ApiKey.secret_hash == hash_of(secret))):
+        if earlier.revoked_at or not is_second_tap(earlier.created_at):
             raise KeyAlreadyShown
         return NewKey(earlier, secret)
 
@@ -88,15 +147,8 @@ def create_key(actor: Actor, fields: object) -> NewKey:
     if db.session.scalars(live).one() >= MAX_KEYS:
         too_many = gettext("A company can have %(limit)d keys. Revoke one first", limit=MAX_KEYS)
         raise InvalidInput.at("name", too_many)
-    key = ApiKey(
-        id=uuid4(),
-        company_id=actor.company_id,
-        user_id=actor.user_id,
-        name=request.name,
-        hint=secret[:_HINT_LENGTH],
-        secret_hash=_hash(secret),
-        created_at=now,
-    )
+    key.id, key.company_id, key.user_id = uuid4(), actor.company_id, actor.user_id
+    key.hint, key.secret_hash, key.created_at = secret[:_HINT_LENGTH], hash_of(secret), now
     db.session.add(key)
     _record(key, actor.user_id, Cause.KEY_CREATED)
     return NewKey(key, secret)
@@ -116,8 +168,22 @@ def revoke_keys_of(member: Actor, actor_id: UUID | None) -> None:
 
 
 def revoke_keys_of_each(company_id: UUID, makers: Collection[UUID], actor_id: UUID | None) -> None:
-    """A step of taking people's access away. The company is locked."""
-    _revoke((ApiKey.company_id == company_id) & is_one_of(ApiKey.user_id, makers), actor_id)
+    """Those that act as these people: a step of taking their access away. The company is locked."""
+    theirs = _IS_A_MEMBERS & is_one_of(ApiKey.user_id, makers)
+    _revoke((ApiKey.company_id == company_id) & theirs, actor_id)
+
+
+def revoke_every_key(company_id: UUID, actor_id: UUID | None, made_by: UUID | None = None) -> None:
+    """The company's own too. It is locked."""
+    which = ApiKey.company_id == company_id
+    _revoke(which & (ApiKey.user_id == made_by) if made_by else which, actor_id)
+
+
+def keys_by_id(key_ids: Collection[UUID]) -> dict[UUID, ApiKey]:
+    found = (
+        db.session.scalars(select(ApiKey).where(is_one_of(ApiKey.id, key_ids))) if key_ids else ()
+    )
+    return {key.id: key for key in found}
 
 
 def live_keys(access: Access) -> list[ApiKey]:
@@ -127,35 +193,39 @@ def live_keys(access: Access) -> list[ApiKey]:
 
 def keys_without_the_feed(access: Access) -> list[ApiKey]:
     """Their makers may still invite, but no longer manage integrations."""
-    keys = live_keys(access)
+    keys = [key for key in live_keys(access) if key.scopes is None]
     makers = access_of_each({key.user_id for key in keys}, access.company)
     return [key for key in keys if not makers[key.user_id].has_integrations]
 
 
 def read_key(secret: str) -> Bearer:
+    """For programs written against it, which know nothing of scopes."""
+    if (key := use_key(secret)).scopes is not None:
+        raise Unauthorized
+    return key.bearer
+
+
+def use_key(secret: str) -> KeyInUse:
     """The first thing that a request does. It commits the last use: a refused call is one too."""
-    for key_id, user_id, company_id, last_used_at in statements.run(_BY_HASH, hash=_hash(secret)):
-        now = clock.now()
+    now = clock.now()
+    found = statements.run(_BY_HASH, hash=hash_of(secret), now=now)
+    for key_id, user_id, company_id, scopes, last_used_at in found:
         if last_used_at is None or last_used_at < now - _LAST_USE_PRECISION:
             with transaction():
                 db.session.execute(
                     update(ApiKey).where(ApiKey.id == key_id).values(last_used_at=now)
                 )
-        return Bearer(user_id, company_id, is_api_key=True)
+        return KeyInUse(key_id, Bearer(user_id, company_id, is_api_key=True), scopes)
     raise Unauthorized
 
 
 def _revoke(which: ColumnElement[bool], actor_id: UUID | None) -> None:
     revoked = update(ApiKey).where(which, _IS_LIVE).values(revoked_at=clock.now())
     for key in db.session.scalars(revoked.returning(ApiKey)).all():
+        note_access_change(key.company_id)
         _record(key, actor_id, Cause.KEY_REVOKED)
 
 
 def _record(key: ApiKey, actor_id: UUID | None, cause: Cause) -> None:
     payload = IntegrationChanged(company_id=key.company_id, name=key.name)
     record(Change(key.id, payload, actor_id, cause))
-
-
-def _hash(secret: str) -> bytes:
-    """Unkeyed, so keys outlive a change of the portal's own key. They are too long to guess."""
-    return hashlib.sha256(secret.encode()).digest()

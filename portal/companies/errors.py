@@ -56,6 +56,10 @@ class MemberNotFound(Refusal):
     message = N_("This person is not in the team")
 
 
+class MemberChangedMeanwhile(ConcurrencyConflict):
+    message = N_("The member has been changed since you read them, so nothing was saved")
+
+
 class LastOwner(Refusal):
     code = "IDENTITY_LAST_OWNER"
     status = 409

@@ -1,6 +1,7 @@
 """What the log is told about companies, roles, memberships and access."""
 
 import enum
+from datetime import datetime
 from uuid import UUID
 
 from portal.companies.models import MembershipStatus
@@ -39,6 +40,12 @@ class Cause(enum.StrEnum):
     PHONE_SET = "phone_set"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
+    ACCOUNT_CHANGED = "account_changed"
+    MEMBER_EDITED = "member_edited"
+    APP_ADDED = "app_added"
+    APP_EDITED = "app_edited"
+    APP_ROTATED = "app_rotated"
+    APP_DELETED = "app_deleted"
     WEBHOOK_ADDED = "webhook_added"
     WEBHOOK_EDITED = "webhook_edited"
     WEBHOOK_ROTATED = "webhook_rotated"
@@ -68,6 +75,25 @@ class UserAccessChanged(Payload):
     role_ids: list[UUID]
     permissions: list[str]
     version: int
+
+
+class WholeMember(Document):
+    user_id: UUID
+    name: str | None
+    phone_number: str
+    role_ids: list[UUID]
+    joined_at: datetime
+    status: MembershipStatus
+    permissions: list[str]
+    external_id: str | None
+    metadata: dict[str, str]
+    version: int
+
+
+class MemberChanged(WholeMember, Payload):
+    """The whole member, after a change to any part: name and phone too."""
+
+    event_type = "pin.identity.member-changed.v1"
 
 
 class RoleChanged(Payload):
@@ -106,4 +132,4 @@ class MemberHelped(Payload):
 class IntegrationChanged(Payload):
     event_type = "portal.integration-changed"
 
-    name: str  # of an API key, or a webhook's host
+    name: str  # of an API key or an app, or a webhook's host

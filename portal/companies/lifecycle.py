@@ -13,6 +13,7 @@ from portal.companies.access import (
 )
 from portal.companies.changing import record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.member_changes import rename_member
 from portal.companies.memberships import admit
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType
 from portal.companies.profile import TimeZone, change_settings
@@ -58,7 +59,7 @@ def add_owner(company_id: UUID, phone: str, name: str | None) -> User:
     company = to_change(get_company(company_id, Lock.EXCLUSIVE))
     owner = lock_user(find_or_create_user(phone, name).id)
     if name and not owner.name:
-        owner.rename(name)
+        rename_member(owner, name)
     if not access_of(owner.id, company).is_owner:
         admit(company, owner, OWNER_ROLE_ID, invitation_id=None, actor_id=None)
     return owner

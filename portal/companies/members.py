@@ -1,10 +1,11 @@
 """Reads about a company's team."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, case, func, select
+from sqlalchemy import ColumnElement, Select, case, exists, func, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
@@ -16,7 +17,9 @@ from portal.companies.models import (
     Permission,
     RoleAssignment,
 )
+from portal.companies.queries import IS_HELD
 from portal.core.database import db
+from portal.core.documents import ExternalId
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.core.search import SearchText, matches, may_match
 
@@ -35,9 +38,29 @@ class Member:
     phone_number: str
     access: Access
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What the API and the event say of them: the fields of `WholeMember`."""
+        membership = self.membership
+        return {
+            "user_id": membership.user_id,
+            "name": self.name,
+            "phone_number": self.phone_number,
+            "role_ids": [role.id for role in self.access.roles],
+            "joined_at": membership.joined_at,
+            "status": membership.status,
+            "permissions": sorted(self.access.permissions),
+            "external_id": membership.external_id,
+            "metadata": membership.custom_data or {},
+            "version": membership.member_version,
+        }
+
 
 class MemberFilter(PageRequest):
     q: SearchText = ""
+    external_id: ExternalId | None = None
+    role_id: UUID | None = None
+    status: MembershipStatus | None = None
 
 
 def members_seen_by(access: Access) -> ColumnElement[bool]:
@@ -50,7 +73,9 @@ def list_members(
 ) -> Page[Member]:
     access = authorize(actor, Permission.MANAGE_USERS)
     company, wanted = access.company, MemberFilter.read(fields)
-    query = _members(access, Membership.status == status, _matching(access, wanted.q))
+    query = _members(
+        access, Membership.status == (wanted.status or status), *_chosen(access, wanted)
+    )
     page = fetch_page(
         query, wanted, by=(Membership.joined_at, Membership.id), item=lambda *row: row
     )
@@ -94,6 +119,14 @@ def names_in_company(
     return {membership.user_id: (name, phone) for membership, name, phone in rows}
 
 
+def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool]]:
+    yield _matching(access, wanted.q)
+    if wanted.external_id is not None:
+        yield Membership.external_id == wanted.external_id
+    if wanted.role_id:
+        yield exists().where(IS_HELD, RoleAssignment.role_id == wanted.role_id)
+
+
 def _matching(access: Access, search: str) -> ColumnElement[bool]:
     exactly = matches(search, Membership.known_phone, [Membership.name_keys])
     candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
@@ -107,4 +140,5 @@ def _members(
         select(Membership, NAME_IN_TEAM, KNOWN_PHONE)
         .join(User)
         .where(members_seen_by(access), *conditions)
+        .execution_options(populate_existing=True)
     )

@@ -10,9 +10,10 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from portal.accounts.users import User, next_access_versions
-from portal.companies.access import Access, access_of, note_access_change
+from portal.companies.access import Access, access_of, get_company, note_access_change
 from portal.companies.errors import MemberNotFound
 from portal.companies.events import Cause, MembershipChanged, UserAccessChanged
+from portal.companies.member_changes import erase_from_member_events, member_changes
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
 from portal.core import clock
 from portal.core.database import db, is_one_of
@@ -28,6 +29,8 @@ def admit(
     invitation_id: UUID | None,
     actor_id: UUID | None,
     invited_as: str | None = None,
+    external_id: str | None = None,
+    custom_data: dict[str, str] | None = None,
 ) -> Membership:
     """Open or reopen the membership and add the role. The caller has locked the user too."""
     membership = find_membership(company.id, user.id)
@@ -41,6 +44,8 @@ def admit(
         membership.invitation_id, membership.invited_as = invitation_id, None
     membership.invited_as = membership.invited_as or invited_as
     membership.invited_as_key = membership.invited_as and search_key(membership.invited_as)
+    membership.external_id = external_id or membership.external_id
+    membership.custom_data = custom_data or membership.custom_data
     record(_next_version(membership, actor_id, Cause.JOINED, invitation_id))
     assign_roles(company.id, user.id, [role_id])
     record_access(access_of(user.id, company), actor_id, Cause.JOINED)
@@ -79,12 +84,17 @@ def _ending(membership: Membership, user: User, actor_id: UUID | None, cause: Ca
 
 def erase_from_memberships(user_id: UUID | None, phones: Collection[str], placeholder: str) -> None:
     """They have all ended. One may keep a phone that no account has any more."""
-    db.session.execute(
+    erased = db.session.scalars(
         update(Membership)
         .where((Membership.user_id == user_id) | Membership.last_phone.in_(phones))
         .values(last_phone=placeholder, last_name=None, last_search_key="")
-        .values(invited_as=None, invited_as_key=None)
-    )
+        .values(invited_as=None, invited_as_key=None, external_id=None, custom_data=None)
+        .returning(Membership)
+    ).all()
+    erase_from_member_events([membership.id for membership in erased], placeholder)
+    for membership in erased:  # so that a system which mirrors the team forgets them too
+        nothing = Access.through([], membership.user_id, get_company(membership.company_id))
+        record(*member_changes([nothing], None, Cause.ERASED))
 
 
 def active_membership(company_id: UUID, user_id: UUID) -> Membership:
@@ -153,7 +163,8 @@ def record_access_of_each(people: Sequence[Access], actor_id: UUID | None, cause
         )
         for access in people
     )
-    record(*(Change(payload.user_id, payload, actor_id, cause) for payload in payloads))
+    changes = [Change(payload.user_id, payload, actor_id, cause) for payload in payloads]
+    record(*changes, *member_changes(people, actor_id, cause))
 
 
 def _next_version(

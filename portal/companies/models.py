@@ -6,10 +6,11 @@ from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint, text
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.errors import CompanyClosed, CompanySuspended, CompanyTakesNoAgents
+from portal.core.addresses import origin_of
 from portal.core.database import Model, references
 from portal.core.i18n import N_, gettext
 from portal.settings import current_settings
@@ -26,6 +27,11 @@ class Permission(enum.StrEnum):
     MANAGE_USERS = "identity.users.manage"
     MANAGE_ROLES = "identity.roles.manage"
     MANAGE_INTEGRATIONS = "identity.integrations.manage"
+
+
+def is_own_permission(permission: str) -> bool:
+    """A company's own, which the portal carries and gives no meaning."""
+    return not permission.startswith(("identity.", "platform."))
 
 
 class CompanyType(enum.StrEnum):
@@ -76,6 +82,22 @@ class Company(Model):
     welcome_text: Mapped[str | None]
     next_url: Mapped[str | None]
     logo_key: Mapped[str | None]  # of the image, so that its address can be cached for good
+
+    # Copies, so that the one read of a caller's standing has all that an invite needs.
+    own_permissions: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
+    app_origins: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
+
+    @property
+    def all_permissions(self) -> list[str]:
+        return [*(permission.value for permission in Permission), *(self.own_permissions or ())]
+
+    def permissions_of(self, role: "Role") -> list[str]:
+        return self.all_permissions if role.id == OWNER_ROLE_ID else role.permissions
+
+    def may_lead_to(self, address: str) -> bool:
+        """Continue leads only where an owner has said that the company's tools are."""
+        origin = origin_of(address)
+        return origin in self.app_origins or origin == (self.next_url and origin_of(self.next_url))
 
     @property
     def invites_per_day(self) -> int:
@@ -184,6 +206,12 @@ class Membership(Model):
     __table_args__ = (
         UniqueConstraint("user_id", "company_id"),
         Index(None, "company_id", "joined_at", "id"),
+        Index(
+            "ix_agent_memberships_external_id",
+            "company_id",
+            "external_id",
+            postgresql_where="external_id IS NOT NULL",
+        ),
         Index("ix_agent_memberships_counts", "company_id", "status"),
         Index(
             "ix_agent_memberships_search",
@@ -202,7 +230,11 @@ class Membership(Model):
     invited_as_key: Mapped[str | None]
     joined_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
-    version: Mapped[int]
+    version: Mapped[int]  # of its opening and ending
+    member_version: Mapped[int] = mapped_column(server_default="0")  # of all that the API shows
+    external_id: Mapped[str | None]
+    # The API's `metadata`, a name that SQLAlchemy keeps for itself.
+    custom_data: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
     # What the company knew on the last day. It does not learn of later changes to the account.
     last_phone: Mapped[str | None] = mapped_column(String(32))
     last_name: Mapped[str | None]

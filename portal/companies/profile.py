@@ -7,20 +7,28 @@ from importlib.resources import files
 from typing import Annotated
 from uuid import UUID
 
-from pydantic import AfterValidator, Field, HttpUrl, ValidationError
+from pydantic import AfterValidator, Field
 
 from portal.companies.access import Actor, Lock, authorize_owner
 from portal.companies.changing import record_change, settings_of, to_change
 from portal.companies.events import Cause
 from portal.companies.models import Company
 from portal.companies.tax_numbers import read_tax_number
-from portal.core.documents import Name, OptionalName, Request, printable
+from portal.core.addresses import plain_url
+from portal.core.documents import (
+    Name,
+    OptionalName,
+    Paragraphs,
+    Request,
+    VersionRead,
+    at_most,
+    printable,
+)
 from portal.core.i18n import gettext
 from portal.core.phones import read_any_phone
 from portal.core.text import one_line
 from portal.settings import current_settings
 
-MAX_WELCOME_LENGTH = 500
 MAX_URL_LENGTH = 300
 PROFILE_FIELDS = (
     "city",
@@ -49,40 +57,22 @@ def _known_zone(name: str) -> str:
 
 
 def _web_address(written: str) -> str:
-    """People leave out the scheme. A name before an @ is how one host passes for another."""
+    """People leave out the scheme."""
     address = printable(one_line(written)).strip('«»"<>;,. ')
     if not re.match(r"[a-z][a-z+.-]*:(?!\d)", address, re.IGNORECASE):
         address = f"https://{address}"
-    try:
-        url = HttpUrl(address)
-    except ValidationError:
-        url = None
-    is_plain = url and not (url.username or url.password) and _HOST.fullmatch(url.host or "")
-    if not (is_plain and re.fullmatch(r"https?://[^/\\]\S*", address, re.IGNORECASE)):
+    url = plain_url(address)
+    if not (url and _HOST.fullmatch(url.host or "")):
         raise ValueError(gettext("Write an address such as https://example.com"))
-    return _at_most(MAX_URL_LENGTH, address)
-
-
-def _at_most(length: int, text: str) -> str:
-    if len(text) > length:
-        raise ValueError(gettext("Use at most %(max_length)s characters", max_length=length))
-    return text
-
-
-def _paragraphs(written: str) -> str:
-    lines = (printable(one_line(line)) for line in written.splitlines())
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-    return _at_most(MAX_WELCOME_LENGTH, text)  # only now, as a form doubles each line break
+    return at_most(MAX_URL_LENGTH, address)
 
 
 def _unless_blank(read: Callable[[str], str]) -> AfterValidator:
     return AfterValidator(lambda text: read(text) if one_line(text or "") else None)
 
 
-VersionRead = Annotated[int, Field(ge=0, lt=2**53, strict=True)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 _Line = Annotated[str, Field(max_length=MAX_URL_LENGTH)] | None
-_Text = Annotated[str, Field(max_length=20 * MAX_WELCOME_LENGTH)] | None
 
 
 class CompanyPatch(Request):
@@ -95,7 +85,7 @@ class CompanyPatch(Request):
     tax_number: Annotated[_Line, _unless_blank(read_tax_number)] = None
     contact_name: OptionalName = None
     contact_phone: Annotated[_Line, _unless_blank(read_any_phone)] = None
-    welcome_text: Annotated[_Text, _unless_blank(_paragraphs)] = None
+    welcome_text: Paragraphs = None
     next_url: Annotated[_Line, _unless_blank(_web_address)] = None
     version: VersionRead | None = None
 

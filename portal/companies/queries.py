@@ -11,7 +11,7 @@ from portal.companies.access import Access
 from portal.companies.models import Company, Membership, MembershipStatus, Role, RoleAssignment
 from portal.core.database import db, is_one_of
 
-_IS_HELD = and_(
+IS_HELD = and_(
     RoleAssignment.user_id == Membership.user_id,
     RoleAssignment.company_id == Membership.company_id,
     RoleAssignment.ended_at.is_(None),
@@ -19,7 +19,7 @@ _IS_HELD = and_(
 _COMPANIES_AND_ROLES = (
     select(Company, Role)
     .join_from(Company, Membership)
-    .outerjoin(RoleAssignment, _IS_HELD)
+    .outerjoin(RoleAssignment, IS_HELD)
     .outerjoin(Role, Role.id == RoleAssignment.role_id)
     .where(Membership.user_id == bindparam("user"), Membership.status == MembershipStatus.ACTIVE)
     .order_by(Membership.joined_at, Role.created_at, Role.id)

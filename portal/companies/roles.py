@@ -30,6 +30,7 @@ from portal.companies.models import (
     RoleKind,
     RoleStatus,
 )
+from portal.companies.own_permissions import AnyPermission, gather_own_permissions
 from portal.companies.role_names import next_twin_number, require_free_name
 from portal.core import clock
 from portal.core.database import db
@@ -46,11 +47,11 @@ _ROLE = f"SELECT {_ROLES} FROM identity.role_definitions WHERE id = %(id)s"
 
 class RoleRequest(Request):
     name: Name
-    permissions: list[Permission] = []  # noqa: RUF012 - pydantic copies it
+    permissions: list[AnyPermission] = []  # noqa: RUF012 - pydantic copies it
 
     @property
     def sorted_permissions(self) -> list[str]:
-        return sorted({permission.value for permission in self.permissions})
+        return sorted({str(permission) for permission in self.permissions})
 
 
 def get_role(role_id: UUID) -> Role:
@@ -154,6 +155,8 @@ def define_role(
     """An internal role, or with no company a platform role."""
     role = _new_role(company_id, request)
     record_role(role, actor_id, Cause.ROLE_CREATED)
+    if company_id:
+        gather_own_permissions(company_id, actor_id)
     return role
 
 

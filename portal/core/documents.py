@@ -1,5 +1,6 @@
 """The JSON shapes that cross the portal's edge: requests coming in, documents going out."""
 
+import re
 from functools import cache
 from itertools import islice
 from typing import Annotated, Any, ClassVar, Self
@@ -9,6 +10,7 @@ from pydantic import (
     AliasChoices,
     AliasGenerator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -25,7 +27,9 @@ from portal.core.phones import read_phone
 from portal.core.text import has_control_characters, one_line
 
 MAX_NAME_LENGTH = 120
+MAX_TEXT_LENGTH = 500
 MAX_LIST_LENGTH = 1000
+MAX_METADATA_PAIRS, MAX_METADATA_BYTES = 20, 4096
 _MAX_ECHOED_FIELD_LENGTH = 100
 
 
@@ -33,6 +37,11 @@ class Document(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True
     )
+
+    @classmethod
+    def taken_from(cls, source: object, **given: object) -> Self:
+        """Each field that is not given is the source's attribute of that name."""
+        return cls(**given, **{n: getattr(source, n) for n in cls.model_fields if n not in given})
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -110,7 +119,39 @@ def _required_name(text: str) -> str:
     return name
 
 
+def at_most(length: int, text: str) -> str:
+    if len(text) > length:
+        raise ValueError(gettext("Use at most %(max_length)s characters", max_length=length))
+    return text
+
+
+def _paragraphs(written: str | None) -> str | None:
+    lines = (printable(one_line(line)) for line in (written or "").splitlines())
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    return at_most(MAX_TEXT_LENGTH, text) or None  # only now, as a form doubles each line break
+
+
+def _few_pairs(pairs: object) -> object:
+    """It is one field, so its faults do not quote the caller's keys."""
+    if not isinstance(pairs, dict) or not all(isinstance(v, str) for v in pairs.values()):
+        raise ValueError(gettext("Must be an object whose values are strings"))
+    text = "".join(f"{key}{value}" for key, value in pairs.items())
+    if len(pairs) > MAX_METADATA_PAIRS or len(text.encode(errors="replace")) > MAX_METADATA_BYTES:
+        raise ValueError(gettext("Use at most 20 pairs, and 4 KB in all"))
+    printable(re.sub(r"[\t\r\n]", "", text))
+    return pairs
+
+
 Phone = Annotated[str, AfterValidator(read_phone)]
+Paragraphs = Annotated[
+    Annotated[str, Field(max_length=20 * MAX_TEXT_LENGTH)] | None, AfterValidator(_paragraphs)
+]
+Metadata = Annotated[
+    Annotated[dict[str, str], Field(max_length=MAX_METADATA_PAIRS), BeforeValidator(_few_pairs)]
+    | None,
+    AfterValidator(lambda pairs: pairs or None),
+]
+VersionRead = Annotated[int, Field(ge=0, lt=2**53, strict=True)]
 ExternalId = Annotated[str, Field(max_length=200), AfterValidator(printable)]
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_required_name)]
 OptionalName = Annotated[
@@ -132,6 +173,9 @@ _MESSAGES = {
     "uuid_type": N_("Must be a UUID"),
     "uuid_parsing": N_("Must be a UUID"),
     "bool_type": N_("Must be true or false"),
+    "timezone_aware": N_("Must be a time such as 2027-01-15T09:30:00Z"),
+    "datetime_type": N_("Must be a time such as 2027-01-15T09:30:00Z"),
+    "datetime_from_date_parsing": N_("Must be a time such as 2027-01-15T09:30:00Z"),
     "list_type": N_("Must be a list"),
     "too_short": N_("Must have at least %(min_length)s items"),
     "too_long": N_("Must have at most %(max_length)s items"),

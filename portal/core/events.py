@@ -35,13 +35,16 @@ class Event(Model):
     subject_id: Mapped[UUID]
     company_id: Mapped[UUID]
     actor_id: Mapped[UUID | None]  # none for the operator and for scheduled jobs
+    api_key_id: Mapped[UUID | None]  # with which the actor did it
     payload: Mapped[dict[str, Any]] = mapped_column(JSON)
     cause: Mapped[str | None]  # for history pages; never published
     traceparent: Mapped[str | None]
     created_at: Mapped[datetime]
 
 
-_GIVEN = "type, subject_id, company_id, actor_id, payload, cause, traceparent, created_at"
+_GIVEN = (
+    "type, subject_id, company_id, actor_id, api_key_id, payload, cause, traceparent, created_at"
+)
 _APPEND = f"""
 INSERT INTO identity.events ({_GIVEN}, event_id) SELECT {_GIVEN}, gen_random_uuid()
 FROM json_populate_recordset(NULL::identity.events, %(events)s) WHERE {{go_ahead}} RETURNING true
@@ -63,6 +66,9 @@ class Change:
 
 
 _watchers: ContextVar[tuple[list[Change], ...]] = ContextVar("watchers", default=())
+
+# Like the trace, it belongs to the whole request, and so to every event that the request records.
+key_in_use: ContextVar[UUID | None] = ContextVar("key_in_use", default=None)
 
 
 @contextmanager
@@ -93,6 +99,7 @@ def recording(*changes: Change) -> Step:
             "subject_id": change.subject_id,
             "company_id": change.payload.company_id,
             "actor_id": change.actor_id,
+            "api_key_id": change.actor_id and key_in_use.get(),
             "payload": change.payload,
             "cause": change.cause,
             "traceparent": traceparent,

@@ -1,5 +1,6 @@
 """Russian and English. Messages are written in English and translated by the catalogue."""
 
+import enum
 from functools import cache
 from gettext import NullTranslations
 
@@ -10,6 +11,11 @@ from portal.core import resources
 
 DEFAULT_LANGUAGE = "ru"
 LANGUAGES = {"ru": "Русский", "en": "English"}
+
+
+class Language(enum.StrEnum):
+    RU = "ru"
+    EN = "en"
 
 
 def gettext(message: str, **values: object) -> str:

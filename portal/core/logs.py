@@ -42,6 +42,7 @@ def configure_logs(level: str = "info") -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     # Both report each retry or skipped tick; the jobs log what an operator needs to know.
+    logging.getLogger("authlib").setLevel(logging.WARNING)  # its debug lines quote tokens
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
 

@@ -1,6 +1,8 @@
 """A company's own events, for a program that asks now and then what is new."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 from sqlalchemy import select
 
 from portal.companies.access import Actor, authorize_integrations
@@ -8,13 +10,22 @@ from portal.core.database import db, transaction
 from portal.core.documents import Request
 from portal.core.event_readers import last_unnumbered, number_new_events, wait_for_position
 from portal.core.events import Event
+from portal.core.i18n import gettext
 from portal.core.paging import MAX_PAGE_SIZE
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import ALL_EVENTS, PUBLIC_EVENTS
+
+
+def _known_types(written: str) -> str:
+    types = written.replace(",", " ").split()
+    if not types or not ALL_EVENTS.keys() >= set(types):
+        raise ValueError(gettext("Must be one of: %(expected)s", expected=", ".join(ALL_EVENTS)))
+    return ",".join(types)
 
 
 class FeedRequest(Request):
     after: int = Field(0, ge=0, le=2**63 - 1)
     limit: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
+    types: Annotated[str, Field(max_length=1000), AfterValidator(_known_types)] | None = None
 
 
 def read_feed(actor: Actor, fields: object) -> list[Event]:
@@ -44,6 +55,6 @@ def _page(actor: Actor, wanted: FeedRequest) -> list[Event]:
     query = select(Event).where(
         Event.company_id == actor.company_id,
         Event.position > wanted.after,
-        Event.type.in_(PUBLIC_EVENTS),
+        Event.type.in_(wanted.types.split(",") if wanted.types else PUBLIC_EVENTS),
     )
     return list(db.session.scalars(query.order_by(Event.position).limit(wanted.limit)))

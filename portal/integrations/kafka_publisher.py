@@ -12,7 +12,7 @@ from opentelemetry.trace import SpanKind
 from portal.core.event_readers import KAFKA, Recorded, read_next_batch
 from portal.core.kafka_connection import TIMEOUT_MS, connecting, connection_options
 from portal.core.tracing import spans
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import kafka_topics
 from portal.settings import Settings
 
 PRODUCER_OPTIONS = {
@@ -68,7 +68,8 @@ class KafkaPublisher:
             producer._sender.join(_TIMEOUT_SECONDS)
 
     def _publish(self, events: Sequence[Recorded]) -> None:
-        public = [event for event in events if event.type in PUBLIC_EVENTS]
+        topics = kafka_topics(self._settings)
+        public = [event for event in events if event.type in topics]
         traces = [event.traceparent for event in public if event.traceparent]
         try:
             with spans("kafka publish", traces, SpanKind.PRODUCER):

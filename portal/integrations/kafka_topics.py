@@ -5,7 +5,7 @@ from contextlib import closing
 from kafka import KafkaAdminClient
 
 from portal.core.kafka_connection import connecting, connection_options
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import kafka_topics
 from portal.settings import Settings
 
 BROKER_DEFAULT = -1
@@ -15,7 +15,7 @@ def create_missing_topics(settings: Settings, partitions: int, replication: int)
     """Those that exist are left as they are. Returns the new ones."""
     shape = {"num_partitions": partitions, "replication_factor": replication}
     with connecting(), closing(KafkaAdminClient(**connection_options(settings))) as admin:
-        missing = sorted(PUBLIC_EVENTS.keys() - set(admin.list_topics()))
+        missing = sorted(kafka_topics(settings) - set(admin.list_topics()))
         if missing:
             admin.create_topics(dict.fromkeys(missing, shape))
     return missing

@@ -5,6 +5,7 @@ from uuid import UUID
 from sqlalchemy import select, update
 
 from portal.accounts.users import NameRequest, User, lock_user
+from portal.companies.member_changes import rename_member
 from portal.companies.models import Membership, MembershipStatus
 from portal.core.database import db
 from portal.invitations.model import Invitation, Status, answered_by
@@ -12,7 +13,7 @@ from portal.invitations.model import Invitation, Status, answered_by
 
 def rename_user(user_id: UUID, request: NameRequest) -> None:
     user = lock_user(user_id)
-    user.rename(request.name)
+    rename_member(user, request.name)
     note_account_name(user)
 
 

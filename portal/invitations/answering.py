@@ -41,6 +41,8 @@ def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
         invitation_id=resolved.id,
         actor_id=user.id,
         invited_as=invitation.invitee_name,
+        external_id=invitation.external_id,
+        custom_data=invitation.custom_data,
     )
     note_account_name(user)
     return Accepted(

@@ -7,20 +7,21 @@ from uuid import UUID
 from pydantic import Field
 from sqlalchemy import select
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.models import Permission
 from portal.companies.queries import phones_of_members
 from portal.core.database import db
 from portal.core.documents import Document, Request
 from portal.core.errors import InvalidInput, Refusal
-from portal.core.idempotency import Attempt, run_once
+from portal.core.idempotency import run_once
 from portal.core.metrics import INVITES
 from portal.core.phones import is_erased
+from portal.invitations.corrections import integrators_part, last_words, replacements
 from portal.invitations.corrections import invite_instead as invite_instead  # its released home
-from portal.invitations.corrections import last_words, replacements
 from portal.invitations.errors import AlreadyCorrected, AlreadyMember
 from portal.invitations.inviting import (
     InviteRequest,
+    attempt_by,
     counting_refusals,
     invite_each,
     take_turns_with_batches,
@@ -72,7 +73,7 @@ def invite_batch(actor: Actor, fields: object, idempotency_key: str | None) -> B
 
     with counting_refusals(actor):
         access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-        attempt = Attempt(idempotency_key, "invite batch", *actor)
+        attempt = attempt_by(actor, "invite batch", idempotency_key)
         return run_once(attempt, read_items, invite_items, BatchResult).result
 
 
@@ -104,7 +105,7 @@ def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitat
         elif invitation.phone_number in members:
             refusals.append(AlreadyMember())
         else:
-            requests.append(_same_terms(invitation))
+            requests.append(_same_terms(access, invitation))
     return [*invite_each(access, requests), *refusals]
 
 
@@ -123,6 +124,8 @@ def _item_result(outcome: Invitation | Refusal) -> ItemInvited | ItemRefused:
     return ItemRefused(code=outcome.code, title=title)
 
 
-def _same_terms(earlier: Invitation) -> InviteRequest:
-    terms = earlier.fields(InviteRequest.model_fields, expires_in_days=earlier.days)
-    return InviteRequest.model_construct(**terms)
+def _same_terms(access: Access, earlier: Invitation) -> InviteRequest:
+    """A manager asks for this one, so its SMS goes even if a program passed the first link on."""
+    days, fields = earlier.days, InviteRequest.model_fields
+    given = {"expires_in_days": days, "send_sms": True, **integrators_part(access, earlier)}
+    return InviteRequest.model_construct(**earlier.fields(fields, **given))

@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from pydantic.alias_generators import to_camel
 from sqlalchemy import select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.events import Cause
 from portal.companies.models import Permission
 from portal.core import clock
@@ -58,7 +59,9 @@ def invite_instead(
     is_same_number = InviteRequest.read(fields).phone_number == wrong.phone_number
     cause = Cause.REPLACED if is_same_number else Cause.NUMBER_FIXED
     revoke_all(actor.company_id, Invitation.id == wrong_id, actor.user_id, cause)
-    invited = invite(actor, {"externalId": wrong.external_id, **fields}, idempotency_key)
+    kept = integrators_part(authorize(actor, Permission.MANAGE_USERS), wrong)
+    kept = {to_camel(name): value for name, value in kept.items()}
+    invited = invite(actor, {**kept, **fields}, idempotency_key)
 
     new_id, earlier = invited.invitation_id, db.session.get(Correction, wrong_id)
     if new_id == wrong_id or replacements([new_id]):  # the key of some other, older request
@@ -72,10 +75,22 @@ def invite_instead(
     return invited
 
 
+def integrators_part(access: Access, earlier: Invitation) -> dict[str, object]:
+    """What no form shows, and so passes to an invitation that takes this one's place."""
+    onward = earlier.redirect_url
+    return {
+        "external_id": earlier.external_id,
+        "metadata": earlier.custom_data,
+        "redirect_url": onward if onward and access.company.may_lead_to(onward) else None,
+    }
+
+
 def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
     has = (invitation.phone_number, invitation.target_role_id, invitation.days)
     asked = (wanted.phone_number, wanted.target_role_id, wanted.expires_in_days)
-    return invitation.is_live and has == asked
+    words = {"message", "locale"} & wanted.model_fields_set
+    says_the_same = all(getattr(invitation, name) == getattr(wanted, name) for name in words)
+    return invitation.is_live and has == asked and says_the_same
 
 
 def rename_invitee(actor: Actor, invitation_id: UUID, name: str | None) -> bool:

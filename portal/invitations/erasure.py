@@ -30,6 +30,9 @@ def erase_from_invitations(which: ColumnElement[bool], placeholder: str) -> list
             search_key="",
             account_search_key=None,
             external_id=None,
+            custom_data=None,
+            message=None,
+            redirect_url=None,
         )
     )
     for event in db.session.scalars(select(Event).where(is_one_of(Event.subject_id, ids))):

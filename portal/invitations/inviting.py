@@ -21,6 +21,7 @@ from portal.companies.access import (
 )
 from portal.companies.models import AGENT_ROLE_ID, Permission
 from portal.companies.roles import grantable_by_invitation
+from portal.core.addresses import Address
 from portal.core.database import (
     after_commit,
     conflicts_as_refusals,
@@ -30,9 +31,18 @@ from portal.core.database import (
     take_turns,
     transaction,
 )
-from portal.core.documents import Document, ExternalId, OptionalName, Phone, Request
-from portal.core.errors import Refusal
+from portal.core.documents import (
+    Document,
+    ExternalId,
+    Metadata,
+    OptionalName,
+    Paragraphs,
+    Phone,
+    Request,
+)
+from portal.core.errors import InvalidInput, Refusal
 from portal.core.events import recording
+from portal.core.i18n import Language, gettext
 from portal.core.idempotency import Attempt, run_once
 from portal.core.metrics import INVITES
 from portal.core.statements import Step, all_or_nothing, as_json
@@ -79,7 +89,12 @@ class Invitee(Request):
 
 
 class InviteRequest(Terms, Invitee):
-    pass
+    message: Paragraphs = None
+    locale: Language | None = None
+    redirect_url: Address | None = None
+    metadata: Metadata = None
+    # The default stays out of the fingerprint, so a key stored before this field still replays.
+    send_sms: bool = Field(True, strict=True, exclude_if=bool)
 
 
 class Invited(Document):
@@ -100,7 +115,7 @@ def invite(
     That is why the fields arrive unread: a caller without permission learns nothing about them.
     Outside a transaction it commits by itself. `standing` saves a read to a caller who has it.
     """
-    attempt = Attempt(idempotency_key, "invite", *actor)
+    attempt = attempt_by(actor, "invite", idempotency_key)
     with counting_refusals(actor):
         if not is_in_transaction():
             access = (standing or standing_of(actor)).allowing(Permission.MANAGE_USERS)
@@ -109,6 +124,10 @@ def invite(
                     return invited
         with transaction():
             return _invite_under_lock(actor, fields, attempt)
+
+
+def attempt_by(actor: Actor, route: str, idempotency_key: str | None) -> Attempt:
+    return Attempt(idempotency_key, route, actor.key_id or actor.user_id, actor.company_id)
 
 
 def _invite_at_once(access: Access, request: InviteRequest, attempt: Attempt) -> Invited | None:
@@ -188,7 +207,12 @@ def _drafts(access: Access, requests: Sequence[InviteRequest]) -> list[Invitatio
     access.company.require_open_to_agents()
     role_ids = {request.target_role_id for request in requests}
     refusals = {role_id: _role_refusal(access, role_id) for role_id in role_ids}
-    return [refusals[request.target_role_id] or _draft(access, request) for request in requests]
+    return [
+        _redirect_refusal(access, request)
+        or refusals[request.target_role_id]
+        or _draft(access, request)
+        for request in requests
+    ]
 
 
 def _only(results: list[Invitation | Refusal]) -> Invitation:
@@ -196,6 +220,14 @@ def _only(results: list[Invitation | Refusal]) -> Invitation:
     if isinstance(result, Refusal):
         raise result
     return result
+
+
+def _redirect_refusal(access: Access, request: InviteRequest) -> Refusal | None:
+    """Not part of reading the request, or a replay would fail once the company's tools move."""
+    if request.redirect_url is None or access.company.may_lead_to(request.redirect_url):
+        return None
+    elsewhere = gettext("It must have the origin of the company's nextUrl, or of one of its apps")
+    return InvalidInput.at("redirectUrl", elsewhere)
 
 
 def _role_refusal(access: Access, role_id: UUID) -> Refusal | None:
@@ -210,7 +242,7 @@ def _draft(access: Access, request: InviteRequest) -> Invitation:
     draft = Invitation()
     given = dict(request)  # each field is an argument of the same name
     lifetime = timedelta(days=given.pop("expires_in_days"))
-    draft.issue(Actor(access.user_id, access.company.id), lifetime=lifetime, **given)
+    draft.issue(access.actor, lifetime=lifetime, **given)
     return draft
 
 

@@ -1,19 +1,20 @@
 """The invitation and its transitions."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import CheckConstraint, ColumnElement, Index, String, literal_column, text
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.users import User
 from portal.companies.access import Actor
 from portal.core import clock
-from portal.core.database import Model, references
+from portal.core.database import Model, is_one_of, references
 from portal.core.phones import is_erased
 from portal.core.text import search_key
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
@@ -111,7 +112,14 @@ class Invitation(Model):
     account_search_key: Mapped[str | None]  # of the name that the company sees after an accept
     is_indexed: Mapped[bool] = mapped_column(server_default="false")  # see `searching`
     external_id: Mapped[str | None]
+    # The API's `metadata`, a name that SQLAlchemy keeps for itself.
+    custom_data: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
+    message: Mapped[str | None]
+    locale: Mapped[str | None]
+    redirect_url: Mapped[str | None]
+    send_sms: Mapped[bool] = mapped_column(server_default="true")
     invited_by_user_id: Mapped[UUID] = mapped_column(references("users"))
+    company_key_id: Mapped[UUID | None]  # if a company's key sent it; the inviter is its maker
     accepted_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
     accepted_at: Mapped[datetime | None]
     declined_at: Mapped[datetime | None]
@@ -132,6 +140,12 @@ class Invitation(Model):
         lifetime: timedelta,
         invitee_name: str | None = None,
         external_id: str | None = None,
+        *,
+        metadata: dict[str, str] | None = None,
+        message: str | None = None,
+        locale: str | None = None,
+        redirect_url: str | None = None,
+        send_sms: bool = True,
     ) -> InvitationCreated:
         now = clock.now()
         self.id = uuid4()
@@ -141,7 +155,10 @@ class Invitation(Model):
         self.status = Status.PENDING
         self.expires_at = now + lifetime
         self.name_invitee(invitee_name)
-        self.external_id = external_id
+        self.external_id, self.custom_data = external_id, metadata
+        self.message, self.locale = message, locale
+        self.redirect_url, self.send_sms = redirect_url, send_sms
+        self.company_key_id = inviter.key_id
         self.invited_by_user_id = self.created_by_user_id = inviter.user_id
         self.created_at = self.updated_at = now
         self.version, self.is_indexed = 1, False
@@ -235,6 +252,11 @@ IS_ANSWERED = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
 
 def answered_by(user_id: UUID) -> ColumnElement[bool]:
     return IS_ANSWERED & (Invitation.updated_by_user_id == user_id)
+
+
+def sent_by(user_ids: Collection[UUID]) -> ColumnElement[bool]:
+    """Themselves: what a company's key sends does not depend on its maker."""
+    return is_one_of(Invitation.invited_by_user_id, user_ids) & Invitation.company_key_id.is_(None)
 
 
 def is_overdue() -> ColumnElement[bool]:

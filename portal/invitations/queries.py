@@ -20,6 +20,7 @@ from sqlalchemy import (
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
+from portal.companies.api_keys import ApiKey
 from portal.companies.members import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, Membership, Permission, Role
 from portal.core.database import db, is_one_of
@@ -182,6 +183,9 @@ def _views() -> Select[*tuple[Any, ...]]:
         select(Invitation, Company, Role)
         .add_columns(_of_member(inviter, KNOWN_NAME), _of_member(invitee, KNOWN_NAME))
         .add_columns(_of_member(inviter, NAME_IN_TEAM), _of_member(inviter, KNOWN_PHONE))
+        .add_columns(ApiKey.name)
+        .select_from(Invitation)
+        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
         .join(Company, Company.id == Invitation.company_id)
         .join(Role, Role.id == Invitation.target_role_id)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))

@@ -21,6 +21,7 @@ class Offer:
     can_be_disowned: bool
     expires_at: datetime
     accepted_at: datetime | None
+    message: str | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class InvitationView:
     # For managers, where the inviter's account has no name.
     inviter_name_in_team: str | None = None
     inviter_phone: str | None = None
+    key_name: str | None = None  # of the company's key that sent it
 
     @property
     def name(self) -> str | None:
@@ -42,5 +44,6 @@ class InvitationView:
 
     @property
     def offer(self) -> Offer:
-        around = {"company": self.company, "role": self.role, "inviter_name": self.inviter_name}
+        inviter = None if self.key_name else self.inviter_name  # its maker may have left long ago
+        around = {"company": self.company, "role": self.role, "inviter_name": inviter}
         return Offer(**self.invitation.fields(Offer.__annotations__, **around))

@@ -78,7 +78,7 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
             if message in repeats:
                 room[view.company.id] -= 1
             text = reminder_text if is_reminder else invitation_text
-            texts[message] = text(view.company.name_in_sms, link_to(id_))
+            texts[message] = text(view.company.name_in_sms, link_to(id_), view.invitation.locale)
     return held_back + _take(texts, Kind.INVITATION)
 
 

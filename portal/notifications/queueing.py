@@ -57,7 +57,8 @@ def handle_events(heard: Sequence[Heard]) -> None:
     """The same for the log and for Kafka. An event only says which invitation to look at."""
     traces = {event.id: trace for event, trace in heard if event.status is Status.PENDING}
     if traces and sends_invitations():
-        queue_about(is_one_of(Invitation.id, traces), Kind.INVITATION, traces=traces)
+        wanted = is_one_of(Invitation.id, traces) & Invitation.send_sms
+        queue_about(wanted, Kind.INVITATION, traces=traces)
     if others := {event.id for event, _ in heard if event.status is not Status.PENDING}:
         ended = select(Invitation.id).where(
             is_one_of(Invitation.id, others), ~has_status(Status.PENDING)
@@ -93,6 +94,7 @@ def queue_reminders() -> bool:
         Invitation.expires_at <= clock.now() + REMIND_BEFORE_EXPIRY,
         Invitation.expires_at - Invitation.created_at > REMIND_IF_LONGER_THAN,
         Invitation.company_id.in_(wanted),
+        Invitation.send_sms,
         ~reminded,
     )
     invitation_ids = db.session.scalars(due.limit(_BATCH_SIZE)).all()

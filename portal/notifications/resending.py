@@ -92,8 +92,9 @@ def _resend(
     earlier = db.session.scalars(
         select(Message).where(Message.invitation_id == invitation.id)
     ).all()
-    latest = max([invitation.created_at, *(m.sent_at or m.created_at for m in earlier)])
-    if now < latest + BETWEEN_SMS:
+    first = [invitation.created_at] if invitation.send_sms else []  # it may not be queued yet
+    latest = max([*first, *(m.sent_at or m.created_at for m in earlier)], default=None)
+    if latest and now < latest + BETWEEN_SMS:
         return TooSoon(latest + BETWEEN_SMS - now)
     waiting = [m.id for m in earlier if m.is_waiting and m.kind is not Kind.REMINDER]
     if waiting:

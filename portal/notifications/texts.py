@@ -1,7 +1,8 @@
-"""What the SMS say. Invitations are always Russian: nothing is known of the reader yet."""
+"""What the SMS say. An invitation is Russian unless its sender asked for English."""
 
 import math
 import re
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from portal.accounts.codes import Purpose
@@ -19,12 +20,34 @@ _JOINS_A_LINK = re.compile(r"([.:@。．｡․﹒：＠])(?=[^\s»\"”)])")
 _DIALLABLE = re.compile(r"\+?\d(?:\W*\d){6,}")
 
 
-def invitation_text(company_name: str, link: str) -> str:
-    return _fit("Вас пригласили в {name}. Ответить: {link}", company_name, link)
+class _Wording(NamedTuple):
+    """Not in the catalogue: the language is the invitation's, and not the request's."""
+
+    invitation: str
+    reminder: str
+    nameless: str
 
 
-def reminder_text(company_name: str, link: str) -> str:
-    return _fit("Напоминаем: вас ждут в {name}. Ответить: {link}", company_name, link)
+_RUSSIAN = _Wording(
+    "Вас пригласили в {name}. Ответить: {link}",
+    "Напоминаем: вас ждут в {name}. Ответить: {link}",
+    "агентство",
+)
+_ENGLISH = _Wording(
+    "You are invited to {name}. Answer: {link}",
+    "Reminder: you are invited to {name}. Answer: {link}",
+    "an agency",
+)
+
+
+def invitation_text(company_name: str, link: str, locale: str | None = None) -> str:
+    words = _ENGLISH if locale == "en" else _RUSSIAN
+    return _fit(words.invitation, _harmless(company_name) or words.nameless, link)
+
+
+def reminder_text(company_name: str, link: str, locale: str | None = None) -> str:
+    words = _ENGLISH if locale == "en" else _RUSSIAN
+    return _fit(words.reminder, _harmless(company_name) or words.nameless, link)
 
 
 def code_text(code: str, purpose: Purpose) -> str:
@@ -41,9 +64,8 @@ def parts_of(text: str) -> int:
     return 1 if len(text) <= alone else math.ceil(len(text) / each)
 
 
-def _fit(template: str, company_name: str, link: str) -> str:
+def _fit(template: str, name: str, link: str) -> str:
     """The name gives way, never the link."""
-    name = _harmless(company_name) or "агентство"
     room = _TWO_PARTS - len(template.format(name="", link=link))
     if len(name) > room:
         name = name[: room - 1].rstrip(" .") + "…"

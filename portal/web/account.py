@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from portal.accounts import sessions
 from portal.accounts.users import NameRequest, User, lock_user
+from portal.apps.consents import consents_of, withdraw_consent
 from portal.companies.access import Actor
 from portal.companies.errors import CompanyNotFound, LastOwner, MemberNotFound
 from portal.companies.queries import companies_of
@@ -20,6 +21,7 @@ from portal.web.confirming import NotAgreed, do_as_agreed
 from portal.web.editing import StaleForm, Version, one
 from portal.web.forms import errors_by_field, form_fields, way_back
 from portal.web.visitor import current_session, current_user, sign_out
+from portal.workflows import signing_out
 from portal.workflows.team import foresee_ending, leave_company
 
 bp = Blueprint("account", __name__, url_prefix="/account")
@@ -32,12 +34,14 @@ def show(invalid: InvalidInput | StaleForm | None = None) -> ResponseReturnValue
         active = sessions.sessions_of(user.id)
         companies = companies_of(user.id)
         stopped = companies_stopped_by(user.phone_number)
+        consents = consents_of(user.id)
     page = render_template(
         "account/show.html",
         sessions=active,
         this_session_id=session_id,
         companies=companies,
         stopped=stopped,
+        consents=consents,
         version=_version(user),
         refusal=invalid,
         errors=errors_by_field(invalid),
@@ -64,17 +68,24 @@ def allow_sms(company_id: UUID) -> ResponseReturnValue:
     return redirect(way_back(url_for(".show")), 303)
 
 
+@bp.post("/apps/<id:app_id>/withdraw")
+def withdraw_from_app(app_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        withdraw_consent(current_user().id, app_id)
+    return _back(gettext("The app gets nothing more, and will have to ask again."))
+
+
 @bp.post("/sessions/<id:session_id>/end")
 def end_session(session_id: UUID) -> ResponseReturnValue:
     with transaction():
-        sessions.end_session(current_user().id, session_id)
+        signing_out.end_session(current_user().id, session_id)
     return _back(gettext("That device is signed out."))
 
 
 @bp.post("/sessions/end")
 def end_all_sessions() -> ResponseReturnValue:
     with transaction():
-        sessions.sign_out_everywhere(current_user().id)
+        signing_out.sign_out_everywhere(current_user().id)
         sign_out()
     return redirect("/", 303)
 

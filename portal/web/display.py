@@ -14,6 +14,7 @@ from werkzeug.local import LocalProxy
 from portal.companies.logos import logo_path
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
 from portal.core import resources
+from portal.core.addresses import origin_of
 from portal.core.i18n import LANGUAGES, current_language, gettext
 from portal.core.phones import example_phone, format_phone, is_erased, mask_phone, region_of
 from portal.invitations.inviting import DEFAULT_DAYS, MAX_DAYS
@@ -26,7 +27,7 @@ from portal.settings import current_settings
 from portal.web import demo_inbox, webhook_wording, wording
 from portal.web.code_step import codes_are_held_up
 from portal.web.company_wording import profile_label
-from portal.web.forms import address_with, page_above, way_back
+from portal.web.forms import address_with, page_above, way_back, way_to_an_app
 from portal.web.operator import wording as operator_wording
 from portal.web.polling import is_poll
 from portal.web.second_tap import is_an_answer, new_form_id
@@ -80,6 +81,8 @@ def install_display(app: Flask, *, demo: bool) -> None:
         why_no_code=operator_wording.why_no_code,
         logo_path=logo_path,
         host=host,
+        origin=origin_of,
+        scope_name=wording.scope_name,
         event_name=webhook_wording.event_name,
         why_off=webhook_wording.why_off,
         delivery_status=webhook_wording.delivery_status,
@@ -113,6 +116,7 @@ def install_display(app: Flask, *, demo: bool) -> None:
         OWNER_ROLE_ID=OWNER_ROLE_ID,
         visitor=visitor,
         way_back=way_back,
+        way_to_an_app=way_to_an_app,
     )
 
 
@@ -135,6 +139,8 @@ def person(view: InvitationView) -> str:
 
 def inviter(view: InvitationView) -> str:
     """For managers. An invitee sees the account's own name, or none."""
+    if view.key_name:
+        return gettext("the key %(name)s", name=quoted(view.key_name))
     return name_or_phone(view.inviter_name_in_team, view.inviter_phone or "")
 
 

@@ -69,7 +69,7 @@ def _cells(view: InvitationView, zone: ZoneInfo) -> list[Cell]:
         None if is_erased(invitation.phone_number) else PhoneCell(invitation.phone_number),
         status_name(invitation.current_status),
         view.role.title,
-        view.inviter_name_in_team,
+        view.key_name or view.inviter_name_in_team,
         invitation.created_at.astimezone(zone),
         invitation.expires_at.astimezone(zone),
         link_to(invitation.id) if invitation.is_live else None,

@@ -1,8 +1,9 @@
 """Between HTML forms and actions. Inputs have the API's field names; actions check them."""
 
+import json
 import re
 from pathlib import PurePosixPath
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import quote, urlencode
 
 from flask import current_app, redirect, request, session
 from flask.typing import ResponseReturnValue
@@ -11,6 +12,7 @@ from werkzeug.datastructures import ImmutableMultiDict, MultiDict
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.signing import seal, unseal
 
+_OAUTH = "/oauth/"
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -31,6 +33,11 @@ def form_number(name: str) -> int | str | None:
         return typed or None
 
 
+def form_words(name: str) -> list[str]:
+    """A box that takes several, one to a line or however they were pasted."""
+    return [word for each in request.form.get(name, "").split() if (word := each.strip(",;"))]
+
+
 def form_terms() -> dict[str, object]:
     """The role and the lifetime."""
     return {
@@ -41,13 +48,23 @@ def form_terms() -> dict[str, object]:
 
 def errors_by_field(refusal: Refusal | None) -> dict[str, str]:
     faults = refusal.faults if isinstance(refusal, InvalidInput) else []
-    return {fault.field: fault.message for fault in faults}
+    return {fault.field.partition(".")[0]: fault.message for fault in faults}  # a list has one box
 
 
 def way_back(default: str) -> str:
     """Where the form or link asks to return, if that is on this site."""
     wanted = request.values.get("next", "")
     return wanted if _LOCAL_PATH.fullmatch(wanted) else default
+
+
+def way_to_an_app() -> str | None:
+    """The sign-in that this page is a step of. It travels in the address, and never in a form."""
+    wanted = request.args.get("next", "")
+    return wanted if wanted.startswith(_OAUTH) and _LOCAL_PATH.fullmatch(wanted) else None
+
+
+def leads_to_an_app() -> bool:
+    return request.path.startswith(_OAUTH) or way_to_an_app() is not None
 
 
 def address_with(**changes: str | None) -> str:
@@ -72,14 +89,16 @@ def take_as_typed(fields: MultiDict[str, str]) -> None:
 
 def to_next_step(url: str, **fields: str) -> ResponseReturnValue:
     """The fields travel in the tab's own address, sealed so that only this browser opens them."""
-    sealed = urlencode({"for": seal(_seal_of_this_browser(), urlencode(fields))})
+    sealed = urlencode(
+        {"for": seal(_seal_of_this_browser(), json.dumps(fields, ensure_ascii=False))}
+    )
     return redirect(f"{url}{'&' if '?' in url else '?'}{sealed}", 303)
 
 
 def from_last_step() -> MultiDict[str, str]:
     opened = unseal(_seal_of_this_browser(), request.args.get("for", ""))
-    return MultiDict(parse_qsl(opened or "", keep_blank_values=True))
+    return MultiDict(json.loads(opened or "{}"))
 
 
 def _seal_of_this_browser() -> str:
-    return f"step {session.get('csrf_token')}"
+    return f"fields {session.get('csrf_token')}"

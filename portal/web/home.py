@@ -3,6 +3,7 @@
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from portal.apps.registry import apps_of_each
 from portal.companies.models import Permission
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
@@ -36,5 +37,6 @@ def mine() -> ResponseReturnValue:
     with transaction():
         companies = companies_of(user.id)
         found = waiting_for(user.phone_number, page)
+        apps = apps_of_each([held.company.id for held in companies])
     waiting = Page([view.offer for view in found.items], found.next_cursor)
-    return render_template("home/mine.html", companies=companies, waiting=waiting)
+    return render_template("home/mine.html", companies=companies, apps=apps, waiting=waiting)

@@ -14,6 +14,7 @@ from portal.core.i18n import gettext
 from portal.invitations import corrections
 from portal.invitations.errors import NotPending
 from portal.invitations.inviting import InviteRequest, invite
+from portal.invitations.last_choices import Choices, last_choices, remember_choices
 from portal.invitations.links import link_to
 from portal.invitations.model import Invitation
 from portal.invitations.preview import InvitePreview, live_to, preview_invite
@@ -36,7 +37,15 @@ from portal.workflows.cautions import Caution, cautions_about
 
 bp = company_blueprint("invite", "/invite", Permission.MANAGE_USERS)
 
-_CARRIED = ("phoneNumber", "inviteeName", "targetRoleId", "expiresInDays", "replaces")
+_CARRIED = (
+    "phoneNumber",
+    "inviteeName",
+    "targetRoleId",
+    "expiresInDays",
+    "message",
+    "locale",
+    "replaces",
+)
 
 
 class _Warning(NamedTuple):
@@ -84,7 +93,9 @@ def review() -> ResponseReturnValue:
         preview=preview,
         caution=warning.caution,
         warned=str(warning),
-        sms=None if warning.is_stopped else invitation_text(company.name_in_sms, link_to(uuid4())),
+        sms=None
+        if warning.is_stopped
+        else invitation_text(company.name_in_sms, link_to(uuid4()), preview.request.locale),
         key=uuid4(),  # this page sent twice is one invitation
     )
 
@@ -101,6 +112,7 @@ def send() -> ResponseReturnValue:
                 invited = corrections.invite_instead(actor, replaced_id, _fields(), key)
             else:
                 invited = invite(actor, _fields(), key)
+                remember_choices(actor, invited.invitation_id)
     except Refusal as refusal:
         return _form(refusal)
     return announce_invitation(invited.invitation_id)
@@ -161,7 +173,8 @@ def _preview() -> InvitePreview:
 
 
 def _fields() -> dict[str, object]:
-    return form_fields("phoneNumber", "inviteeName") | form_terms()
+    words = {"message": request.form.get("message"), "locale": request.form.get("locale") or None}
+    return form_fields("phoneNumber", "inviteeName") | form_terms() | words
 
 
 def _replaced_id() -> UUID | None:
@@ -182,6 +195,7 @@ def _form(refusal: Refusal | None = None) -> ResponseReturnValue:
             replaced = get_invitation(current_actor(), corrections.latest_replacement(replaced_id))
             rivals = live_to(replaced.company.id, [replaced.invitation.phone_number])
             others = sum(rival.id != replaced.invitation.id for rival in rivals)
+        choices = Choices.of(replaced.invitation) if replaced else last_choices(current_access())
     if replaced and replaced.role.id not in {role.id for role in roles}:
         roles.append(replaced.role)  # or fixing the name alone would change the role
     if replaced and replaced.invitation.accepted_at:
@@ -190,6 +204,7 @@ def _form(refusal: Refusal | None = None) -> ResponseReturnValue:
     page = render_template(
         "invite/form.html",
         roles=roles,
+        choices=choices,
         replaced=replaced,
         others=others,
         version=replaced and _version(replaced.invitation),

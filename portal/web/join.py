@@ -17,6 +17,7 @@ from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
 from portal.accounts.users import NameRequest, User
+from portal.apps.registry import next_step
 from portal.companies.errors import CompanySuspended
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
@@ -35,9 +36,9 @@ from portal.notifications.stops import (
     stops_on,
 )
 from portal.web.code_step import ask_for_code, challenge_to_sign_in, code_state, enter_code
-from portal.web.forms import errors_by_field, form_fields
+from portal.web.forms import errors_by_field, form_fields, way_to_an_app
 from portal.web.polling import unless_unchanged
-from portal.web.visitor import current_user, visitor
+from portal.web.visitor import current_user, suggest_language, visitor
 
 bp = Blueprint("join", __name__, url_prefix="/i")
 
@@ -57,7 +58,8 @@ def show(link: str) -> ResponseReturnValue:
     if status is Status.ACCEPTED and _is_invitee(view):
         with transaction():
             held = [h for h in companies_of(current_user().id) if h.company.id == view.company.id]
-        return _page("accepted", view, held=held[0] if held else None)
+            onward = next_step(view.company, view.invitation.redirect_url) if held else None
+        return _page("accepted", view, held=held[0] if held else None, onward=onward)
     if status is not Status.PENDING:
         return _page("declined" if _is_invitee(view) else "answered", view)
     if _is_invitee(view):
@@ -105,6 +107,8 @@ def accept(link: str) -> ResponseReturnValue:
                     rename_user(user.id, NameRequest.read(form_fields("name")))
         except InvalidInput as invalid:
             return _page("answer", view, errors=errors_by_field(invalid)), invalid.status
+        if (app_url := way_to_an_app()) and _open(link).invitation.accepted_by_user_id == user.id:
+            return redirect(app_url, 303)
     return _back_to(link)
 
 
@@ -152,6 +156,7 @@ def _open(link: str) -> InvitationView:
         view = invitation_id and find_invitation(invitation_id)
     if not view:
         abort(make_response(render_template("join/damaged.html"), 404))
+    suggest_language(view.invitation.locale)
     return view
 
 

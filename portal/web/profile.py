@@ -7,9 +7,10 @@ from pydantic.alias_generators import to_camel
 from portal.companies import logos
 from portal.companies.access import Lock, authorize_owner
 from portal.companies.models import Company, Permission
-from portal.companies.profile import MAX_WELCOME_LENGTH, PROFILE_FIELDS, patch_company
+from portal.companies.profile import PROFILE_FIELDS, patch_company
 from portal.companies.verification import NothingToCheck, ask_to_be_verified
 from portal.core.database import transaction
+from portal.core.documents import MAX_TEXT_LENGTH
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
 from portal.core.phones import format_phone
@@ -31,7 +32,7 @@ def form(refusal: Refusal | None = None) -> ResponseReturnValue:
         refusal=refusal,
         errors=errors_by_field(refusal),
         logos=logos,
-        MAX_WELCOME_LENGTH=MAX_WELCOME_LENGTH,
+        MAX_TEXT_LENGTH=MAX_TEXT_LENGTH,
     )
     return page, refusal.status if refusal else 200
 

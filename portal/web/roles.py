@@ -22,7 +22,7 @@ from portal.web.dashboard import (
     redirect_if_still_allowed,
 )
 from portal.web.editing import StaleForm, Version, one, ticks
-from portal.web.forms import errors_by_field
+from portal.web.forms import errors_by_field, form_words
 from portal.web.wording import permission_name
 from portal.workflows.consequences import Consequences
 from portal.workflows.roles import archive_role, edit_role
@@ -63,7 +63,10 @@ def form(role_id: UUID | None = None, refusal: Refusal | None = None) -> Respons
 @bp.post("/<id:role_id>")
 def save(role_id: UUID | None = None) -> ResponseReturnValue:
     name = request.form.get("name")
-    fields = {"name": name, "permissions": request.form.getlist("permissions")}
+    fields = {
+        "name": name,
+        "permissions": [*request.form.getlist("permissions"), *form_words("newPermissions")],
+    }
     try:
         with transaction():
             role = _edit(role_id, fields) if role_id else create_role(current_actor(), fields)

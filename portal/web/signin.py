@@ -11,7 +11,14 @@ from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import LANGUAGES
 from portal.web import visitor
 from portal.web.code_step import ask_for_code, challenge_to_sign_in, code_state, enter_code
-from portal.web.forms import errors_by_field, form_fields, from_last_step, to_next_step, way_back
+from portal.web.forms import (
+    errors_by_field,
+    form_fields,
+    from_last_step,
+    to_next_step,
+    way_back,
+    way_to_an_app,
+)
 
 bp = Blueprint("signin", __name__)
 
@@ -33,14 +40,17 @@ def send_code() -> ResponseReturnValue:
     except RateLimited as limited:
         return render_template("signin/phone.html", errors={"phoneNumber": limited.title}), 429
     session["signing_in"] = phone
-    return to_next_step(url_for(".code_form", next=way_back("") or None), phone=phone)
+    return to_next_step(
+        url_for(".code_form", next=way_back("") or None), phone=phone, session=_session_mark()
+    )
 
 
 @bp.route("/sign-in/code", methods=["GET", "POST"])
 def code_form() -> ResponseReturnValue:
     """Each tab has its own number. An address with none means the latest."""
     phone, user = from_last_step().get("phone") or session.get("signing_in"), visitor.visitor()
-    if phone is None or (user and user.phone_number == phone):
+    is_asked_again = way_to_an_app() and from_last_step().get("session") == _session_mark()
+    if phone is None or (user and user.phone_number == phone and not is_asked_again):
         return redirect(url_for(".phone_form", next=way_back("") or None), 303)
     if request.method != "POST":
         return _code_page(phone)
@@ -72,7 +82,7 @@ def use_link(token: str) -> ResponseReturnValue:
 def sign_out() -> ResponseReturnValue:
     with transaction():
         visitor.sign_out()
-    return redirect("/", 303)
+    return redirect(way_back("/"), 303)
 
 
 @bp.post("/language")
@@ -81,6 +91,11 @@ def choose_language() -> ResponseReturnValue:
         with transaction():
             visitor.choose_language(language)
     return redirect(way_back("/"), 303)
+
+
+def _session_mark() -> str:
+    """An app may want a code from someone who is signed in. Entering it starts another session."""
+    return str(visitor.current_session().session_id) if visitor.visitor() else ""
 
 
 def _code_page(phone: str, **context: object) -> str:

@@ -8,6 +8,7 @@ from portal.accounts.sessions import SESSION_LIFETIME
 from portal.settings import Settings, current_settings
 from portal.web import (
     account,
+    apps,
     change_phone,
     company,
     demo_inbox,
@@ -32,11 +33,14 @@ from portal.web import (
     webhooks,
 )
 from portal.web.display import install_display
+from portal.web.forms import leads_to_an_app
+from portal.web.oauth import endpoints as oauth_endpoints
+from portal.web.oauth import pages as oauth
 from portal.web.operator import attention, companies, installation, people, proof
 from portal.web.second_tap import keep_answer, repeat_first_answer
 from portal.web.visitor import cookie_name, identify_visitor
 
-_OWN_PAGES = (signin, start, first_run, join, home, account, change_phone)
+_OWN_PAGES = (signin, start, first_run, join, home, account, change_phone, oauth)
 _CONSOLE = (attention, companies, installation, people, proof)
 _COMPANY_PAGES = (
     overview,
@@ -50,14 +54,12 @@ _COMPANY_PAGES = (
     profile,
     leaving,
     integrations,
+    apps,
     webhooks,
 )
 
+_POLICY = "default-src 'self'; base-uri 'none'; {}frame-ancestors 'none'; object-src 'none'"
 _SECURITY_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'self'; "
-        "frame-ancestors 'none'; object-src 'none'"
-    ),
     "Referrer-Policy": "same-origin",  # with no-referrer, Flask-WTF refuses every POST over https
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
@@ -99,6 +101,7 @@ def install_pages(app: Flask, *, demo: bool) -> None:
 
     app.register_blueprint(health.bp)
     app.register_blueprint(logos.bp)
+    app.register_blueprint(oauth_endpoints.bp)
     app.register_blueprint(sms_reports.bp)
     app.after_request(_add_headers)
     app.after_request(keep_answer)
@@ -107,6 +110,9 @@ def install_pages(app: Flask, *, demo: bool) -> None:
 
 def _add_headers(response: Response) -> Response:
     response.headers.extend(_SECURITY_HEADERS.items())
+    # Browsers hold every redirect after a form to this, and an app's own may lead anywhere.
+    forms = "" if response.mimetype == "text/html" and leads_to_an_app() else "form-action 'self'; "
+    response.headers["Content-Security-Policy"] = _POLICY.format(forms)
     if current_settings().is_https:
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
     is_a_logo = response.mimetype == "image/webp"

@@ -3,15 +3,18 @@
 import secrets
 from datetime import timedelta
 
+import flask_babel
 from flask import Response, after_this_request, g, request, session
 
 from portal.accounts import sessions
 from portal.accounts.sessions import SignedIn
 from portal.accounts.users import User, set_language
+from portal.apps.grants import follow_session
 from portal.core.database import transaction
 from portal.core.errors import Unauthorized
 from portal.core.i18n import LANGUAGES
 from portal.settings import Settings, current_settings
+from portal.workflows.signing_out import end_session
 
 _LONGEST_COOKIE = timedelta(days=400)  # browsers allow no more
 # So that open pages keep working, and a second tap on Sign out is known for one.
@@ -45,9 +48,9 @@ def current_user() -> User:
 
 def sign_in(user: User) -> None:
     """Always a new session, so that an id known before the sign-in is worth nothing after."""
-    _end_current_session()
     browser = browser_token() or secrets.token_urlsafe(24)
     token = sessions.start_session(user.id, browser, request.user_agent.string)
+    _replace_current_session(user, token)
     _set_cookie("session", token, sessions.SESSION_LIFETIME)
     _set_cookie("browser", browser, _LONGEST_COOKIE)
     # A cookie may be only the echo of the account's language at the last sign-in.
@@ -75,7 +78,14 @@ def client_address() -> str:
 
 def chosen_language() -> str | None:
     user = visitor()
-    return (user and user.language) or _language_of_browser()
+    return (user and user.language) or _language_of_browser() or g.get("suggested_language")
+
+
+def suggest_language(language: str | None) -> None:
+    """For this page, unless the person has chosen one."""
+    if language:
+        g.suggested_language = language
+        flask_babel.refresh()
 
 
 def choose_language(language: str) -> None:
@@ -93,7 +103,15 @@ def cookie_name(name: str, settings: Settings) -> str:
 
 def _end_current_session() -> None:
     if signed_in := g.get("signed_in"):
-        sessions.end_session(signed_in.user.id, signed_in.session_id)
+        end_session(signed_in.user.id, signed_in.session_id)
+
+
+def _replace_current_session(user: User, token: str) -> None:
+    """Proving the same phone again signs nobody out of an app."""
+    old: SignedIn | None = g.get("signed_in")
+    if old and old.user.id == user.id and (new := sessions.find_session(token)):
+        follow_session(user.id, old.session_id, new.session_id)
+    _end_current_session()
 
 
 def _language_of_browser() -> str | None:

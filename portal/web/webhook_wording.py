@@ -1,6 +1,7 @@
 """The plain words for what happens to webhooks."""
 
-from portal.companies.events import MembershipChanged, UserAccessChanged
+from portal.apps.models import Logout
+from portal.companies.events import MemberChanged, MembershipChanged, UserAccessChanged
 from portal.core.i18n import N_, gettext
 from portal.integrations.webhooks.destinations import PrivateAddress
 from portal.integrations.webhooks.models import Delivery, DeliveryStatus, WhyOff
@@ -10,6 +11,7 @@ _EVENTS = {
     InvitationChanged.event_type: N_("Invitation changed"),
     MembershipChanged.event_type: N_("Membership changed"),
     UserAccessChanged.event_type: N_("Access changed"),
+    MemberChanged.event_type: N_("The whole member, after any change"),
 }
 
 _WHY_OFF = {
@@ -51,7 +53,7 @@ def delivery_status(status: DeliveryStatus) -> str:
     return gettext(_STATUSES[status])
 
 
-def delivery_result(delivery: Delivery) -> str:
+def delivery_result(delivery: Delivery | Logout) -> str:
     if delivery.failure:
         return gettext(_FAILURES.get(delivery.failure, _OTHER_FAILURE))
     return f"HTTP {delivery.http_status}" if delivery.http_status else ""

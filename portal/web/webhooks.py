@@ -10,7 +10,7 @@ from portal.companies.models import Permission
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import ALL_EVENTS, PUBLIC_EVENTS
 from portal.integrations.webhooks import deliveries, endpoints, signatures
 from portal.integrations.webhooks.models import Endpoint
 from portal.web.dashboard import company_blueprint, current_actor
@@ -51,7 +51,8 @@ def form(endpoint_id: UUID | None = None, refusal: Refusal | None = None) -> Res
     page = render_template(
         "webhooks/form.html",
         endpoint=endpoint,
-        event_types=list(PUBLIC_EVENTS),
+        event_types=list(ALL_EVENTS),
+        usual_types=list(PUBLIC_EVENTS),
         version=endpoint and _version(endpoint),
         refusal=refusal,
         errors=errors_by_field(refusal),

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Iterator
 
+from portal.companies.api_keys import Scope
 from portal.companies.events import (
     Cause,
     CompanyChanged,
     IntegrationChanged,
+    MemberChanged,
     MemberHelped,
     MembershipChanged,
     RoleChanged,
     UserAccessChanged,
 )
-from portal.companies.models import Permission
+from portal.companies.models import Permission, is_own_permission
 from portal.core.i18n import N_, gettext
 from portal.invitations.events import InvitationChanged, InviteeRenamed
 from portal.invitations.model import Status
@@ -44,6 +46,14 @@ _PERMISSIONS = {
     ),
 }
 
+_SCOPES = {
+    Scope.READ_INVITATIONS: N_("See invitations"),
+    Scope.WRITE_INVITATIONS: N_("Invite, resend and revoke"),
+    Scope.READ_MEMBERS: N_("See the team"),
+    Scope.WRITE_MEMBERS: N_("Change and remove members"),
+    Scope.READ_EVENTS: N_("Read the event feed"),
+}
+
 _TRANSITIONS = {
     Status.PENDING: N_("Invitation sent"),
     Status.ACCEPTED: N_("Invitation accepted"),
@@ -66,6 +76,11 @@ _CHANGES: dict[tuple[str, str | None], str] = {
     (MemberHelped.event_type, Cause.PHONE_SET): N_("Number changed"),
     (IntegrationChanged.event_type, Cause.KEY_CREATED): N_("API key created"),
     (IntegrationChanged.event_type, Cause.KEY_REVOKED): N_("API key revoked"),
+    (MemberChanged.event_type, Cause.MEMBER_EDITED): N_("Member's details changed"),
+    (IntegrationChanged.event_type, Cause.APP_ADDED): N_("App registered"),
+    (IntegrationChanged.event_type, Cause.APP_EDITED): N_("App changed"),
+    (IntegrationChanged.event_type, Cause.APP_ROTATED): N_("App's secret replaced"),
+    (IntegrationChanged.event_type, Cause.APP_DELETED): N_("App deleted"),
     (IntegrationChanged.event_type, Cause.WEBHOOK_ADDED): N_("Webhook added"),
     (IntegrationChanged.event_type, Cause.WEBHOOK_EDITED): N_("Webhook changed"),
     (IntegrationChanged.event_type, Cause.WEBHOOK_ROTATED): N_("Webhook secret replaced"),
@@ -142,13 +157,20 @@ def stop_reason(reason: Reason) -> str:
     return gettext(_SMS_REASONS[reason])
 
 
+def scope_name(scope: str) -> str:
+    return gettext(_SCOPES[Scope(scope)])
+
+
 def permission_name(permission: str) -> str:
+    if is_own_permission(permission):
+        return permission
     return gettext(_PERMISSIONS[Permission(permission)][0])
 
 
 def permission_names(permissions: Collection[str]) -> str:
     """The basic one first, as the role's form has them."""
-    return ", ".join(permission_name(known) for known in _PERMISSIONS if known in permissions)
+    known = [permission for permission in _PERMISSIONS if permission in permissions]
+    return ", ".join(map(permission_name, [*known, *sorted({*permissions} - {*known})]))
 
 
 def permission_meaning(permission: str) -> str:

@@ -13,6 +13,8 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
+from portal.apps.grants import sweep_grants
+from portal.apps.logouts import LogoutLane
 from portal.core.database import DATABASE_IS_AWAY, first_line, transaction
 from portal.core.job_runs import JobTally
 from portal.integrations.kafka_publisher import KafkaPublisher
@@ -82,6 +84,8 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
             Job("check-sms", 2, partial(check_next_batch, provider)),
             _reader("queue-webhooks", queue_from_log),
             Job("send-webhooks", _POLL_SECONDS, kept(WebhookLane()).step),
+            Job("send-logouts", 0.5, kept(LogoutLane()).step),
+            Job("end-sign-ins", 60, transaction()(sweep_grants)),
         ]
         if settings.notifications != "off":
             jobs.append(Job("queue-reminders", 60, transaction()(queue_reminders)))

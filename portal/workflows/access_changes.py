@@ -18,7 +18,7 @@ from portal.companies.roles import roles_of_company
 from portal.core.database import is_one_of
 from portal.core.errors import Forbidden
 from portal.integrations.webhooks.endpoints import stop_endpoints_of_each
-from portal.invitations.model import Invitation
+from portal.invitations.model import Invitation, sent_by
 from portal.invitations.revoking import revoke_all
 
 
@@ -89,5 +89,5 @@ def _ways_back(
         if role_ids:
             yield to_them & Invitation.target_role_id.in_(role_ids)
         if permissions:
-            theirs = to_them | is_one_of(Invitation.invited_by_user_id, user_ids)
+            theirs = to_them | sent_by(user_ids)
             yield theirs & granting_any(company.id, permissions)

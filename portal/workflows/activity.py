@@ -8,10 +8,12 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, select
 
 from portal.companies.access import Access, Actor, authorize
+from portal.companies.api_keys import ApiKey, keys_by_id
 from portal.companies.events import (
     Cause,
     CompanyChanged,
     IntegrationChanged,
+    MemberChanged,
     MemberHelped,
     MembershipChanged,
     RoleChanged,
@@ -40,6 +42,7 @@ _TELLS_THE_STORY = (
     Event.type.in_([payload.event_type for payload in _ALWAYS_TOLD])
     | ((Event.type == MembershipChanged.event_type) & Event.cause.in_(_ENDINGS))
     | ((Event.type == UserAccessChanged.event_type) & (Event.cause == Cause.ROLES_SET))
+    | ((Event.type == MemberChanged.event_type) & (Event.cause == Cause.MEMBER_EDITED))
 )
 
 
@@ -53,6 +56,7 @@ class Entry:
     invitation: InvitationView | None
     roles: list[Role]  # a member's, or the one that changed: as the event left them
     role_before: Role | None = None
+    key: ApiKey | None = None  # with which it was done
 
 
 def company_activity(actor: Actor, fields: object) -> Page[Entry]:
@@ -90,6 +94,7 @@ def _entries(access: Access, events: Sequence[Event]) -> list[Entry]:
     everyone = {*member_ids, *(event.actor_id for event in events)}
     people = names_in_company(access, [user_id for user_id in everyone if user_id])
     invitations = views_for(access, {event.subject_id for event in events})
+    keys = keys_by_id({event.api_key_id for event in events if event.api_key_id})
     past = _RolesPast({id_ for ids in role_ids for id_ in ids})
     return [
         Entry(
@@ -99,6 +104,7 @@ def _entries(access: Access, events: Sequence[Event]) -> list[Entry]:
             invitations.get(event.subject_id),
             [past.as_of(event.id, role_id) for role_id in named],
             past.as_of(event.id - 1, event.subject_id) if _edits_a_role(event) else None,
+            keys.get(event.api_key_id) if event.api_key_id else None,
         )
         for event, member_id, named in zip(events, member_ids, role_ids, strict=True)
     ]

@@ -9,6 +9,7 @@ from portal.accounts.codes import Code
 from portal.accounts.sessions import BrowserSession
 from portal.accounts.sign_in_links import SignInLink
 from portal.accounts.submissions import LastSubmission
+from portal.apps.signing_keys import PUBLISHED_AFTER_RETIRING, SigningKey
 from portal.core import clock
 from portal.core.database import Model, db, transaction
 from portal.core.idempotency import IdempotencyRecord
@@ -43,6 +44,7 @@ def _spent_rows() -> dict[type[Model], ColumnElement[bool]]:
         # A draft holds every column of its file, passports and all.
         Draft: (Draft.updated_at < now - 7 * day) & (Draft.sent >= Draft.to_send),
         Message: Message.company_id.is_(None) & (Message.created_at < now - 7 * day),  # codes
+        SigningKey: SigningKey.retired_at < now - PUBLISHED_AFTER_RETIRING,
         Delivery: Delivery.created_at < now - 30 * day,
     }
 

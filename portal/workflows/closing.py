@@ -5,8 +5,10 @@ from uuid import UUID
 
 from sqlalchemy import delete, true
 
+from portal.apps.consents import forget_consents
+from portal.apps.registry import apps_of
 from portal.companies.access import Access, Actor, Lock, authorize_owner
-from portal.companies.api_keys import live_keys, revoke_keys_of_each
+from portal.companies.api_keys import live_keys, revoke_every_key
 from portal.companies.changing import record_change, to_change
 from portal.companies.events import Cause
 from portal.companies.logos import Logo
@@ -37,6 +39,7 @@ class WhatEnds(NamedTuple):
     members: int
     keys: int
     webhooks: int
+    apps: int
 
 
 def what_would_end(access: Access) -> WhatEnds:
@@ -45,6 +48,7 @@ def what_would_end(access: Access) -> WhatEnds:
         count_members(access)[MembershipStatus.ACTIVE],
         len(live_keys(access)),
         sum(not endpoint.why_off for endpoint in endpoints_of(access)),
+        len(apps_of(access.company.id)),
     )
 
 
@@ -64,7 +68,8 @@ def close(locked: Company, actor_id: UUID | None, reason: str | None = None) -> 
     db.session.execute(delete(Draft).where(Draft.company_id == company.id))
     end_every_membership(company, actor_id, Cause.CLOSED)
     revoke_all(company.id, true(), actor_id, Cause.CLOSED)
-    revoke_keys_of_each(company.id, {key.user_id for key in live_keys(everything)}, actor_id)
+    revoke_every_key(company.id, actor_id)
+    forget_consents(company.id)
     for endpoint in endpoints_of(everything):
         stop(endpoint, WhyOff.OWNER_LOST_ACCESS, actor_id)
     record_change(company, actor_id, Cause.STATUS_SET, note=reason)

@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from sqlalchemy import ColumnElement, select, tuple_
 
 from portal.accounts.users import User
+from portal.apps.models import App
 from portal.companies.access import Access, Actor, authorize_owner
 from portal.companies.api_keys import ApiKey
 from portal.companies.changing import record_about
@@ -91,9 +92,13 @@ def _files(access: Access) -> dict[str, _File]:
         "members": _File(
             Membership,
             members_seen_by(access),
-            "id user_id status invitation_id joined_at ended_at",
+            "id user_id status invitation_id external_id joined_at ended_at",
             "joined_at id",
-            (name.label("name"), Membership.known_phone.label("phone_number")),
+            (
+                name.label("name"),
+                Membership.known_phone.label("phone_number"),
+                Membership.custom_data.label("metadata"),
+            ),
         ),
         "role-assignments": _File(
             RoleAssignment,
@@ -104,8 +109,10 @@ def _files(access: Access) -> dict[str, _File]:
             Invitation,
             invitations_seen_by(access),
             "id phone_number invitee_name external_id target_role_id status invited_by_user_id "
-            "accepted_by_user_id created_at expires_at accepted_at declined_at revoked_at",
+            "accepted_by_user_id created_at expires_at accepted_at declined_at revoked_at "
+            "message locale redirect_url send_sms company_key_id",
             "created_at id",
+            (Invitation.custom_data.label("metadata"),),
         ),
         "sms": _File(
             Message,
@@ -119,11 +126,18 @@ def _files(access: Access) -> dict[str, _File]:
         "events": _File(
             Event,
             Event.company_id == id_,
-            "event_id type subject_id actor_id cause payload created_at",
+            "event_id type subject_id actor_id api_key_id cause payload created_at",
             "created_at event_id",
         ),
         "api-keys": _File(
-            ApiKey, ApiKey.company_id == id_, "id name user_id created_at last_used_at revoked_at"
+            ApiKey,
+            ApiKey.company_id == id_,
+            "id name user_id scopes created_at expires_at last_used_at revoked_at",
+        ),
+        "apps": _File(
+            App,
+            App.company_id == id_,
+            "id name redirect_uris home_url backchannel_logout_uri created_at deleted_at",
         ),
         "webhooks": _File(
             Endpoint, Endpoint.company_id == id_, "id url event_types why_off created_at"

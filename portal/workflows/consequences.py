@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from portal.companies.access import Actor, access_of, get_company
-from portal.companies.api_keys import keys_without_the_feed
+from portal.companies.api_keys import keys_without_the_feed, live_keys
 from portal.companies.events import Cause, IntegrationChanged, MembershipChanged, UserAccessChanged
 from portal.core.database import rehearsal
 from portal.core.events import Change, watching_changes
@@ -22,6 +22,7 @@ class Consequences:
     invitation_ids: tuple[UUID, ...] = ()  # revoked
     keys: tuple[str, ...] = ()  # revoked, by name
     keys_off_the_feed: tuple[str, ...] = ()
+    keys_that_stay: tuple[str, ...] = ()  # the company's, whose secrets the leaver has seen
     webhooks: tuple[str, ...] = ()  # turned off, by host
     own_permissions: tuple[str, ...] = ()  # lost by whoever makes the change
     own_ownership: bool = False  # likewise
@@ -44,6 +45,7 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
         action()
     after = access_of(actor.user_id, company)
     revoked = (c.subject_id for c in changes if isinstance(c.payload, InvitationChanged))
+    leavers = {c.payload.user_id for c in changes if isinstance(c.payload, MembershipChanged)}
     return Consequences(
         people=sum(isinstance(change.payload, UserAccessChanged) for change in changes),
         invitation_ids=tuple(sorted(revoked)),
@@ -51,6 +53,9 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
         keys_off_the_feed=tuple(
             key.name for key in keys_without_the_feed(after) if key.id not in were_off
         ),
+        keys_that_stay=tuple(key.name for key in live_keys(after) if key.user_id in leavers)
+        if leavers
+        else (),
         webhooks=_integrations(changes, Cause.WEBHOOK_OFF),
         memberships=tuple(
             c.payload.version for c in changes if isinstance(c.payload, MembershipChanged)

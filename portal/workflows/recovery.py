@@ -4,14 +4,14 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from portal.accounts.sessions import change_phone
 from portal.companies.access import Actor, Lock, get_company
-from portal.companies.api_keys import ApiKey, revoke_keys_of
+from portal.companies.api_keys import ApiKey, revoke_every_key
 from portal.companies.queries import companies_of
 from portal.core.database import db
 from portal.core.documents import Document
 from portal.integrations.webhooks.endpoints import stop_endpoints_of
 from portal.integrations.webhooks.models import Endpoint
+from portal.workflows.phone_change import set_phone
 
 
 class Integration(Document):
@@ -30,18 +30,22 @@ def recover_account(user_id: UUID, phone: str, *, end_integrations: bool) -> Rec
     company_ids = sorted(held.company.id for held in companies_of(user_id))
     for company_id in company_ids:
         get_company(company_id, Lock.EXCLUSIVE)
-    change_phone(user_id, phone)
+    set_phone(user_id, phone, actor_id=None)
 
     recovered = integrations_of(user_id).model_copy(update={"ended": end_integrations})
     if end_integrations:
         for company_id in company_ids:
-            revoke_keys_of(Actor(user_id, company_id), None)
+            revoke_every_key(company_id, None, made_by=user_id)
             stop_endpoints_of(Actor(user_id, company_id), None)
     return recovered
 
 
 def integrations_of(user_id: UUID) -> Recovered:
-    keys = select(ApiKey).where(ApiKey.user_id == user_id, ApiKey.revoked_at.is_(None))
+    # A company's key outlives its maker, and is none of theirs once they have left.
+    in_their_companies = ApiKey.company_id.in_([held.company.id for held in companies_of(user_id)])
+    keys = select(ApiKey).where(
+        ApiKey.user_id == user_id, ApiKey.revoked_at.is_(None), in_their_companies
+    )
     hooks = select(Endpoint).where(Endpoint.owner_id == user_id, Endpoint.why_off.is_(None))
     return Recovered(
         api_keys=[

@@ -7,6 +7,7 @@ from portal.companies.errors import SystemRole
 from portal.companies.events import Cause
 from portal.companies.memberships import end_assignments, holders_of
 from portal.companies.models import Company, Role, RoleKind, RoleStatus
+from portal.companies.own_permissions import gather_own_permissions
 from portal.companies.role_names import read_alike
 from portal.companies.roles import (
     RoleRequest,
@@ -33,6 +34,7 @@ def edit_role(actor: Actor, role_id: UUID, fields: object) -> Role:
         access.require_cover(role)
         if (role.name, role.permissions) != (old_name, old_permissions):
             record_role(role, actor.user_id, Cause.ROLE_EDITED)
+    gather_own_permissions(actor.company_id, actor.user_id)
     if not read_alike(role.name, old_name):  # a twin from before rule 9 may keep its name
         role.twin_number = None
         require_distinct_name(actor.company_id, role)
@@ -61,4 +63,5 @@ def _archive(company: Company, role: Role, by: Access | None) -> None:
         role.status = RoleStatus.ARCHIVED
         record_role(role, actor_id, Cause.ROLE_ARCHIVED)
         end_assignments(company.id, holders, {role.id})
+    gather_own_permissions(company.id, actor_id)
     revoke_all(company.id, Invitation.target_role_id == role.id, actor_id, Cause.ROLE_ARCHIVED)

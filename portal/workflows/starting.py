@@ -5,6 +5,7 @@ from sqlalchemy import select
 from portal.accounts.codes import Challenge, Purpose, issue_code
 from portal.accounts.users import User, find_user, lock_user
 from portal.companies.lifecycle import CompanyRequest, create_company
+from portal.companies.member_changes import rename_member
 from portal.companies.memberships import holders_of
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus
 from portal.core import clock
@@ -96,7 +97,7 @@ def start_agency(founder: User, fields: object) -> Company:
     # Closed ones count, or closing would renew the quota of invitations.
     if sum(not company.is_verified for company in earlier) >= MAX_UNVERIFIED_COMPANIES:
         raise TooManyCompanies
-    founder.rename(request.owner_name)
+    rename_member(founder, request.owner_name)
     note_account_name(founder)
     wanted = CompanyRequest.model_construct(name=request.name, owner_phone=founder.phone_number)
     return create_company(wanted, verified=False).company

@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import get_user, lock_user
+from portal.apps.consents import forget_consents
 from portal.companies.access import (
     Access,
     Actor,
@@ -33,7 +34,7 @@ from portal.companies.roles import assignable_role
 from portal.core.documents import Request
 from portal.core.errors import Forbidden
 from portal.core.paging import Page
-from portal.invitations.model import Invitation
+from portal.invitations.model import Invitation, sent_by
 from portal.invitations.queries import InvitationView, live_among
 from portal.invitations.revoking import revoke_all
 from portal.workflows.access_changes import changing_access
@@ -107,7 +108,7 @@ def preview_removal(actor: Actor, user_id: UUID) -> RemovalPreview:
 def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
     keep_sent = RemovalRequest.read(fields).keep_sent_invitations
-    cause = Cause.LEFT if user_id == actor.user_id else Cause.REMOVED
+    cause = Cause.LEFT if user_id == actor.user_id and not actor.key_id else Cause.REMOVED
     end_membership_of(get_member(actor, user_id).access, access, cause, keep_sent=keep_sent)
 
 
@@ -130,9 +131,10 @@ def end_membership_of(held: Access, by: Access | None, cause: Cause, *, keep_sen
         record_access(held, actor_id, cause)
 
     revoke_keys_of(Actor(user_id, company.id), actor_id)
+    forget_consents(company.id, user_id)
     doomed = _sent_to(user_id)
     if not keep_sent:
-        doomed |= Invitation.invited_by_user_id == user_id
+        doomed |= sent_by([user_id])
     revoke_all(company.id, doomed, actor_id, cause)
 
 

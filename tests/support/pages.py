@@ -1,9 +1,11 @@
 """A browser without JavaScript, which checks the markup of every page it is given."""
 
 from collections import Counter
-from urllib.parse import urlencode
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from bs4 import BeautifulSoup
+from flask.testing import FlaskClient
 from werkzeug.datastructures import MultiDict
 
 from tests.support.races import at_once
@@ -13,13 +15,34 @@ def words(element):
     return " ".join(element.get_text(" ").split())
 
 
+class Left(NamedTuple):
+    """The portal has sent the browser to another site."""
+
+    url: str
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.url).query))
+
+
+class _Leaving(Exception):
+    pass
+
+
+class _WithinThePortal(FlaskClient):
+    def resolve_redirect(self, response, buffered=False):
+        if urlsplit(response.location).netloc not in ("", response.request.host):
+            raise _Leaving(response.location)
+        return super().resolve_redirect(response, buffered)
+
+
 class PageClient:
     def __init__(self, app):
-        self.http = app.test_client()
+        self.http = _WithinThePortal(app, app.response_class, use_cookies=True)
         self.page = None
 
     def get(self, url, **options):
-        return self._show(self.http.get(url, follow_redirects=True, **options))
+        return self._follow(lambda: self.http.get(url, follow_redirects=True, **options))
 
     def post(self, url, data=None, **options):
         """Adds the CSRF token, as the page's own form would."""
@@ -27,7 +50,15 @@ class PageClient:
         if "csrf_token" not in data:
             token = (self.page or self.get("/")).html.select_one("[name=csrf_token]")
             data["csrf_token"] = token["value"]
-        return self._show(self.http.post(url, data=data, follow_redirects=True, **options))
+        return self._follow(
+            lambda: self.http.post(url, data=data, follow_redirects=True, **options)
+        )
+
+    def _follow(self, send):
+        try:
+            return self._show(send())
+        except _Leaving as leaving:
+            return Left(*leaving.args)
 
     def _show(self, response):
         if response.mimetype != "text/html" or not response.data:

@@ -19,6 +19,13 @@ _TIME = "2027-01-15T09:30:00Z"
 _STORED_PHONE = Meaning("E.164, or `erased-…` after the person's erasure.", "+79001234567")
 _VERSION_READ = Meaning("The one that you read. If it is stale, nothing changes.", 1)
 _COMPANIES = ("CompanyDocument", "PlatformCompanyDocument")
+_KEYS = ("CompanyKeyRequest", "KeyDocument", "NewKeyDocument")
+_APPS = ("AppRequest", "AppDocument", "NewAppDocument")
+_INVITATIONS = ("InviteRequest", "InvitationDocument", "OwnInvitationDocument")
+_MEMBERS = ("MemberDocument", "MemberChanged", "MemberFilter")
+_MESSAGE = Meaning(
+    "Plain text for the invitee's page, up to 500 characters.", "Ждём в понедельник."
+)
 _COMPANY_NAME = Meaning("The company's name.", "Дом у реки")
 _COMPANY_STATUS = Meaning("Closed is final, and refuses as Suspended does.", "Active")
 _COMPANY_TYPE = Meaning("Only an Agency, Broker or Partner invites.", "Agency")
@@ -27,6 +34,32 @@ _COMPANY_TYPE = Meaning("Only an Agency, Broker or Partner invites.", "Agency")
 MEANINGS = {
     "acceptedByUserId": Meaning("Who accepted; null until then."),
     "accessToken": Meaning("A JWT for `Authorization: Bearer`.", "eyJhbGciOi…"),
+    "apiKey": Meaning("Shown only now.", "apk_3f9c…"),
+    "apiKeyId": Meaning("The key.", _MEMBERSHIP),
+    "scopes": Meaning("What the key may do.", ["invitations:write", "members:read"]),
+    "lastUsedAt": Meaning("To within a minute; null if never."),
+    **{f"{schema}.name": Meaning("Which program uses it.", "CRM") for schema in _KEYS},
+    **{f"{schema}.expiresAt": Meaning("When it stops working; null if never.") for schema in _KEYS},
+    **{f"{schema}.name": Meaning("What members see it called.", "CRM") for schema in _APPS},
+    "clientId": Meaning("The app's `client_id`.", _MEMBERSHIP),
+    "clientSecret": Meaning("Shown only now.", "5be1…"),
+    "redirectUris": Meaning(
+        "Matched exactly. https, or http on loopback.", ["https://crm.example.com/callback"]
+    ),
+    "homeUrl": Meaning(
+        "Where members open it. By default, the first redirect's origin.", "https://crm.example.com"
+    ),
+    "backchannelLogoutUri": Meaning("Gets a logout token when a sign-in ends."),
+    "locale": Meaning("The language of the SMS and of the first page.", "ru"),
+    "metadata": Meaning(
+        "Up to 20 string pairs, 4 KB in all. The invitee never sees them.", {"desk": "12"}
+    ),
+    "redirectUrl": Meaning("In place of `nextUrl`. It has that origin, or an app's."),
+    "sendSms": Meaning("False: no SMS and no reminder, and you pass the link on.", True),
+    **{f"{schema}.message": _MESSAGE for schema in _INVITATIONS},
+    **{f"{schema}.status": Meaning("Ended, once they have left.") for schema in _MEMBERS},
+    "MemberPatch.version": _VERSION_READ,
+    "types": Meaning("With commas between. By default, the three first types."),
     "after": Meaning("The last position that you have dealt with.", 0),
     "code": Meaning("A stable name to branch on.", "IDENTITY_INVITATION_DUPLICATE"),
     "RoleDocument.code": Meaning("`agent`, `agency-owner`, or a generated one.", "agent"),
@@ -71,7 +104,7 @@ MEANINGS = {
     "invitationId": Meaning("The invitation.", _INVITATION),
     "MembershipChanged.invitationId": Meaning("The last one accepted; null for a founder."),
     "Problem.invitationId": Meaning("For a duplicate, the invitation that waits.", _INVITATION),
-    "invitedByUserId": Meaning("Who invited.", _MANAGER),
+    "invitedByUserId": Meaning("Who invited, or who made the company's key that did.", _MANAGER),
     "inviteeName": Meaning("The company's own note of the name.", "Анна Иванова"),
     "items": Meaning("In order."),
     "joinedAt": Meaning("When the membership last opened.", _TIME),

@@ -12,7 +12,7 @@ from flask import Flask
 from flask_babel import force_locale
 from pydantic.alias_generators import to_camel
 
-from portal.api.bearer import is_open, is_platform, takes_api_keys
+from portal.api.bearer import is_open, is_platform, scopes_that_open, takes_api_keys
 from portal.api.contract.described import DESCRIPTIONS, Description, Key
 from portal.api.contract.fields import meaning_of
 from portal.api.contract.schemas import Json, Schemas
@@ -28,7 +28,7 @@ from portal.core.errors import (
     Unavailable,
 )
 from portal.core.idempotency import KEY_HEADER, KeyReused
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import ALL_EVENTS
 from portal.integrations.webhooks.sending import WebhookBody
 from portal.invitations.events import InvitationChanged
 
@@ -56,7 +56,7 @@ def openapi_document(app: Flask) -> Json:
     routes = list(_routes(app))
     described = [route.description for route in routes]
     models = [model for d in described for model in (d.gives, d.body, d.query) if model]
-    models += [Problem, WebhookBody, *PUBLIC_EVENTS.values()]
+    models += [Problem, WebhookBody, *ALL_EVENTS.values()]
     schemas = Schemas(dict.fromkeys(models), "#/components/schemas")
     an_event = schemas.example(schemas.reference(InvitationChanged))
     schemas.by_name[FeedItem.__name__]["properties"]["data"]["examples"] = [an_event]
@@ -74,20 +74,21 @@ def openapi_document(app: Flask) -> Json:
             "description": _INTRODUCTION,
         },
         "paths": paths,
-        "webhooks": {name: {"post": _webhook(name, schemas)} for name in PUBLIC_EVENTS},
+        "webhooks": {name: {"post": _webhook(name, schemas)} for name in ALL_EVENTS},
         "components": {
             "schemas": schemas.by_name,
             "securitySchemes": {
                 "token": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"},
-                "apiKey": {"type": "http", "scheme": "bearer", "description": "Begins `apk_`."},
-                "operatorKey": {
-                    "type": "http",
-                    "scheme": "bearer",
-                    "description": "Begins `opk_`.",
-                },
+                "apiKey": _key_scheme("Acts as a member. Begins `apk_`."),
+                "companyKey": _key_scheme("A company's, with the scope named. Begins `apk_`."),
+                "operatorKey": _key_scheme("Begins `opk_`."),
             },
         },
     }
+
+
+def _key_scheme(description: str) -> Json:
+    return {"type": "http", "scheme": "bearer", "description": description}
 
 
 def _routes(app: Flask) -> Iterator[_Route]:
@@ -104,12 +105,14 @@ def _operation(route: _Route, schemas: Schemas) -> Json:
     _, section, name = route.endpoint.split(".")
     schemes = ["token", "apiKey"] if takes_api_keys(route.endpoint, route.method) else ["token"]
     schemes += ["operatorKey"] if is_platform(route.endpoint) else []
+    security: list[Json] = [{scheme: []} for scheme in schemes]
+    security += [{"companyKey": [s]} for s in scopes_that_open(route.endpoint, route.method)]
     operation: Json = {
         "operationId": to_camel(f"{section}_{name}"),
         "tags": [section],
         "summary": description.summary,
         "description": route.details,
-        "security": [] if is_open(route.endpoint) else [{scheme: []} for scheme in schemes],
+        "security": [] if is_open(route.endpoint) else security,
         "parameters": list(_parameters(route, schemas)),
         "responses": {str(description.status): _success(description, schemas)}
         | _failures(route, schemas),
@@ -207,7 +210,7 @@ def _problem(refusal: type[Refusal]) -> Json:
 
 
 def _webhook(event_type: str, schemas: Schemas) -> Json:
-    payload = PUBLIC_EVENTS[event_type]
+    payload = ALL_EVENTS[event_type]
     data = schemas.reference(payload)
     schema = schemas.reference(WebhookBody)
     example = schemas.example(schema) | {"type": event_type, "data": schemas.example(data)}

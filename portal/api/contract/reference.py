@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from portal.api.contract.openapi import openapi_document
 from portal.api.contract.schemas import Json, event_schema, name_in
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import ALL_EVENTS
 
 bp = Blueprint("reference", __name__)
 
@@ -33,7 +33,7 @@ def openapi() -> ResponseReturnValue:
 
 @bp.get("/schemas/<event_type>.json")
 def schema(event_type: str) -> ResponseReturnValue:
-    return event_schema(PUBLIC_EVENTS.get(event_type) or abort(404))
+    return event_schema(ALL_EVENTS.get(event_type) or abort(404))
 
 
 @bp.get("/docs")

@@ -16,7 +16,7 @@ from portal.core.errors import InvalidInput, Refusal
 from portal.core.event_readers import last_position, number_new_events
 from portal.core.events import Change, record
 from portal.core.i18n import N_, gettext
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import ALL_EVENTS
 from portal.integrations.webhooks.destinations import read_destination
 from portal.integrations.webhooks.models import Endpoint, WhyOff
 
@@ -31,9 +31,9 @@ class EndpointNotFound(Refusal):
 
 
 def _known_types(chosen: list[str]) -> list[str]:
-    if not chosen or not PUBLIC_EVENTS.keys() >= set(chosen):
+    if not chosen or not ALL_EVENTS.keys() >= set(chosen):
         raise ValueError(gettext("Choose at least one kind of event from the list"))
-    return [event_type for event_type in PUBLIC_EVENTS if event_type in chosen]
+    return [event_type for event_type in ALL_EVENTS if event_type in chosen]
 
 
 class EndpointRequest(Request):

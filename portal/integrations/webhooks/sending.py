@@ -33,8 +33,8 @@ TEST_TYPE = "pin.identity.webhook-test.v1"
 TIMEOUT_SECONDS = 15
 
 _ENDPOINTS_AT_ONCE = 200  # threads start only as they are needed
-_LEASE = timedelta(seconds=2 * TIMEOUT_SECONDS)  # how long a killed worker keeps an endpoint
-_REST_AFTER_FAILURE = timedelta(seconds=1)  # or one that refuses at once would keep a worker busy
+LEASE = timedelta(seconds=2 * TIMEOUT_SECONDS)  # how long a killed worker keeps an endpoint
+REST_AFTER_FAILURE = timedelta(seconds=1)  # or one that refuses at once would keep a worker busy
 _PATIENCE = sum(RETRY_AFTER, timedelta())
 
 log = structlog.get_logger()
@@ -67,7 +67,7 @@ class WebhookLane(Lane):
             if (delivery := db.session.scalar(oldest)) is None:
                 return []  # another worker has just sent it
             event = db.session.get(Event, delivery.event_row_id) if delivery.event_row_id else None
-            endpoint.free_at = now + _LEASE
+            endpoint.free_at = now + LEASE
         return [partial(_deliver, endpoint, delivery, event)]
 
 
@@ -76,7 +76,7 @@ def _due(now: datetime) -> Select[Delivery]:
 
 
 def _deliver(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> None:
-    outcome = _call(_request(endpoint, delivery, event))
+    outcome = guarded_call(_request(endpoint, delivery, event))
     with transaction():
         current = db.session.get(Endpoint, endpoint.id, with_for_update={"key_share": True})
         if current is None:
@@ -111,7 +111,7 @@ def _request(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> htt
     return httpx.Request("POST", endpoint.url, headers=headers, content=body)
 
 
-def _call(request: httpx.Request) -> Reply | NoReply:
+def guarded_call(request: httpx.Request) -> Reply | NoReply:
     """The body of the answer is never read, so the log cannot be made to show someone's page."""
     call = partial(exchange, request, TIMEOUT_SECONDS, max_body_bytes=None)
     if current_settings().webhooks_allow_private:
@@ -132,7 +132,7 @@ def _settle(endpoint: Endpoint, delivery: Delivery, outcome: Reply | NoReply) ->
         return
 
     delivery.fail(now)
-    endpoint.free_at = now + _REST_AFTER_FAILURE
+    endpoint.free_at = now + REST_AFTER_FAILURE
     endpoint.failing_since = endpoint.failing_since or now
     gave_up = delivery.event_row_id and delivery.status is DeliveryStatus.FAILED
     if delivery.http_status == HTTPStatus.GONE:

@@ -9,16 +9,16 @@ from pydantic import Field, StrictBool
 from portal.accounts.operator_log import Deed, log_deed
 from portal.accounts.operators import Operator, authorize_operator
 from portal.accounts.users import User, UserRequest
+from portal.apps.grants import end_void_grants
 from portal.companies import lifecycle
 from portal.companies.access import Lock, get_company
 from portal.companies.changing import record_change, settings_of, to_change
 from portal.companies.events import Cause
 from portal.companies.memberships import holders_of
 from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus
-from portal.companies.profile import VersionRead
 from portal.core import clock
 from portal.core.database import db
-from portal.core.documents import Document, Request, Sentence
+from portal.core.documents import Document, Request, Sentence, VersionRead
 from portal.core.errors import ConcurrencyConflict, InvalidInput
 from portal.core.i18n import N_, gettext
 from portal.core.idempotency import Attempt, run_once
@@ -109,6 +109,7 @@ def set_status(by: Operator, company_id: UUID, status: CompanyStatus, reason: st
         close(company, None, reason)
         log_deed(by, Deed.CLOSED, company_id=company_id, reason=reason)
     elif lifecycle.set_company_status(company_id, status, reason):
+        end_void_grants(company_id=company_id)
         deed = Deed.ACTIVATED if status is CompanyStatus.ACTIVE else Deed.SUSPENDED
         log_deed(by, deed, company_id=company_id, reason=reason)
 

@@ -131,6 +131,6 @@ def _reason(by: Operator, request: Justified) -> str | None:
 
 def _tell_their_companies(user_id: UUID, cause: Cause) -> None:
     """Whoever gets in this way can act there. The reason stays in the operators' log."""
-    run_by_them = (held.company for held in companies_of(user_id) if held.permissions)
+    run_by_them = (held.company for held in companies_of(user_id) if held.manages_anything)
     helped = (MemberHelped(company_id=company.id, user_id=user_id) for company in run_by_them)
     record(*(Change(user_id, payload, None, cause) for payload in helped))

@@ -23,6 +23,7 @@ from portal.accounts.users import (
     find_user,
     lock_user,
 )
+from portal.companies.member_changes import rename_member
 from portal.core import clock
 from portal.core.database import db, take_turns
 from portal.core.documents import Name
@@ -101,7 +102,7 @@ def revoke_operator_key(fields: object) -> None:
 def _appoint(by: Operator, user: User, name: str | None) -> User:
     user = lock_user(user.id)
     if name and not user.name:
-        user.rename(name)
+        rename_member(user, name)
     if not user.is_operator:
         user.is_operator = True
         log_deed(by, Deed.OPERATOR_ADDED, user_id=user.id)

@@ -1,0 +1,1 @@
+"""OpenID Connect: a company's apps, and its members' sign-ins to them."""

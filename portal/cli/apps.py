@@ -1,0 +1,21 @@
+"""The `apps` commands."""
+
+import click
+
+from portal.apps import signing_keys
+from portal.cli.operating import operator_session, print_json
+from portal.core.database import transaction
+
+
+@click.group()
+def apps() -> None:
+    """Look after sign-in to companies' apps."""
+
+
+@apps.command()
+@click.option("--leaked", is_flag=True, help="Stop publishing the earlier keys at once.")
+def rotate_key(leaked: bool) -> None:
+    """Sign with a new key from now on. What the earlier ones signed still verifies."""
+    with operator_session(), transaction():
+        key = signing_keys.rotate_key(withdraw_earlier=leaked)
+    print_json(keyId=key.kid)
