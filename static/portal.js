@@ -15,7 +15,8 @@ document.addEventListener("htmx:before:swap", (event) => {
   const isOvertaken = !poll.isConnected || document.querySelector(".htmx-request:not([data-poll])");
   const region = document.querySelector(poll.getAttribute("hx-target"));
   const inUse = region?.querySelector("[name=selected]:checked, :focus-visible:not(.notice), details[open]");
-  if (isOvertaken || inUse) event.preventDefault();
+  const isWrittenIn = [...(region?.querySelectorAll("textarea") ?? [])].some((box) => box.value);
+  if (isOvertaken || inUse || isWrittenIn) event.preventDefault();
 });
 
 // This page answers a form: Back to it, or a reload, must not ask to send that again.
@@ -68,16 +69,51 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", async ({ target }) => {
-  if (!target.dataset.copy) return;
-  const source = document.getElementById(target.dataset.copy);
-  source.select();
+  if (target.matches("[data-print]")) print();
+  if (!target.matches("[data-copy], [data-copy-text]")) return;
+  const box = document.getElementById(target.dataset.copy);
+  box?.select();
   // The clipboard API exists only on https and loopback.
-  await (navigator.clipboard?.writeText(source.value) ?? document.execCommand("copy"));
+  await (navigator.clipboard?.writeText(box?.value ?? target.dataset.copyText) ?? document.execCommand("copy"));
   target.textContent = target.dataset.done;
   announce(target.dataset.done);
 });
 
-// On a phone the sections scroll sideways: keep the current one in view.
-for (const current of document.querySelectorAll("nav [aria-current]")) {
-  current.parentElement.scrollLeft = current.offsetLeft - 80;
+// A short page opens over this one. Its form is still sent as a page's, and its errors come as one.
+const dialog = document.getElementById("dialog");
+
+async function openAsDialog(url, options) {
+  const answer = await fetch(url, options).catch(() => null);
+  showOffline(!answer);
+  if (!answer) return;
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const main = page.getElementById("main");
+  if (!main?.querySelector("[data-close]")) {
+    // It led elsewhere, with a notice that is now used up.
+    document.getElementById("main").replaceWith(main);
+    history.pushState(null, "", answer.url);
+    addEventListener("popstate", () => location.reload());
+    return htmx.process(main);
+  }
+  dialog.replaceChildren(...main.children);
+  dialog.setAttribute("aria-label", dialog.querySelector("h1").textContent);
+  if (!dialog.open) dialog.showModal();
 }
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-dialog], dialog [data-close]");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (link.matches("[data-close]")) dialog.close();
+  else openAsDialog(link.href);
+});
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (!(form.matches("[data-dialog]") || submitter?.matches("[data-dialog]"))) return;
+  event.preventDefault();
+  const body = new URLSearchParams(new FormData(form, submitter));
+  openAsDialog(submitter?.getAttribute("formaction") ?? form.action, { method: "POST", body });
+});
+
+addEventListener("pageshow", () => dialog?.close()); // after Back, its form has been sent

@@ -17,6 +17,7 @@ _READING = {"GET", "HEAD", "OPTIONS"}
 # For reading and for changing. A company's key opens no other part of the API.
 _SCOPES = {
     "api.invitations": (Scope.READ_INVITATIONS, Scope.WRITE_INVITATIONS),
+    "api.joining": (Scope.READ_INVITATIONS, Scope.WRITE_INVITATIONS),
     "api.events": (Scope.READ_EVENTS, None),
     "api.team.list_members": (Scope.READ_MEMBERS, None),
     "api.team.read_member": (Scope.READ_MEMBERS, None),
@@ -24,7 +25,8 @@ _SCOPES = {
     "api.team.set_roles": (None, Scope.WRITE_MEMBERS),
     "api.team.remove_member": (None, Scope.WRITE_MEMBERS),
 }
-_FOR_ANY_SCOPE = {"api.company.read", "api.team.list_roles"}  # they explain the ids in the rest
+# They explain the ids in the rest.
+_FOR_ANY_SCOPE = {"api.company.read", "api.team.list_roles", "api.offices.index"}
 
 
 def is_open(endpoint: str) -> bool:

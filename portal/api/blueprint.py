@@ -3,14 +3,37 @@
 from flask import Blueprint, abort, request
 from werkzeug.routing import RequestRedirect
 
-from portal.api import auth, company, events, integrations, invitations, me, platform, team
+from portal.api import (
+    auth,
+    company,
+    events,
+    integrations,
+    invitations,
+    joining,
+    me,
+    offices,
+    platform,
+    team,
+)
 from portal.api.bearer import authenticate, forget_key
 from portal.api.contract import reference
 
 api = Blueprint("api", __name__, url_prefix="/api/v1")
 api.before_request(authenticate)
 api.teardown_request(forget_key)
-for routes in (auth, invitations, events, me, team, company, integrations, platform, reference):
+for routes in (
+    auth,
+    invitations,
+    events,
+    me,
+    team,
+    offices,
+    joining,
+    company,
+    integrations,
+    platform,
+    reference,
+):
     api.register_blueprint(routes.bp)
 
 

@@ -11,6 +11,7 @@ from portal.accounts.users import UserType
 from portal.companies.events import WholeMember
 from portal.companies.members import Member
 from portal.companies.models import Company, Role, RoleKind
+from portal.companies.spells import Source
 from portal.core.documents import Document
 from portal.core.events import Event
 from portal.core.i18n import Language
@@ -76,6 +77,8 @@ class InvitationDocument(_AnyInvitation):
     invitee_name: str | None
     external_id: str | None
     metadata: dict[str, str]
+    office_id: UUID | None
+    source: Source
 
 
 class OwnInvitationDocument(_AnyInvitation):

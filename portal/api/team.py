@@ -12,10 +12,10 @@ from portal.api.inputs import json_body, query_fields, query_or_body
 from portal.companies import members, roles
 from portal.companies.access import authorize
 from portal.companies.errors import ROLE_REFUSALS, LastOwner, MemberNotFound
-from portal.companies.member_changes import MemberPatch, patch_member
 from portal.companies.models import Permission
 from portal.core.database import transaction
 from portal.workflows import team
+from portal.workflows.member_edits import MemberPatch, patch_member
 from portal.workflows.roles import archive_role, edit_role
 
 bp = Blueprint("team", __name__, url_prefix="/companies/my")

@@ -47,6 +47,7 @@ class Subject(NamedTuple):
                 "org_name": held.company.name,
                 "roles": [role.code for role in held.roles],
                 "permissions": sorted(held.permissions),
+                "office_id": membership.office_id and str(membership.office_id),
                 "external_id": membership.external_id,
             }
         return {name: value for name, value in claims.items() if value is not None}

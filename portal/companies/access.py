@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
+from sqlalchemy import ColumnElement, true
+from sqlalchemy.orm import QueryableAttribute
+
 from portal.companies.errors import CompanyNotFound
 from portal.companies.models import OWNER_ROLE_ID, Company, Permission, Role
 from portal.core.errors import Forbidden
@@ -15,9 +18,11 @@ from portal.core.statements import Columns, Rows, Step, run
 _COMPANIES, _ROLES = Columns(Company), Columns(Role)
 _COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = %(company)s"
 _STANDINGS = f"""
-SELECT users.id, token_epoch, {_COMPANIES}, {_ROLES}
+SELECT users.id, token_epoch, manages_office_ids, {_COMPANIES}, {_ROLES}
 FROM identity.users
 LEFT JOIN identity.companies ON companies.id = %(company)s
+LEFT JOIN identity.agent_memberships member
+    ON member.user_id = users.id AND member.company_id = %(company)s
 LEFT JOIN identity.role_assignments held
     ON held.user_id = users.id AND held.company_id = %(company)s AND held.ended_at IS NULL
 LEFT JOIN identity.role_definitions ON role_definitions.id = held.role_id
@@ -79,12 +84,20 @@ class Access:
     roles: tuple[Role, ...]
     permissions: frozenset[str]  # as they were when read, even if a role is edited afterwards
     key_id: UUID | None = None  # if a company's key holds them, and not the person
+    office_ids: frozenset[UUID] | None = None  # if they manage only these
 
     @classmethod
-    def through(cls, roles: Iterable[Role], user_id: UUID, company: Company) -> "Access":
+    def through(
+        cls,
+        roles: Iterable[Role],
+        user_id: UUID,
+        company: Company,
+        office_ids: Iterable[UUID] | None = None,
+    ) -> "Access":
         held = tuple(roles)
         permissions = frozenset(p for role in held for p in company.permissions_of(role))
-        return cls(user_id, company, held, permissions)
+        limit = None if office_ids is None else frozenset(office_ids)
+        return cls(user_id, company, held, permissions, office_ids=limit)
 
     @property
     def actor(self) -> Actor:
@@ -109,6 +122,29 @@ class Access:
     def manages_anything(self) -> bool:
         return not self.permissions.isdisjoint(Permission)
 
+    @property
+    def is_limited(self) -> bool:
+        return self.office_ids is not None
+
+    @property
+    def needs_the_whole_company(self) -> bool:
+        """Roles and integrations cannot be managed for one office."""
+        return not self.permissions.isdisjoint({*Permission} - {Permission.MANAGE_USERS})
+
+    @property
+    def open_office_ids(self) -> list[UUID]:
+        """Where they can put someone."""
+        return [id_ for id_ in self.company.office_ids or () if self.reaches([id_])]
+
+    def reaches(self, office_ids: Iterable[UUID | None] | None) -> bool:
+        """None stands for the whole company."""
+        if self.office_ids is None:
+            return True
+        return office_ids is not None and self.office_ids.issuperset(office_ids)
+
+    def within_reach(self, office_id: QueryableAttribute[UUID | None]) -> ColumnElement[bool]:
+        return true() if self.office_ids is None else office_id.in_(sorted(self.office_ids))
+
     def can(self, *permissions: Permission) -> bool:
         return self.permissions.issuperset(permissions)
 
@@ -120,6 +156,8 @@ class Access:
 
     def outranks(self, other: "Access") -> bool:
         """Nobody demotes or removes someone who holds more than they do."""
+        if other.manages_anything and not self.reaches(other.office_ids):
+            return False
         return self.is_owner or (not other.is_owner and self.permissions >= other.permissions)
 
     def require_cover(self, *roles: Role) -> None:
@@ -175,6 +213,13 @@ def authorize_role_change(actor: Actor) -> Access:
     return access
 
 
+def authorize_whole_company(actor: Actor, lock: Lock = Lock.NONE) -> Access:
+    access = authorize(actor, Permission.MANAGE_USERS, lock)
+    if access.is_limited:
+        raise Forbidden
+    return access
+
+
 def authorize_owner(actor: Actor, lock: Lock = Lock.NONE) -> Access:
     access = authorize(actor, Permission.MANAGE_USERS, lock)
     if not access.is_owner:
@@ -219,18 +264,18 @@ def _standing_of_key(actor: Actor) -> Standing:
 def _standings(rows: Rows) -> dict[UUID, Standing]:
     if not rows:
         return {}
-    role_at = 2 + len(_COMPANIES)
-    company = _COMPANIES.copy_of(rows[0][2:role_at]) if rows[0][2] else None
-    epochs, roles, held = {}, dict[UUID, Role](), defaultdict(list)
+    role_at = 3 + len(_COMPANIES)
+    company = _COMPANIES.copy_of(rows[0][3:role_at]) if rows[0][3] else None
+    people, roles, held = {}, dict[UUID, Role](), defaultdict(list)
     for row in rows:
-        epochs[row[0]] = row[1]
+        people[row[0]] = row[1:3]
         if role_id := row[role_at]:
             if role_id not in roles:  # thousands may hold one
                 roles[role_id] = _ROLES.copy_of(row[role_at:])
             held[row[0]].append(roles[role_id])
     return {
         user_id: Standing(
-            epoch, Access.through(held[user_id], user_id, company) if company else None
+            epoch, Access.through(held[user_id], user_id, company, limit) if company else None
         )
-        for user_id, epoch in epochs.items()
+        for user_id, (epoch, limit) in people.items()
     }

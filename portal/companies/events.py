@@ -42,6 +42,11 @@ class Cause(enum.StrEnum):
     KEY_REVOKED = "key_revoked"
     ACCOUNT_CHANGED = "account_changed"
     MEMBER_EDITED = "member_edited"
+    MOVED = "moved"
+    LIMIT_SET = "limit_set"
+    OFFICE_OPENED = "office_opened"
+    OFFICE_RENAMED = "office_renamed"
+    OFFICE_ARCHIVED = "office_archived"
     APP_ADDED = "app_added"
     APP_EDITED = "app_edited"
     APP_ROTATED = "app_rotated"
@@ -87,6 +92,8 @@ class WholeMember(Document):
     permissions: list[str]
     external_id: str | None
     metadata: dict[str, str]
+    office_id: UUID | None
+    manages_office_ids: list[UUID] | None
     version: int
 
 
@@ -101,6 +108,12 @@ class RoleChanged(Payload):
 
     name: str
     permissions: list[str]
+
+
+class OfficeChanged(Payload):
+    event_type = "portal.office-changed"
+
+    name: str
 
 
 class CompanySettings(Document):

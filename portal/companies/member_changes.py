@@ -1,45 +1,18 @@
-"""The event that carries a whole member, and the changes that concern nothing else."""
+"""The event that carries a whole member."""
 
 from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import select, update
 
-from portal.accounts.users import User, lock_user
-from portal.companies.access import Access, Actor, Lock, authorize
-from portal.companies.errors import MemberChangedMeanwhile
+from portal.accounts.users import User
+from portal.companies.access import Access
 from portal.companies.events import Cause, MemberChanged
-from portal.companies.members import KNOWN_PHONE, NAME_IN_TEAM, Member, get_member
-from portal.companies.models import Membership, Permission
+from portal.companies.members import KNOWN_PHONE, NAME_IN_TEAM, Member
+from portal.companies.models import Membership
 from portal.companies.queries import companies_of
 from portal.core.database import db, is_one_of
-from portal.core.documents import ExternalId, Metadata, Request, VersionRead
 from portal.core.events import Change, Event, record
-
-
-class MemberPatch(Request):
-    clearable = frozenset({"external_id", "metadata"})
-
-    external_id: ExternalId | None = None
-    metadata: Metadata = None
-    version: VersionRead | None = None
-
-
-def patch_member(actor: Actor, user_id: UUID, fields: object) -> Member:
-    """Changes only the fields that are sent."""
-    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    patch = MemberPatch.read(fields)
-    get_member(actor, user_id)  # or anyone's account could be locked
-    lock_user(user_id)
-    member = get_member(actor, user_id)
-    membership, was = member.membership, member.facts
-    if patch.version not in (None, membership.member_version):
-        raise MemberChangedMeanwhile
-    membership.external_id = patch.given.get("external_id", membership.external_id)
-    membership.custom_data = patch.given.get("metadata", membership.custom_data)
-    if member.facts != was:
-        record(*member_changes([member.access], actor.user_id, Cause.MEMBER_EDITED))
-    return member
 
 
 def rename_member(user: User, name: str) -> None:

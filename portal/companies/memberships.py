@@ -4,6 +4,7 @@ These are steps of larger actions. The caller has checked permission and locked 
 """
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from sqlalchemy import select, update
@@ -14,11 +15,27 @@ from portal.companies.access import Access, access_of, get_company, note_access_
 from portal.companies.errors import MemberNotFound
 from portal.companies.events import Cause, MembershipChanged, UserAccessChanged
 from portal.companies.member_changes import erase_from_member_events, member_changes
-from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
+from portal.companies.models import (
+    Company,
+    Membership,
+    MembershipStatus,
+    Permission,
+    RoleAssignment,
+)
+from portal.companies.spells import CameBy, begin_spell, end_spells, move
 from portal.core import clock
 from portal.core.database import db, is_one_of
 from portal.core.events import Change, record
-from portal.core.text import search_key
+
+
+class Particulars(NamedTuple):
+    """What an invitation passes on to the membership."""
+
+    external_id: str | None = None
+    custom_data: dict[str, str] | None = None
+    office_id: UUID | None = None
+    manages_office_ids: list[UUID] | None = None
+    came_by: CameBy = CameBy()
 
 
 def admit(
@@ -29,31 +46,54 @@ def admit(
     invitation_id: UUID | None,
     actor_id: UUID | None,
     invited_as: str | None = None,
-    external_id: str | None = None,
-    custom_data: dict[str, str] | None = None,
+    given: Particulars = Particulars(),  # noqa: B008 - immutable
 ) -> Membership:
     """Open or reopen the membership and add the role. The caller has locked the user too."""
-    membership = find_membership(company.id, user.id)
+    membership, was_a_manager = find_membership(company.id, user.id), False
     if membership is None:
         membership = Membership(id=uuid4(), company_id=company.id, user_id=user.id, version=0)
         db.session.add(membership)
-    if membership.status is not MembershipStatus.ACTIVE:
-        membership.status = MembershipStatus.ACTIVE
-        membership.joined_at, membership.ended_at = clock.now(), None
-        membership.last_phone = membership.last_name = membership.last_search_key = None
-        membership.invitation_id, membership.invited_as = invitation_id, None
-    membership.invited_as = membership.invited_as or invited_as
-    membership.invited_as_key = membership.invited_as and search_key(membership.invited_as)
-    membership.external_id = external_id or membership.external_id
-    membership.custom_data = custom_data or membership.custom_data
+    if membership.status is MembershipStatus.ACTIVE:
+        was_a_manager = access_of(user.id, company).can(Permission.MANAGE_USERS)
+        move(membership, membership.office_id or given.office_id)
+    else:
+        _open(membership, invitation_id, given)
+    membership.set_names(
+        invited_as=membership.invited_as or invited_as, display_name=membership.display_name
+    )
+    membership.external_id = given.external_id or membership.external_id
+    membership.custom_data = given.custom_data or membership.custom_data
     record(_next_version(membership, actor_id, Cause.JOINED, invitation_id))
     assign_roles(company.id, user.id, [role_id])
-    record_access(access_of(user.id, company), actor_id, Cause.JOINED)
+    held = access_of(user.id, company)
+    membership.manages_office_ids = _limit_after(held, given.manages_office_ids, was_a_manager)
+    record_access(held, actor_id, Cause.JOINED)
     return membership
+
+
+def _open(membership: Membership, invitation_id: UUID | None, given: Particulars) -> None:
+    membership.status = MembershipStatus.ACTIVE
+    membership.joined_at, membership.ended_at = clock.now(), None
+    membership.end_cause = membership.end_reason = None
+    membership.last_phone = membership.last_name = membership.last_search_key = None
+    membership.invitation_id, membership.invited_as = invitation_id, None
+    membership.office_id = given.office_id
+    begin_spell(membership, given.came_by)
+
+
+def _limit_after(held: Access, given: list[UUID] | None, was_a_manager: bool) -> list[UUID] | None:
+    """Accepting takes nothing away, and lifts a limit only for a role that cannot have one."""
+    if held.needs_the_whole_company:
+        return None
+    own = None if held.office_ids is None else sorted(held.office_ids)
+    if given is None or (was_a_manager and own is None):
+        return own
+    return sorted({*given, *(own or ())}) if was_a_manager else given
 
 
 def end_membership(membership: Membership, user: User, actor_id: UUID | None, cause: Cause) -> None:
     record(_ending(membership, user, actor_id, cause))
+    end_spells([membership.id])
 
 
 def end_every_membership(company: Company, actor_id: UUID | None, cause: Cause) -> None:
@@ -66,6 +106,7 @@ def end_every_membership(company: Company, actor_id: UUID | None, cause: Cause) 
     locked = team.order_by(User.id).with_for_update(of=User, key_share=True)
     members = db.session.execute(locked.execution_options(populate_existing=True)).all()
     record(*(_ending(membership, user, actor_id, cause) for membership, user in members))
+    end_spells([membership.id for membership, _ in members])
     db.session.execute(
         update(RoleAssignment)
         .where(RoleAssignment.company_id == company.id, RoleAssignment.ended_at.is_(None))
@@ -79,6 +120,7 @@ def _ending(membership: Membership, user: User, actor_id: UUID | None, cause: Ca
     membership.status, membership.ended_at = MembershipStatus.ENDED, clock.now()
     membership.last_phone, membership.last_name = user.phone_number, user.name
     membership.last_search_key = user.search_key
+    membership.end_cause, membership.manages_office_ids = cause, None
     return _next_version(membership, actor_id, cause)
 
 
@@ -89,6 +131,7 @@ def erase_from_memberships(user_id: UUID | None, phones: Collection[str], placeh
         .where((Membership.user_id == user_id) | Membership.last_phone.in_(phones))
         .values(last_phone=placeholder, last_name=None, last_search_key="")
         .values(invited_as=None, invited_as_key=None, external_id=None, custom_data=None)
+        .values(display_name=None, end_reason=None)
         .returning(Membership)
     ).all()
     erase_from_member_events([membership.id for membership in erased], placeholder)

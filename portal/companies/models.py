@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint, text
+from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint, Uuid, text
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -13,6 +13,7 @@ from portal.companies.errors import CompanyClosed, CompanySuspended, CompanyTake
 from portal.core.addresses import origin_of
 from portal.core.database import Model, references
 from portal.core.i18n import N_, gettext
+from portal.core.text import search_key
 from portal.settings import current_settings
 
 # The system roles have the same ids in every installation.
@@ -86,6 +87,7 @@ class Company(Model):
     # Copies, so that the one read of a caller's standing has all that an invite needs.
     own_permissions: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
     app_origins: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
+    office_ids: Mapped[list[UUID]] = mapped_column(ARRAY(Uuid), server_default="{}")  # not archived
 
     @property
     def all_permissions(self) -> list[str]:
@@ -166,6 +168,15 @@ class Role(Model):
         return gettext("Manager") if self.name == MANAGER_ROLE_NAME else self.name
 
     @property
+    def manages_anything(self) -> bool:
+        return not all(map(is_own_permission, self.permissions))
+
+    @property
+    def can_be_limited(self) -> bool:
+        """To some offices: it manages people, and nothing else."""
+        return {*self.permissions} & {*Permission} == {Permission.MANAGE_USERS}
+
+    @property
     def title(self) -> str:
         """What pages call it."""
         return f"{self.local_name} ({self.twin_number})" if self.twin_number else self.local_name
@@ -193,6 +204,16 @@ class RoleAssignment(Model):
     ended_at: Mapped[datetime | None]
 
 
+class Office(Model):
+    __tablename__ = "offices"
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    company_id: Mapped[UUID] = mapped_column(references("companies"), index=True)
+    name: Mapped[str]
+    created_at: Mapped[datetime]
+    archived_at: Mapped[datetime | None]
+
+
 class MembershipStatus(enum.StrEnum):
     ACTIVE = "Active"
     ENDED = "Ended"
@@ -211,6 +232,11 @@ class Membership(Model):
             "company_id",
             "external_id",
             postgresql_where="external_id IS NOT NULL",
+        ),
+        Index(
+            "ix_agent_memberships_office",
+            *("company_id", "office_id", "joined_at", "id"),
+            postgresql_where="office_id IS NOT NULL",
         ),
         Index("ix_agent_memberships_counts", "company_id", "status"),
         Index(
@@ -235,6 +261,12 @@ class Membership(Model):
     external_id: Mapped[str | None]
     # The API's `metadata`, a name that SQLAlchemy keeps for itself.
     custom_data: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
+    office_id: Mapped[UUID | None] = mapped_column(references("offices"))
+    # It gives no permission: it limits the one to manage people, should a role give that.
+    manages_office_ids: Mapped[list[UUID] | None] = mapped_column(ARRAY(Uuid))
+    display_name: Mapped[str | None]  # the company's own spelling
+    end_cause: Mapped[str | None]
+    end_reason: Mapped[str | None]  # in the words of whoever removed them
     # What the company knew on the last day. It does not learn of later changes to the account.
     last_phone: Mapped[str | None] = mapped_column(String(32))
     last_name: Mapped[str | None]
@@ -242,3 +274,8 @@ class Membership(Model):
     # What search reads. Triggers copy them from the columns above and from the account.
     known_phone: Mapped[str] = mapped_column(server_default="", deferred=True)
     name_keys: Mapped[str] = mapped_column(server_default="", deferred=True)
+
+    def set_names(self, *, invited_as: str | None, display_name: str | None) -> None:
+        """The company's own two, which share a search key."""
+        self.invited_as, self.display_name = invited_as, display_name
+        self.invited_as_key = search_key(f"{invited_as or ''} {display_name or ''}") or None

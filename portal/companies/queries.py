@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import and_, bindparam, select
+from sqlalchemy import ColumnElement, and_, bindparam, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access
@@ -17,13 +17,18 @@ IS_HELD = and_(
     RoleAssignment.ended_at.is_(None),
 )
 _COMPANIES_AND_ROLES = (
-    select(Company, Role)
+    select(Company, Role, Membership.manages_office_ids)
     .join_from(Company, Membership)
     .outerjoin(RoleAssignment, IS_HELD)
     .outerjoin(Role, Role.id == RoleAssignment.role_id)
     .where(Membership.user_id == bindparam("user"), Membership.status == MembershipStatus.ACTIVE)
     .order_by(Membership.joined_at, Role.created_at, Role.id)
 )
+
+
+def members_seen_by(access: Access) -> ColumnElement[bool]:
+    """Every read of members for a manager goes through this."""
+    return (Membership.company_id == access.company.id) & access.within_reach(Membership.office_id)
 
 
 def all_companies() -> list[Company]:
@@ -33,9 +38,13 @@ def all_companies() -> list[Company]:
 def companies_of(user_id: UUID) -> list[Access]:
     """Every company the person is a member of, with what they hold there."""
     roles = defaultdict[Company, list[Role]](list)
-    for company, role in db.session.execute(_COMPANIES_AND_ROLES, {"user": user_id}):
+    limits = {}
+    for company, role, limit in db.session.execute(_COMPANIES_AND_ROLES, {"user": user_id}):
+        limits[company] = limit
         roles[company] += [role] if role else []
-    return [Access.through(held, user_id, company) for company, held in roles.items()]
+    return [
+        Access.through(held, user_id, company, limits[company]) for company, held in roles.items()
+    ]
 
 
 def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
@@ -43,7 +52,7 @@ def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
         select(User.phone_number)
         .join(Membership)
         .where(
-            Membership.company_id == access.company.id,
+            members_seen_by(access),
             Membership.status == MembershipStatus.ACTIVE,
             is_one_of(User.phone_number, among),
         )

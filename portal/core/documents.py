@@ -47,13 +47,16 @@ class Document(BaseModel):
         return self.model_dump(mode="json")
 
 
+def _aliases(name: str) -> tuple[str, str]:
+    name = name.removesuffix("_")  # `from_` is `from`
+    return to_camel(name), to_pascal(name)
+
+
 class Request(BaseModel):
     """Input to an action, from a JSON body, a form or a command line alike."""
 
     model_config = ConfigDict(
-        alias_generator=AliasGenerator(
-            validation_alias=lambda name: AliasChoices(to_camel(name), to_pascal(name))
-        ),
+        alias_generator=AliasGenerator(validation_alias=lambda name: AliasChoices(*_aliases(name))),
         extra="forbid",
         frozen=True,
     )
@@ -100,7 +103,7 @@ class Request(BaseModel):
 
 @cache
 def _spellings(request: type[Request]) -> tuple[str, ...]:
-    return tuple(alias(name) for name in request.model_fields for alias in (to_camel, to_pascal))
+    return tuple(alias for name in request.model_fields for alias in _aliases(name))
 
 
 def printable(text: str) -> str:

@@ -3,6 +3,7 @@
 from portal.companies.events import MemberChanged, MembershipChanged, UserAccessChanged
 from portal.core.events import Payload
 from portal.invitations.events import InvitationChanged
+from portal.joining.events import JoinRequestChanged
 from portal.settings import Settings
 
 
@@ -12,7 +13,7 @@ def _by_type(*payloads: type[Payload]) -> dict[str, type[Payload]]:
 
 PUBLIC_EVENTS = _by_type(InvitationChanged, MembershipChanged, UserAccessChanged)
 # The others reach only a consumer that asks, as one written before them might choke on them.
-ALL_EVENTS = PUBLIC_EVENTS | _by_type(MemberChanged)
+ALL_EVENTS = PUBLIC_EVENTS | _by_type(MemberChanged, JoinRequestChanged)
 
 
 def kafka_topics(settings: Settings) -> set[str]:

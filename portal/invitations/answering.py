@@ -4,9 +4,10 @@ from uuid import UUID
 
 from portal.accounts.users import User, get_user, lock_user
 from portal.companies.access import Lock, get_company
-from portal.companies.memberships import admit
+from portal.companies.memberships import Particulars, admit
 from portal.companies.models import Company
 from portal.companies.roles import invitable_role
+from portal.companies.spells import CameBy
 from portal.core.database import db
 from portal.core.documents import Document
 from portal.invitations.account_names import note_account_name
@@ -41,8 +42,13 @@ def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
         invitation_id=resolved.id,
         actor_id=user.id,
         invited_as=invitation.invitee_name,
-        external_id=invitation.external_id,
-        custom_data=invitation.custom_data,
+        given=Particulars(
+            invitation.external_id,
+            invitation.custom_data,
+            invitation.office_id,
+            invitation.manages_office_ids,
+            CameBy(invitation.recruiter_id, invitation.source),
+        ),
     )
     note_account_name(user)
     return Accepted(

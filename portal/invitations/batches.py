@@ -1,6 +1,6 @@
 """A manager's actions on several invitations at once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -10,9 +10,11 @@ from sqlalchemy import select
 from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.models import Permission
 from portal.companies.queries import phones_of_members
+from portal.companies.spells import Source
 from portal.core.database import db
 from portal.core.documents import Document, Request
 from portal.core.errors import InvalidInput, Refusal
+from portal.core.events import watching_changes
 from portal.core.idempotency import run_once
 from portal.core.metrics import INVITES
 from portal.core.phones import is_erased
@@ -79,13 +81,25 @@ def invite_batch(actor: Actor, fields: object, idempotency_key: str | None) -> B
 
 def revoke_several(actor: Actor, invitation_ids: Collection[UUID]) -> int:
     """Those that no longer wait are passed over. Returns how many were revoked."""
+    return len(revoke_each(actor, invitation_ids))
+
+
+def revoke_each(actor: Actor, invitation_ids: Collection[UUID]) -> set[UUID]:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     take_turns_with_batches(actor.company_id)
     which = invitations_seen_by(access) & Invitation.id.in_(invitation_ids)
-    return revoke_all(actor.company_id, which, actor.user_id, None)
+    with watching_changes() as changes:
+        revoke_all(actor.company_id, which, actor.user_id, None)
+    return {change.subject_id for change in changes}
 
 
 def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitation | Refusal]:
+    return list(invite_each_again(actor, invitation_ids, Source.FORM).values())
+
+
+def invite_each_again(
+    actor: Actor, invitation_ids: Collection[UUID], source: Source
+) -> dict[UUID, Invitation | Refusal]:
     """New invitations on the old terms, but not for members, nor to a number since corrected."""
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     earlier = db.session.scalars(
@@ -94,19 +108,24 @@ def invite_again(actor: Actor, invitation_ids: Collection[UUID]) -> list[Invitat
         .order_by(Invitation.created_at.desc())
     ).all()
     earlier = [invitation for invitation in earlier if not is_erased(invitation.phone_number)]
-    phones = [invitation.phone_number for invitation in earlier]
-    members, last = phones_of_members(access, phones), last_words(actor.company_id, phones)
-    replaced = replacements([invitation.id for invitation in earlier])
+    refusals = why_not_again(access, earlier)
+    requests = {each.id: _same_terms(access, each) for each in earlier if each.id not in refusals}
+    results = invite_each(access, list(requests.values()), source)
+    return {**dict(zip(requests, results, strict=True)), **refusals}
 
-    requests, refusals = [], list[Refusal]()
+
+def why_not_again(access: Access, earlier: Sequence[Invitation]) -> dict[UUID, Refusal]:
+    phones = [invitation.phone_number for invitation in earlier]
+    members = phones_of_members(access, phones)
+    last = last_words(access.company.id, phones, invitations_seen_by(access))
+    replaced = replacements([invitation.id for invitation in earlier])
+    refusals: dict[UUID, Refusal] = {}
     for invitation in earlier:
         if new_id := replaced.get(invitation.id) or last[invitation.phone_number].replaced_by_id:
-            refusals.append(AlreadyCorrected(new_id))
+            refusals[invitation.id] = AlreadyCorrected(new_id)
         elif invitation.phone_number in members:
-            refusals.append(AlreadyMember())
-        else:
-            requests.append(_same_terms(access, invitation))
-    return [*invite_each(access, requests), *refusals]
+            refusals[invitation.id] = AlreadyMember()
+    return refusals
 
 
 def _read_item(item: object) -> InviteRequest | _BadItem:
@@ -128,4 +147,6 @@ def _same_terms(access: Access, earlier: Invitation) -> InviteRequest:
     """A manager asks for this one, so its SMS goes even if a program passed the first link on."""
     days, fields = earlier.days, InviteRequest.model_fields
     given = {"expires_in_days": days, "send_sms": True, **integrators_part(access, earlier)}
+    if earlier.office_id not in access.open_office_ids:  # archived since
+        given["office_id"] = None
     return InviteRequest.model_construct(**earlier.fields(fields, **given))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from pydantic.alias_generators import to_camel
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Access, Actor, Lock, authorize
@@ -21,7 +21,7 @@ from portal.invitations.events import InviteeRenamed
 from portal.invitations.inviting import Invited, InviteRequest, invite, take_turns_with_batches
 from portal.invitations.locking import lock_invitation
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import get_invitation
+from portal.invitations.queries import count_where, get_invitation
 from portal.invitations.revoking import revoke_all
 
 
@@ -59,9 +59,9 @@ def invite_instead(
     is_same_number = InviteRequest.read(fields).phone_number == wrong.phone_number
     cause = Cause.REPLACED if is_same_number else Cause.NUMBER_FIXED
     revoke_all(actor.company_id, Invitation.id == wrong_id, actor.user_id, cause)
-    kept = integrators_part(authorize(actor, Permission.MANAGE_USERS), wrong)
-    kept = {to_camel(name): value for name, value in kept.items()}
-    invited = invite(actor, {**kept, **fields}, idempotency_key)
+    access = authorize(actor, Permission.MANAGE_USERS)
+    kept = {to_camel(name): value for name, value in integrators_part(access, wrong).items()}
+    invited = invite(actor, {**kept, **fields}, idempotency_key, source=wrong.source)
 
     new_id, earlier = invited.invitation_id, db.session.get(Correction, wrong_id)
     if new_id == wrong_id or replacements([new_id]):  # the key of some other, older request
@@ -71,7 +71,7 @@ def invite_instead(
             Correction(invitation_id=wrong_id, replaced_by_id=new_id, created_at=clock.now())
         )
     elif earlier.replaced_by_id != new_id:  # the same one is a replay
-        raise AlreadyCorrected(latest_replacement(wrong_id))
+        raise AlreadyCorrected(latest_seen(access, wrong_id))
     return invited
 
 
@@ -86,11 +86,16 @@ def integrators_part(access: Access, earlier: Invitation) -> dict[str, object]:
 
 
 def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
-    has = (invitation.phone_number, invitation.target_role_id, invitation.days)
-    asked = (wanted.phone_number, wanted.target_role_id, wanted.expires_in_days)
-    words = {"message", "locale"} & wanted.model_fields_set
-    says_the_same = all(getattr(invitation, name) == getattr(wanted, name) for name in words)
-    return invitation.is_live and has == asked and says_the_same
+    has = (
+        invitation.phone_number,
+        invitation.target_role_id,
+        invitation.days,
+        invitation.office_id,
+    )
+    asked = (wanted.phone_number, wanted.target_role_id, wanted.expires_in_days, wanted.office_id)
+    others = {"message", "locale", "manages_office_ids"} & wanted.model_fields_set
+    is_otherwise_the_same = all(getattr(invitation, n) == getattr(wanted, n) for n in others)
+    return invitation.is_live and has == asked and is_otherwise_the_same
 
 
 def rename_invitee(actor: Actor, invitation_id: UUID, name: str | None) -> bool:
@@ -118,11 +123,20 @@ def latest_replacement(invitation_id: UUID) -> UUID:
     return invitation_id
 
 
-def last_words(company_id: UUID, phones: Collection[str]) -> dict[str, LastWord]:
+def latest_seen(access: Access, invitation_id: UUID) -> UUID:
+    """The same, unless a correction has taken it to an office beyond the reader's."""
+    latest = latest_replacement(invitation_id)
+    return latest if count_where(access, Invitation.id == latest) else invitation_id
+
+
+def last_words(
+    company_id: UUID, phones: Collection[str], *also: ColumnElement[bool]
+) -> dict[str, LastWord]:
     oldest_first = (
         select(Invitation.phone_number, Invitation.id, Invitation.status, Correction.replaced_by_id)
         .outerjoin(Correction, Correction.invitation_id == Invitation.id)
         .where(Invitation.company_id == company_id, is_one_of(Invitation.phone_number, phones))
+        .where(*also)
         .order_by(Invitation.created_at)
     )
     rows = db.session.execute(oldest_first).all()

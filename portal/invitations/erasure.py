@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 
 from portal.accounts.users import User
 from portal.core.database import db, is_one_of
 from portal.core.events import Event
 from portal.invitations.model import Invitation, Status, answered_by
+from portal.invitations.notes import Note
 
 
 def invitations_of(phones: Collection[str], user: User | None) -> ColumnElement[bool]:
@@ -35,6 +36,7 @@ def erase_from_invitations(which: ColumnElement[bool], placeholder: str) -> list
             redirect_url=None,
         )
     )
+    db.session.execute(delete(Note).where(is_one_of(Note.invitation_id, ids)))
     for event in db.session.scalars(select(Event).where(is_one_of(Event.subject_id, ids))):
         event.payload = event.payload | {"phoneNumber": placeholder}
     return ids

@@ -15,11 +15,11 @@ class DuplicateInvitation(Refusal):
     status = 409
     message = N_("An invitation has already been sent")
 
-    def __init__(self, invitation_id: UUID) -> None:
-        self.invitation_id = invitation_id
+    def __init__(self, invitation_id: UUID | None) -> None:
+        self.invitation_id = invitation_id  # none if it is in an office beyond the caller's
 
     def extras(self) -> dict[str, object]:
-        return {"invitationId": str(self.invitation_id)}
+        return {"invitationId": str(self.invitation_id)} if self.invitation_id else {}
 
 
 class NotPending(Refusal):

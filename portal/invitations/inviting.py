@@ -1,9 +1,9 @@
 """Inviting. One phone or ten thousand, from a page or the API, all meet the rules in `_drafts`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, ParamSpec, TypeVar
 from uuid import UUID
 
 import structlog
@@ -19,8 +19,10 @@ from portal.companies.access import (
     standing_of,
     while_unchanged,
 )
-from portal.companies.models import AGENT_ROLE_ID, Permission
+from portal.companies.models import AGENT_ROLE_ID, Permission, Role
+from portal.companies.offices import MAX_OFFICES, limit_for, office_for
 from portal.companies.roles import grantable_by_invitation
+from portal.companies.spells import Source
 from portal.core.addresses import Address
 from portal.core.database import (
     after_commit,
@@ -42,7 +44,7 @@ from portal.core.documents import (
 )
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.events import recording
-from portal.core.i18n import Language, gettext
+from portal.core.i18n import N_, Language, gettext
 from portal.core.idempotency import Attempt, run_once
 from portal.core.metrics import INVITES
 from portal.core.statements import Step, all_or_nothing, as_json
@@ -66,6 +68,8 @@ RETURNING id
 
 log = structlog.get_logger()
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Seat = tuple[str, UUID]  # a phone and a role: a company has one Pending invitation for each
 
 
@@ -80,6 +84,7 @@ Days = Annotated[int, Field(ge=1, le=MAX_DAYS, strict=True), BeforeValidator(_wh
 class Terms(Request):
     target_role_id: UUID = AGENT_ROLE_ID
     expires_in_days: Days = DEFAULT_DAYS
+    office_id: UUID | None = None
 
 
 class Invitee(Request):
@@ -93,6 +98,7 @@ class InviteRequest(Terms, Invitee):
     locale: Language | None = None
     redirect_url: Address | None = None
     metadata: Metadata = None
+    manages_office_ids: list[UUID] | None = Field(None, max_length=MAX_OFFICES)
     # The default stays out of the fingerprint, so a key stored before this field still replays.
     send_sms: bool = Field(True, strict=True, exclude_if=bool)
 
@@ -108,7 +114,11 @@ class Invited(Document):
 
 
 def invite(
-    actor: Actor, fields: object, idempotency_key: str | None, standing: Standing | None = None
+    actor: Actor,
+    fields: object,
+    idempotency_key: str | None,
+    standing: Standing | None = None,
+    source: Source = Source.API,
 ) -> Invited:
     """Checks permission, replay, input, company, role and duplicate, in that order.
 
@@ -120,19 +130,21 @@ def invite(
         if not is_in_transaction():
             access = (standing or standing_of(actor)).allowing(Permission.MANAGE_USERS)
             with suppress(Refusal):  # a replay, or the order of checks, may give another answer
-                if invited := _invite_at_once(access, InviteRequest.read(fields), attempt):
+                if invited := _invite_at_once(access, InviteRequest.read(fields), attempt, source):
                     return invited
         with transaction():
-            return _invite_under_lock(actor, fields, attempt)
+            return _invite_under_lock(actor, fields, attempt, source)
 
 
 def attempt_by(actor: Actor, route: str, idempotency_key: str | None) -> Attempt:
     return Attempt(idempotency_key, route, actor.key_id or actor.user_id, actor.company_id)
 
 
-def _invite_at_once(access: Access, request: InviteRequest, attempt: Attempt) -> Invited | None:
+def _invite_at_once(
+    access: Access, request: InviteRequest, attempt: Attempt, source: Source
+) -> Invited | None:
     """Writes nothing unless the access still holds, and seat, key and quota are free."""
-    draft = _only(_drafts(access, [request]))
+    draft = draft_of(access, request, source)
     company, invited, changes = (
         access.company,
         Invited.of(draft),
@@ -151,12 +163,12 @@ def _invite_at_once(access: Access, request: InviteRequest, attempt: Attempt) ->
     return invited
 
 
-def _invite_under_lock(actor: Actor, fields: object, attempt: Attempt) -> Invited:
+def _invite_under_lock(actor: Actor, fields: object, attempt: Attempt, source: Source) -> Invited:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     outcome = run_once(
         attempt,
         lambda: InviteRequest.read(fields),
-        lambda request: Invited.of(_only(invite_each(access, [request]))),
+        lambda request: Invited.of(_only(invite_each(access, [request], source))),
         Invited,
     )
     if outcome.replayed:
@@ -164,15 +176,17 @@ def _invite_under_lock(actor: Actor, fields: object, attempt: Attempt) -> Invite
     return outcome.result
 
 
-def invite_each(access: Access, requests: Sequence[InviteRequest]) -> list[Invitation | Refusal]:
+def invite_each(
+    access: Access, requests: Sequence[InviteRequest], source: Source = Source.API
+) -> list[Invitation | Refusal]:
     """An invitation or a refusal for each request, in order. The company is locked already."""
-    drafts = _drafts(access, requests)
+    drafts = _drafts(access, requests, source)
     if len(requests) > 1:
         take_turns_with_batches(access.company.id)
     occupants = _seat(access.company.id, [d for d in drafts if isinstance(d, Invitation)])
     results = [
-        DuplicateInvitation(occupants[_seat_of(draft)])
-        if isinstance(draft, Invitation) and occupants[_seat_of(draft)] != draft.id
+        _duplicate_of(occupants[_seat_of(draft)], access)
+        if isinstance(draft, Invitation) and occupants[_seat_of(draft)] is not draft
         else draft
         for draft in drafts
     ]
@@ -202,17 +216,52 @@ def counting_refusals(actor: Actor) -> Iterator[None]:
         raise
 
 
-def _drafts(access: Access, requests: Sequence[InviteRequest]) -> list[Invitation | Refusal]:
+def draft_of(access: Access, request: InviteRequest, source: Source) -> Invitation:
+    """Not stored. Refuses all that inviting would, but for a taken seat and the quota."""
+    return _only(_drafts(access, [request], source))
+
+
+def _drafts(
+    access: Access, requests: Sequence[InviteRequest], source: Source
+) -> list[Invitation | Refusal]:
     """The rules. All that is left to the database is whether seat, key and quota are free."""
     access.company.require_open_to_agents()
     role_ids = {request.target_role_id for request in requests}
-    refusals = {role_id: _role_refusal(access, role_id) for role_id in role_ids}
-    return [
-        _redirect_refusal(access, request)
-        or refusals[request.target_role_id]
-        or _draft(access, request)
-        for request in requests
-    ]
+    roles = {id_: _or_refusal(grantable_by_invitation, access, id_) for id_ in role_ids}
+    return [_or_refusal(_draft, access, r, roles[r.target_role_id], source) for r in requests]
+
+
+def _draft(
+    access: Access, request: InviteRequest, role: Role | Refusal, source: Source
+) -> Invitation:
+    """Reading the request checks none of this, or a replay would fail once the company changes."""
+    given = dict(request)  # each field is an argument of the same name
+    if request.redirect_url and not access.company.may_lead_to(request.redirect_url):
+        elsewhere = N_("It must have the origin of the company's nextUrl, or of one of its apps")
+        raise InvalidInput.at("redirectUrl", gettext(elsewhere))
+    given["office_id"] = office_for(access, request.office_id)
+    if isinstance(role, Refusal):
+        raise role.with_traceback(None)
+    given["manages_office_ids"] = _limit(access, role, request.manages_office_ids)
+    draft, lifetime = Invitation(), timedelta(days=given.pop("expires_in_days"))
+    draft.issue(access.actor, lifetime=lifetime, source=source, **given)
+    return draft
+
+
+def _limit(access: Access, role: Role, wanted: list[UUID] | None) -> list[UUID] | None:
+    if role.can_be_limited:
+        return limit_for(access, wanted, access.office_ids or ())
+    if wanted is not None:
+        only = N_("Only a role that manages people, and nothing else, can be limited to offices")
+        raise InvalidInput.at("managesOfficeIds", gettext(only))
+    return None
+
+
+def _or_refusal(action: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Refusal:
+    try:
+        return action(*args, **kwargs)
+    except Refusal as refusal:
+        return refusal
 
 
 def _only(results: list[Invitation | Refusal]) -> Invitation:
@@ -222,43 +271,23 @@ def _only(results: list[Invitation | Refusal]) -> Invitation:
     return result
 
 
-def _redirect_refusal(access: Access, request: InviteRequest) -> Refusal | None:
-    """Not part of reading the request, or a replay would fail once the company's tools move."""
-    if request.redirect_url is None or access.company.may_lead_to(request.redirect_url):
-        return None
-    elsewhere = gettext("It must have the origin of the company's nextUrl, or of one of its apps")
-    return InvalidInput.at("redirectUrl", elsewhere)
+def _duplicate_of(rival: Invitation, access: Access) -> DuplicateInvitation:
+    return DuplicateInvitation(rival.id if access.reaches([rival.office_id]) else None)
 
 
-def _role_refusal(access: Access, role_id: UUID) -> Refusal | None:
-    try:
-        grantable_by_invitation(access, role_id)
-    except Refusal as refusal:
-        return refusal
-    return None
-
-
-def _draft(access: Access, request: InviteRequest) -> Invitation:
-    draft = Invitation()
-    given = dict(request)  # each field is an argument of the same name
-    lifetime = timedelta(days=given.pop("expires_in_days"))
-    draft.issue(access.actor, lifetime=lifetime, **given)
-    return draft
-
-
-def _seat(company_id: UUID, drafts: list[Invitation]) -> dict[Seat, UUID]:
+def _seat(company_id: UUID, drafts: list[Invitation]) -> dict[Seat, Invitation]:
     """Insert the first draft for each free seat, and return who holds every seat afterwards.
 
     The unique index decides, so races need no check beforehand. A draft that loses to an overdue
     invitation, or to one that was answered a moment later, tries again.
     """
     waiting = {_seat_of(draft): draft for draft in reversed(drafts)}
-    occupants: dict[Seat, UUID] = {}
+    occupants: dict[Seat, Invitation] = {}
     while waiting:
         inserted = {id_ for (id_,) in _inserting([waiting[s] for s in sorted(waiting)]).run()}
-        occupants |= {seat: draft.id for seat, draft in waiting.items() if draft.id in inserted}
+        occupants |= {seat: draft for seat, draft in waiting.items() if draft.id in inserted}
         rivals = _pending_in(company_id, waiting.keys() - occupants.keys())
-        occupants |= {_seat_of(rival): rival.id for rival in rivals if rival.is_live}
+        occupants |= {_seat_of(rival): rival for rival in rivals if rival.is_live}
         if overdue := [rival.id for rival in rivals if _seat_of(rival) not in occupants]:
             expire(Invitation.id.in_(overdue))
         waiting = {seat: draft for seat, draft in waiting.items() if seat not in occupants}

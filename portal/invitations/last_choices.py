@@ -8,8 +8,9 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Access, Actor
-from portal.companies.models import AGENT_ROLE_ID, Role, is_own_permission
+from portal.companies.models import AGENT_ROLE_ID, Role
 from portal.core.database import Model, db, references
+from portal.invitations.filters import invitations_seen_by
 from portal.invitations.inviting import DEFAULT_DAYS
 from portal.invitations.model import Invitation
 
@@ -29,11 +30,16 @@ class Choices(NamedTuple):
     days: int = DEFAULT_DAYS
     message: str | None = None
     locale: str | None = None
+    office_id: UUID | None = None
 
     @classmethod
     def of(cls, invitation: Invitation) -> "Choices":
         return cls(
-            invitation.target_role_id, invitation.days, invitation.message, invitation.locale
+            invitation.target_role_id,
+            invitation.days,
+            invitation.message,
+            invitation.locale,
+            invitation.office_id,
         )
 
 
@@ -51,7 +57,7 @@ def last_choices(access: Access) -> Choices:
         .join(LastTyped, LastTyped.invitation_id == Invitation.id)
         .join(Role, Role.id == Invitation.target_role_id)
     )
-    for invitation, role in db.session.execute(last.where(*theirs)):
-        choices, is_harmless = Choices.of(invitation), all(map(is_own_permission, role.permissions))
-        return choices if is_harmless else choices._replace(role_id=AGENT_ROLE_ID)
+    for invitation, role in db.session.execute(last.where(*theirs, invitations_seen_by(access))):
+        choices = Choices.of(invitation)
+        return choices._replace(role_id=AGENT_ROLE_ID) if role.manages_anything else choices
     return Choices()

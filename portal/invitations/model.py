@@ -7,12 +7,14 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import CheckConstraint, ColumnElement, Index, String, literal_column, text
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import CheckConstraint, ColumnElement, Index, String, Uuid, literal_column, text
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.users import User
 from portal.companies.access import Actor
+from portal.companies.models import AGENT_ROLE_ID
+from portal.companies.spells import Source
 from portal.core import clock
 from portal.core.database import Model, is_one_of, references
 from portal.core.phones import is_erased
@@ -90,6 +92,22 @@ class Invitation(Model):
             postgresql_using="gin",
             postgresql_where="is_indexed",
         ),
+        Index(
+            "ix_company_invitations_office",
+            *("company_id", "office_id", "created_at", "id"),
+            postgresql_include=["status", "expires_at", "accepted_at", "declined_at"],
+            postgresql_where="office_id IS NOT NULL",
+        ),
+        Index(  # with all that the report reads
+            "ix_company_invitations_sender",
+            *("company_id", "invited_by_user_id", "created_at", "id"),
+            postgresql_include=["status", "accepted_at", "office_id", "company_key_id", "source"],
+        ),
+        Index(  # most are to an agent's role, and are found as quickly without it
+            "ix_company_invitations_role",
+            *("company_id", "target_role_id", "created_at", "id"),
+            postgresql_where=f"target_role_id <> '{AGENT_ROLE_ID}'",
+        ),
         Index("ix_company_invitations_counts", "company_id", "status"),
         Index("ix_company_invitations_phone", "phone_number"),
         Index("ix_company_invitations_status", "status", "expires_at"),
@@ -120,6 +138,12 @@ class Invitation(Model):
     send_sms: Mapped[bool] = mapped_column(server_default="true")
     invited_by_user_id: Mapped[UUID] = mapped_column(references("users"))
     company_key_id: Mapped[UUID | None]  # if a company's key sent it; the inviter is its maker
+    office_id: Mapped[UUID | None] = mapped_column(references("offices"))
+    manages_office_ids: Mapped[list[UUID] | None] = mapped_column(ARRAY(Uuid))
+    source: Mapped[Source] = mapped_column(server_default=Source.UNKNOWN.value)
+    # What has happened on its own page. Nothing that the account did elsewhere counts (rule 7).
+    code_asked_at: Mapped[datetime | None]
+    signed_in_at: Mapped[datetime | None]
     accepted_by_user_id: Mapped[UUID | None] = mapped_column(references("users"))
     accepted_at: Mapped[datetime | None]
     declined_at: Mapped[datetime | None]
@@ -146,6 +170,9 @@ class Invitation(Model):
         locale: str | None = None,
         redirect_url: str | None = None,
         send_sms: bool = True,
+        office_id: UUID | None = None,
+        manages_office_ids: list[UUID] | None = None,
+        source: Source = Source.API,
     ) -> InvitationCreated:
         now = clock.now()
         self.id = uuid4()
@@ -158,7 +185,8 @@ class Invitation(Model):
         self.external_id, self.custom_data = external_id, metadata
         self.message, self.locale = message, locale
         self.redirect_url, self.send_sms = redirect_url, send_sms
-        self.company_key_id = inviter.key_id
+        self.office_id, self.manages_office_ids = office_id, manages_office_ids
+        self.company_key_id, self.source = inviter.key_id, source
         self.invited_by_user_id = self.created_by_user_id = inviter.user_id
         self.created_at = self.updated_at = now
         self.version, self.is_indexed = 1, False
@@ -203,6 +231,10 @@ class Invitation(Model):
     def can_be_disowned(self) -> bool:
         """Also once it has ended, as another may follow. An answer has proven the phone."""
         return not (self.accepted_at or self.declined_at or is_erased(self.phone_number))
+
+    @property
+    def recruiter_id(self) -> UUID:
+        return self.company_key_id or self.invited_by_user_id
 
     @property
     def lifetime(self) -> timedelta:

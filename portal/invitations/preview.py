@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import Row, select
+from sqlalchemy import ColumnElement, Row, select
 
 from portal.companies.access import Access, Actor, authorize
 from portal.companies.models import Permission, Role
 from portal.companies.queries import phones_of_members
-from portal.companies.roles import grantable_by_invitation
+from portal.companies.roles import get_role
+from portal.companies.spells import Source
 from portal.core.database import db, is_one_of
-from portal.invitations.corrections import latest_replacement
+from portal.invitations.corrections import latest_replacement, latest_seen
 from portal.invitations.errors import AlreadyCorrected, DuplicateInvitation, NotPending
-from portal.invitations.inviting import InviteRequest
+from portal.invitations.inviting import InviteRequest, draft_of
 from portal.invitations.model import Invitation, Status, has_status
-from portal.invitations.queries import get_invitation
+from portal.invitations.queries import get_invitation, invitations_seen_by
 from portal.invitations.quota import require_room
 
 
@@ -33,6 +34,7 @@ class InvitePreview:
     request: InviteRequest
     role: Role
     is_member: bool
+    draft: Invitation | None = None
 
 
 def preview_invite(actor: Actor, fields: object, replacing: UUID | None = None) -> InvitePreview:
@@ -41,17 +43,16 @@ def preview_invite(actor: Actor, fields: object, replacing: UUID | None = None) 
     if replacing:
         if get_invitation(actor, replacing).invitation.accepted_at:
             raise NotPending
-        if (latest := latest_replacement(replacing)) != replacing:
-            raise AlreadyCorrected(latest)
+        if latest_replacement(replacing) != replacing:
+            raise AlreadyCorrected(latest_seen(access, replacing))
     request = InviteRequest.read(fields)
-    access.company.require_open_to_agents()
-    role = grantable_by_invitation(access, request.target_role_id)
-    phone = request.phone_number
-    for rival in live_to(access.company.id, [phone]):
+    draft = draft_of(access, request, Source.FORM)
+    role, phone = get_role(draft.target_role_id), request.phone_number
+    for rival in seen_live_to(access, [phone]):
         if rival.target_role_id == role.id and rival.id != replacing:
             raise DuplicateInvitation(rival.id)
     require_room(access.company.id, 1)
-    return InvitePreview(request, role, is_member=bool(phones_of_members(access, [phone])))
+    return InvitePreview(request, role, bool(phones_of_members(access, [phone])), draft)
 
 
 def forecast(access: Access, phones: Sequence[str | None]) -> list[Verdict]:
@@ -61,7 +62,7 @@ def forecast(access: Access, phones: Sequence[str | None]) -> list[Verdict]:
     """
     readable = list({phone for phone in phones if phone})
     known = dict.fromkeys(phones_of_members(access, readable), Verdict.ALREADY_MEMBER)
-    for rival in live_to(access.company.id, readable):
+    for rival in seen_live_to(access, readable):
         known[rival.phone_number] = Verdict.ALREADY_INVITED
     verdicts = []
     for phone in phones:
@@ -71,10 +72,17 @@ def forecast(access: Access, phones: Sequence[str | None]) -> list[Verdict]:
     return verdicts
 
 
-def live_to(company_id: UUID, phones: Sequence[str]) -> Sequence[Row[UUID, str, UUID]]:
+def seen_live_to(access: Access, phones: Sequence[str]) -> Sequence[Row[UUID, str, UUID]]:
+    return live_to(access.company.id, phones, invitations_seen_by(access))
+
+
+def live_to(
+    company_id: UUID, phones: Sequence[str], *also: ColumnElement[bool]
+) -> Sequence[Row[UUID, str, UUID]]:
     query = select(Invitation.id, Invitation.phone_number, Invitation.target_role_id).where(
         Invitation.company_id == company_id,
         is_one_of(Invitation.phone_number, phones),
         has_status(Status.PENDING),
+        *also,
     )
     return db.session.execute(query).all()

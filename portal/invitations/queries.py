@@ -24,26 +24,18 @@ from portal.companies.api_keys import ApiKey
 from portal.companies.members import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, Membership, Permission, Role
 from portal.core.database import db, is_one_of
-from portal.core.documents import ExternalId
 from portal.core.paging import Page, PageRequest, fetch_page
-from portal.core.search import SearchText
 from portal.invitations.errors import InvitationNotFound
+from portal.invitations.filters import InvitationFilter as InvitationFilter
+from portal.invitations.filters import chosen_by
+from portal.invitations.filters import invitations_seen_by as invitations_seen_by
 from portal.invitations.model import Invitation, Status, has_status, is_overdue
 from portal.invitations.searching import found_by, matching
 from portal.invitations.views import InvitationView as InvitationView
 
+MOST_AT_ONCE = 10_000
+
 _STORED_AS = [Invitation.status == status for status in Status]
-
-
-class InvitationFilter(PageRequest):
-    status: Status | None = None
-    q: SearchText = ""
-    external_id: ExternalId | None = None
-
-
-def invitations_seen_by(access: Access) -> ColumnElement[bool]:
-    """Every read of invitations for a manager goes through this."""
-    return Invitation.company_id == access.company.id
 
 
 def list_invitations(
@@ -56,14 +48,21 @@ def list_invitations(
 def page_of(
     access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
 ) -> Page[InvitationView]:
-    conditions = [invitations_seen_by(access), *also]
-    if wanted.status:
-        conditions.append(has_status(wanted.status))
-    if wanted.q:
-        conditions.append(found_by(access, wanted.q))
-    if wanted.external_id is not None:
-        conditions.append(Invitation.external_id == wanted.external_id)
-    return _page(wanted, *conditions)
+    return _page(wanted, *chosen_by(access, wanted), *also)
+
+
+def ids_of(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> Select[UUID]:
+    """Newest first, and one more than anything is done to at once."""
+    query = select(Invitation.id).where(*chosen_by(access, wanted), *also)
+    return query.order_by(Invitation.created_at.desc(), Invitation.id.desc()).limit(
+        MOST_AT_ONCE + 1
+    )
+
+
+def count_matching(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> int:
+    """It stops just past `MOST_AT_ONCE`, so that no mix of filters counts a million rows."""
+    some = ids_of(access, wanted, *also).subquery()
+    return db.session.scalars(select(func.count()).select_from(some)).one()
 
 
 def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:

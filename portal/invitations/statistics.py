@@ -85,6 +85,14 @@ def answers_since(access: Access, since: datetime, limit: int) -> Answers:
     return Answers([views[id_] for id_, _ in rows], rows[0][1] if rows else 0)
 
 
+def count_answers_since(access: Access, since: datetime) -> Sequence[int]:
+    """Accepted, and declined."""
+    counts = (
+        func.count().filter(at > since) for at in (Invitation.accepted_at, Invitation.declined_at)
+    )
+    return db.session.execute(select(*counts).where(_open_since(access, since))).one()
+
+
 def _open_since(access: Access, moment: datetime) -> ColumnElement[bool]:
     """Nothing older can have been answered since, and the index is in order of creation."""
     is_recent = Invitation.created_at >= moment - LONGEST_LIFE

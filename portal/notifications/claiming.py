@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, update
 
 from portal.core import clock
 from portal.core.database import db
@@ -60,6 +60,11 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
     room = {id_: room_for_repeats(id_) for id_ in {views[about[m]].company.id for m in repeats}}
 
     held_back, texts = [], {}
+    for digest in (message for message in due if message.kind is Kind.DIGEST):
+        if clock.now() >= digest.stale_at:
+            held_back.append(_drop(digest, Reason.STALE))
+        else:
+            texts[digest] = digest.code_text or ""
     for message, id_ in about.items():
         view, is_reminder = views[id_], message.kind is Kind.REMINDER
         if reason := _why_not_at_all(view, is_reminder) or stops.get(id_):
@@ -79,14 +84,26 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
                 room[view.company.id] -= 1
             text = reminder_text if is_reminder else invitation_text
             texts[message] = text(view.company.name_in_sms, link_to(id_), view.invitation.locale)
-    return held_back + _take(texts, Kind.INVITATION)
+    taken = _take(texts, Kind.INVITATION)
+    if texts and not taken and not daily_quota(Kind.INVITATION).left():
+        _keep_for_the_morning()
+    return held_back + taken
+
+
+def _keep_for_the_morning() -> None:
+    """The day renews in the night. They stay due, so that raising the limit frees them."""
+    held = select(Message.id).where(
+        IS_WAITING, Message.company_id.is_not(None), ~Message.daytime_only
+    )
+    unlocked = Message.id.in_(held.with_for_update(skip_locked=True))
+    db.session.execute(update(Message).where(unlocked).values(daytime_only=True))
 
 
 def _due(which: ColumnElement[bool], limit: int) -> Sequence[Message]:
     return db.session.scalars(
         select(Message)
         .where(IS_WAITING, Message.due_at <= clock.now(), which)
-        .order_by(Message.company_id, Message.due_at)
+        .order_by(Message.company_id, Message.is_bulk, Message.due_at)
         .limit(limit)
         .with_for_update(skip_locked=True)
     ).all()

@@ -19,10 +19,14 @@ def kind_of_code_for_invitee(phone: str) -> Kind | None:
     if any(company.is_verified for company in inviters):
         return Kind.CODE
     for company in inviters:
-        limit = CODES_PER_UNVERIFIED_INVITE * company.invites_per_day
-        if company.is_active and DailyQuota(f"codes:{company.id}", limit).take(1):
+        if company.is_active and codes_of(company).take(1):
             return Kind.SIGN_UP
     return None
+
+
+def codes_of(company: Company) -> DailyQuota:
+    """To phones for which only this company vouches."""
+    return DailyQuota(f"codes:{company.id}", CODES_PER_UNVERIFIED_INVITE * company.invites_per_day)
 
 
 def inviters_of(phone: str) -> Sequence[Company]:

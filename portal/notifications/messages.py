@@ -24,6 +24,7 @@ class Kind(enum.StrEnum):
     INVITATION = "Invitation"
     RESEND = "Resend"
     REMINDER = "Reminder"
+    DIGEST = "Digest"  # to a manager
 
 
 class Message(Model):
@@ -37,7 +38,11 @@ class Message(Model):
             postgresql_where="kind IN ('Invitation', 'Reminder')",
         ),
         Index(
-            "ix_sms_messages_queue", "company_id", "due_at", postgresql_where="status = 'Queued'"
+            "ix_sms_messages_queue",
+            "company_id",
+            "is_bulk",
+            "due_at",
+            postgresql_where="status = 'Queued'",
         ),
         Index("ix_sms_messages_check_at", "check_at", postgresql_where="check_at IS NOT NULL"),
         Index(
@@ -62,13 +67,14 @@ class Message(Model):
     phone_number: Mapped[str] = mapped_column(String(32))
     company_id: Mapped[UUID | None]  # none for a code
     invitation_id: Mapped[UUID | None] = mapped_column(references("company_invitations"))
-    code_text: Mapped[str | None]  # wiped when the message leaves the queue
+    code_text: Mapped[str | None]  # or a digest's; wiped when the message leaves the queue
     challenge: Mapped[bytes | None]  # of a code, so that the page waiting for it can find it
     traceparent: Mapped[str | None]
     created_at: Mapped[datetime]
     due_at: Mapped[datetime]
     stale_at: Mapped[datetime]
     daytime_only: Mapped[bool] = mapped_column(server_default="false")
+    is_bulk: Mapped[bool] = mapped_column(server_default="true")  # goes after those sent by hand
 
     attempts: Mapped[int] = mapped_column(default=0)
     # Set before the provider is called, and cleared only if the message certainly did not leave.

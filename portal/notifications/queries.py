@@ -7,7 +7,18 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Select, Uuid, any_, bindparam, exists, func, select
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Select,
+    Uuid,
+    any_,
+    bindparam,
+    exists,
+    func,
+    select,
+    true,
+)
 from sqlalchemy.orm import aliased
 
 from portal.accounts.codes import Challenge
@@ -83,10 +94,16 @@ def count_unreached(access: Access) -> int:
     return db.session.scalars(theirs).one()
 
 
-def count_delivered(company_id: UUID) -> int:
+def messages_seen_by(access: Access) -> ColumnElement[bool]:
+    if not access.is_limited:
+        return true()
+    return exists().where(Invitation.id == Message.invitation_id, invitations_seen_by(access))
+
+
+def count_delivered(company_id: UUID, *also: ColumnElement[bool]) -> int:
     """Invitations of which at least one SMS arrived."""
     query = select(func.count(Message.invitation_id.distinct())).where(
-        Message.company_id == company_id, Message.status == SmsStatus.DELIVERED
+        Message.company_id == company_id, Message.status == SmsStatus.DELIVERED, *also
     )
     return db.session.scalar(query) or 0
 

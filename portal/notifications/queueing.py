@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from portal.accounts.codes import CODE_LIFETIME, Challenge
 from portal.companies.models import Company, CompanyStatus
+from portal.companies.spells import Source
 from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
 from portal.core.documents import Document
@@ -25,6 +26,7 @@ from portal.settings import current_settings
 REMIND_BEFORE_EXPIRY = timedelta(days=2)
 REMIND_IF_LONGER_THAN = timedelta(days=4)
 _BATCH_SIZE = 1000
+_ONE_BY_ONE = {Source.FORM, Source.JOIN_LINK}
 
 
 class _Gist(Document):
@@ -108,16 +110,22 @@ def queue_about(
     *,
     not_before: datetime | None = None,
     traces: Mapping[UUID, str | None] | None = None,
+    by_hand: bool = False,
 ) -> None:
     now = clock.now()
     found = select(
-        Invitation.id, Invitation.company_id, Invitation.phone_number, Invitation.expires_at
+        Invitation.id,
+        Invitation.company_id,
+        Invitation.phone_number,
+        Invitation.expires_at,
+        Invitation.source,
     ).with_for_update(read=True, key_share=True)  # or a phone being erased could be copied
     rows = [
         {
             "kind": kind,
             "reason": Reason.NIGHT if not_before else None,
             "daytime_only": bool(not_before) or kind is Kind.REMINDER,
+            "is_bulk": not (by_hand or (kind is Kind.INVITATION and source in _ONE_BY_ONE)),
             "phone_number": phone,
             "company_id": company_id,
             "invitation_id": invitation_id,
@@ -126,7 +134,7 @@ def queue_about(
             "due_at": not_before or now,
             "stale_at": expires_at,
         }
-        for invitation_id, company_id, phone, expires_at in db.session.execute(
+        for invitation_id, company_id, phone, expires_at, source in db.session.execute(
             found.where(which).order_by(Invitation.id)  # two workers must not deadlock
         )
     ]

@@ -55,6 +55,14 @@ def resend(actor: Actor, invitation_id: UUID) -> None:
 
 
 def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal | None]:
+    results = resend_by_id(actor, invitation_ids, by_hand=True)
+    return [*results.values(), *[InvitationNotFound()] * (len(invitation_ids) - len(results))]
+
+
+def resend_by_id(
+    actor: Actor, invitation_ids: Collection[UUID], *, by_hand: bool
+) -> dict[UUID, Refusal | None]:
+    """Those sent `by_hand` go ahead of the company's own lists."""
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     views = views_for(access, invitation_ids)
     if not access.company.is_active:
@@ -64,11 +72,12 @@ def resend_each(actor: Actor, invitation_ids: Collection[UUID]) -> list[Refusal 
     invitations = [views[id_].invitation for id_ in sorted(views)]  # as `queue_about` inserts
     stops, rests = stops_on(invitations), resting_until(invitations)
     room = room_for_repeats(actor.company_id) - _count_waiting_resends(actor.company_id)
-    results = []
+    results = {}
     for each in invitations:
-        results.append(_resend(each, each.id in stops, rests.get(each.id), has_room=room > 0))
-        room -= results[-1] is None
-    return [*results, *[InvitationNotFound()] * (len(invitation_ids) - len(views))]
+        refusal = _why_not(each, each.id in stops, rests.get(each.id), has_room=room > 0)
+        results[each.id] = refusal or _resend(each, by_hand=by_hand)
+        room -= results[each.id] is None
+    return results
 
 
 def _count_waiting_resends(company_id: UUID) -> int:
@@ -76,7 +85,7 @@ def _count_waiting_resends(company_id: UUID) -> int:
     return db.session.scalars(select(func.count()).where(*theirs)).one()
 
 
-def _resend(
+def _why_not(
     invitation: Invitation, is_stopped: bool, rested: datetime | None, *, has_room: bool
 ) -> Refusal | None:
     now = clock.now()
@@ -88,7 +97,11 @@ def _resend(
         return ThreeADay(rested - now)
     if not has_room:
         return ShareUsed(daily_quota(Kind.RESEND).resets_at - now)
+    return None
 
+
+def _resend(invitation: Invitation, *, by_hand: bool) -> Refusal | None:
+    now = clock.now()
     earlier = db.session.scalars(
         select(Message).where(Message.invitation_id == invitation.id)
     ).all()
@@ -99,9 +112,13 @@ def _resend(
     waiting = [m.id for m in earlier if m.is_waiting and m.kind is not Kind.REMINDER]
     if waiting:
         for message in lock_waiting(Message.id == waiting[0]):
-            message.postpone(now, None)
-            message.daytime_only = False
+            message.postpone(min(now, message.due_at), None)  # it never loses its place
+            message.daytime_only, message.is_bulk = False, message.is_bulk and not by_hand
     else:
         # If the first SMS is not queued yet, this is it, and its event will find it there.
-        queue_about(Invitation.id == invitation.id, Kind.RESEND if earlier else Kind.INVITATION)
+        queue_about(
+            Invitation.id == invitation.id,
+            Kind.RESEND if earlier else Kind.INVITATION,
+            by_hand=by_hand,
+        )
     return None

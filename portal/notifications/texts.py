@@ -50,6 +50,13 @@ def reminder_text(company_name: str, link: str, locale: str | None = None) -> st
     return _fit(words.reminder, _harmless(company_name) or words.nameless, link)
 
 
+def digest_text(company_name: str, news: str, link: str) -> str:
+    """In the language in force, which is the reader's."""
+    return _fit(
+        f"{{name}}: {news}. {{link}}", _harmless(company_name) or gettext("Agent portal"), link
+    )
+
+
 def code_text(code: str, purpose: Purpose) -> str:
     """Short, to stay one part. The last line lets a phone fill the code in by itself."""
     if purpose is Purpose.CHANGE_PHONE:
@@ -68,7 +75,7 @@ def _fit(template: str, name: str, link: str) -> str:
     """The name gives way, never the link."""
     room = _TWO_PARTS - len(template.format(name="", link=link))
     if len(name) > room:
-        name = name[: room - 1].rstrip(" .") + "…"
+        name = name[: max(room - 1, 0)].rstrip(" .") + "…"
     return template.format(name=name, link=link)
 
 

@@ -21,7 +21,7 @@ class PhoneCell(str):
     """A number in E.164."""
 
 
-Cell = str | PhoneCell | datetime | None
+Cell = str | PhoneCell | datetime | int | float | None
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
@@ -55,6 +55,8 @@ def _csv_text(cell: Cell) -> str:
         return guard_phone(cell)
     if isinstance(cell, datetime):
         return f"{cell:%Y-%m-%d %H:%M}"
+    if isinstance(cell, int | float):
+        return str(cell).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
     return guard_text(cell or "")
 
 
@@ -72,6 +74,8 @@ def _fill(
         for index, cell in enumerate(row):
             if isinstance(cell, datetime):
                 sheet.write_datetime(number, index, cell, moment)
+            elif isinstance(cell, int | float):
+                sheet.write_number(number, index, cell)
             elif cell and cell.startswith("<r>"):
                 # XlsxWriter would take this for its own markup, and write it unescaped.
                 sheet.write_rich_string(number, index, cell[0], cell[1], cell[2:], text)

@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
+import segno
 from babel import Locale
 from flask import Flask, current_app, request, url_for
+from markupsafe import Markup
 from pydantic import HttpUrl
 from werkzeug.local import LocalProxy
 
 from portal.companies.logos import logo_path
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
+from portal.companies.offices import NO_OFFICE
 from portal.core import resources
 from portal.core.addresses import origin_of
 from portal.core.i18n import LANGUAGES, current_language, gettext
@@ -24,14 +27,15 @@ from portal.invitations.queries import InvitationView
 from portal.notifications.queueing import sends_invitations
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import current_settings
-from portal.web import demo_inbox, webhook_wording, wording
+from portal.web import demo_inbox, hiring_wording, webhook_wording, wording
 from portal.web.code_step import codes_are_held_up
 from portal.web.company_wording import profile_label
 from portal.web.forms import address_with, page_above, way_back, way_to_an_app
 from portal.web.operator import wording as operator_wording
 from portal.web.polling import is_poll
 from portal.web.second_tap import is_an_answer, new_form_id
-from portal.web.times import day, duration, moment, moment_and_zone, time_left
+from portal.web.sharing import ways_to_share
+from portal.web.times import day, duration, moment, moment_and_zone, span_of_days, time_left
 from portal.web.visitor import visitor
 
 _BROWSERS = {
@@ -81,6 +85,9 @@ def install_display(app: Flask, *, demo: bool) -> None:
         why_no_code=operator_wording.why_no_code,
         logo_path=logo_path,
         host=host,
+        qr_code=qr_code,
+        ways_to_share=ways_to_share,
+        word=hiring_wording.word,
         origin=origin_of,
         scope_name=wording.scope_name,
         event_name=webhook_wording.event_name,
@@ -98,6 +105,7 @@ def install_display(app: Flask, *, demo: bool) -> None:
         Status=Status,
         address_with=address_with,
         asset=asset,
+        words=hiring_wording.words,
         company_types=operator_wording.company_types,
         report_grounds=operator_wording.report_grounds,
         demo_inbox=demo_inbox,
@@ -111,8 +119,10 @@ def install_display(app: Flask, *, demo: bool) -> None:
         is_demo=demo,
         settings=LocalProxy(current_settings),
         name_or_phone=name_or_phone,
+        span_of_days=span_of_days,
         this_page=this_page,
         MAX_FILE_BYTES=MAX_FILE_BYTES,
+        NO_OFFICE=NO_OFFICE,
         OWNER_ROLE_ID=OWNER_ROLE_ID,
         visitor=visitor,
         way_back=way_back,
@@ -158,6 +168,10 @@ def host(url: str) -> str:
     parsed = HttpUrl(url)
     spelled = parsed.unicode_host() or ""
     return spelled if re.fullmatch(r"[а-яё\d.-]+", spelled) else parsed.host or ""
+
+
+def qr_code(url: str) -> Markup:
+    return Markup(segno.make(url).svg_inline(omitsize=True, light="#fff", lineclass=None))
 
 
 def initials(name: str | None) -> str:

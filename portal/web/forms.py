@@ -39,9 +39,10 @@ def form_words(name: str) -> list[str]:
 
 
 def form_terms() -> dict[str, object]:
-    """The role and the lifetime."""
+    """The role, the office and the lifetime."""
     return {
         "targetRoleId": request.form.get("targetRoleId"),
+        "officeId": request.form.get("officeId") or None,
         "expiresInDays": form_number("expiresInDays"),
     }
 

@@ -9,6 +9,7 @@ from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.paging import Page, PageRequest
 from portal.invitations.queries import waiting_for
+from portal.joining.asking import waiting_links_of
 from portal.web.forms import query_fields
 from portal.web.visitor import current_user, visitor
 
@@ -37,6 +38,9 @@ def mine() -> ResponseReturnValue:
     with transaction():
         companies = companies_of(user.id)
         found = waiting_for(user.phone_number, page)
+        asked = waiting_links_of(user.id)
         apps = apps_of_each([held.company.id for held in companies])
     waiting = Page([view.offer for view in found.items], found.next_cursor)
-    return render_template("home/mine.html", companies=companies, apps=apps, waiting=waiting)
+    return render_template(
+        "home/mine.html", companies=companies, apps=apps, asked=asked, waiting=waiting
+    )

@@ -1,32 +1,38 @@
 """Chasing answers: the list, one invitation's page, and acting on one or several."""
 
-from urllib.parse import urlencode
 from uuid import UUID
 
-import segno
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from markupsafe import Markup
 
+from portal.companies.members import names_in_company
 from portal.companies.models import Permission
 from portal.core.database import transaction
-from portal.core.errors import Refusal
+from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
 from portal.core.paging import MAX_PAGE_SIZE
-from portal.invitations import batches, queries, revoking
+from portal.invitations import batches, notes, queries, revoking
 from portal.invitations.corrections import last_words, latest_replacement, replacements
 from portal.invitations.errors import NotPending
-from portal.invitations.links import link_to
 from portal.invitations.model import Invitation
+from portal.joining.queue import count_waiting
+from portal.notifications.progress import progress_of
 from portal.notifications.queries import deliveries, messages_about, not_delivered
 from portal.notifications.resending import resend_each
-from portal.notifications.texts import invitation_text
 from portal.web.dashboard import company_blueprint, current_access, current_actor
 from portal.web.display import person
-from portal.web.forms import query_fields, way_back
+from portal.web.forms import errors_by_field, form_fields, way_back
 from portal.web.invite import announce_invitation
-from portal.web.list_filters import wanted_invitations
+from portal.web.list_filters import (
+    NARROWING,
+    NOT_DELIVERED_TAB,
+    invitation_filters,
+    recruiter_options,
+    role_options,
+    wanted_invitations,
+)
 from portal.web.polling import unless_unchanged
+from portal.web.results import report_results
 from portal.workflows import cautions
 from portal.workflows.activity import invitation_history
 
@@ -35,58 +41,100 @@ bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 
 @bp.get("")
 def index() -> ResponseReturnValue:
-    filters = query_fields("status", "q", "cursor")
-    access, wanted = current_access(), wanted_invitations()
+    access, filters, wanted = current_access(), invitation_filters(), wanted_invitations()
     asked = queries.InvitationFilter.read(wanted.fields)
+    is_narrowed = any(filters[name] for name in (*NARROWING, "progress"))
     with transaction():
         page = queries.page_of(access, asked, wanted.also)
-        counts = queries.tally(access, asked.q)
-        sms = deliveries([view.invitation.id for view in page.items])
-        troubled = queries.count_where(access, not_delivered(access.company.id), asked.q)
-    statuses = [(view.invitation.current_status, view.name) for view in page.items]
+        ids = [view.invitation.id for view in page.items]
+        sms, progress = deliveries(ids), progress_of(ids)
+        if is_narrowed:  # the other tabs go without a count: each would be a search of its own
+            counts = {filters["status"]: queries.count_matching(access, asked, wanted.also)}
+        else:
+            counts = _count_every_tab(asked.q)
+        requests = count_waiting(access)
+        statuses = [(view.invitation.current_status, view.name) for view in page.items]
+        digest = unless_unchanged(statuses, sms, progress, counts, requests)
+        options = {"roles": role_options(), "recruiters": recruiter_options()}
     return render_template(
         "invitations/index.html",
         page=page,
         sms=sms,
+        progress=progress,
         counts=counts,
-        troubled=troubled,
+        is_narrowed=is_narrowed,
+        most_at_once=queries.MOST_AT_ONCE,
+        requests=requests,
         filters=filters,
-        digest=unless_unchanged(statuses, sms, counts, troubled),
+        options=options,
+        digest=digest,
     )
 
 
+def _count_every_tab(search: str) -> dict[str | None, int]:
+    access = current_access()
+    counts = queries.tally(access, search)
+    troubled = queries.count_where(access, not_delivered(access.company.id), search)
+    by_status: dict[str | None, int] = {status.value: count for status, count in counts.items()}
+    return by_status | {None: sum(counts.values()), NOT_DELIVERED_TAB: troubled}
+
+
 @bp.get("/<id:invitation_id>")
-def show(invitation_id: UUID) -> ResponseReturnValue:
+def show(invitation_id: UUID, invalid: InvalidInput | None = None) -> ResponseReturnValue:
     with transaction():
         view = queries.get_invitation(current_actor(), invitation_id)
         history = invitation_history(current_access(), invitation_id)
         messages = messages_about(invitation_id)
         delivery = deliveries([invitation_id])[invitation_id]
         phone = view.invitation.phone_number
-        last = last_words(view.company.id, [phone])[phone]
+        last = last_words(view.company.id, [phone], queries.invitations_seen_by(current_access()))[
+            phone
+        ]
+        progress, written = (
+            progress_of([invitation_id]).get(invitation_id),
+            notes.notes_on(invitation_id),
+        )
+        authors = names_in_company(current_access(), {note.author_id for note in written})
         corrected_to = replacements([invitation_id]).get(invitation_id)
         latest = [latest_replacement(corrected_to)] if corrected_to else []
         replacement = next(iter(queries.views_for(current_access(), latest).values()), None)
     sms = [(message.id, message.status, message.reason) for message in messages]
-    digest = unless_unchanged(view.invitation.current_status, len(history), sms, delivery, last)
-    link = link_to(invitation_id)
-    text = invitation_text(view.company.name, link)
-    to_the_invitee = view.invitation.phone_number.removeprefix("+")
-    return render_template(
+    digest = unless_unchanged(
+        view.invitation.current_status, len(history), sms, delivery, last, progress, len(written)
+    )
+    page = render_template(
         "invitations/show.html",
+        progress=progress,
+        notes=written,
+        authors=authors,
+        errors=errors_by_field(invalid),
         view=view,
         history=history,
         messages=messages,
         delivery=delivery,
         replacement=replacement,
-        is_corrected=bool(replacement or last.replaced_by_id),
+        is_corrected=bool(corrected_to or last.replaced_by_id),
         newer_id=None if last.invitation_id == invitation_id else last.invitation_id,
         digest=digest,
-        link=link,
-        qr=Markup(segno.make(link).svg_inline(omitsize=True, light="#fff", lineclass=None)),
-        telegram="https://t.me/share/url?" + urlencode({"url": link, "text": view.company.name}),
-        whatsapp=f"https://wa.me/{to_the_invitee}?" + urlencode({"text": text}),
     )
+    return page, invalid.status if invalid else 200
+
+
+@bp.post("/<id:invitation_id>/notes")
+def add_note(invitation_id: UUID) -> ResponseReturnValue:
+    try:
+        with transaction():
+            notes.add_note(current_actor(), invitation_id, form_fields("text"))
+    except InvalidInput as invalid:
+        return show(invitation_id, invalid)
+    return _back_to_notes(invitation_id)
+
+
+@bp.post("/<id:invitation_id>/notes/<id:note_id>/delete")
+def delete_note(invitation_id: UUID, note_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        notes.delete_note(current_actor(), invitation_id, note_id)
+    return _back_to_notes(invitation_id)
 
 
 @bp.post("/<id:invitation_id>/revoke")
@@ -124,7 +172,7 @@ def revoke_selected() -> ResponseReturnValue:
         with transaction():
             revoked = batches.revoke_several(current_actor(), selected)
         done = gettext("Invitations revoked: %(count)d.", count=revoked)
-        _report(revoked, done, [NotPending()] * (len(selected) - revoked))
+        report_results(revoked, done, [NotPending()] * (len(selected) - revoked))
     return _back()
 
 
@@ -138,7 +186,7 @@ def invite_again() -> ResponseReturnValue:
         invited = len(results) - len(refusals)
         if is_unsent and isinstance(made := next(iter(results), None), Invitation):
             return announce_invitation(made.id)
-        _report(invited, gettext("Invitations sent: %(count)d.", count=invited), refusals)
+        report_results(invited, gettext("Invitations sent: %(count)d.", count=invited), refusals)
     return _back()
 
 
@@ -148,7 +196,7 @@ def resend() -> ResponseReturnValue:
         with transaction():
             refusals = [refusal for refusal in resend_each(current_actor(), selected) if refusal]
         queued = len(selected) - len(refusals)
-        _report(queued, gettext("SMS queued: %(count)d.", count=queued), refusals)
+        report_results(queued, gettext("SMS queued: %(count)d.", count=queued), refusals)
     return _back()
 
 
@@ -159,12 +207,9 @@ def _selected() -> set[UUID]:
     return selected
 
 
-def _report(succeeded: int, done: str, refusals: list[Refusal]) -> None:
-    if refusals:
-        reasons = ". ".join(dict.fromkeys(refusal.title for refusal in refusals))
-        skipped = gettext("Skipped: %(count)d. %(reasons)s.", count=len(refusals), reasons=reasons)
-        done = f"{done} {skipped}"
-    flash(done, "success" if succeeded else "info")
+def _back_to_notes(invitation_id: UUID) -> ResponseReturnValue:
+    back = way_back("") or None
+    return redirect(url_for(".show", invitation_id=invitation_id, next=back, _anchor="notes"), 303)
 
 
 def _back() -> ResponseReturnValue:

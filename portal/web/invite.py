@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from portal.companies.models import Permission
 from portal.companies.roles import roles_to_offer
+from portal.companies.spells import Source
 from portal.core.database import transaction
 from portal.core.errors import Refusal
 from portal.core.i18n import gettext
@@ -17,7 +18,7 @@ from portal.invitations.inviting import InviteRequest, invite
 from portal.invitations.last_choices import Choices, last_choices, remember_choices
 from portal.invitations.links import link_to
 from portal.invitations.model import Invitation
-from portal.invitations.preview import InvitePreview, live_to, preview_invite
+from portal.invitations.preview import InvitePreview, preview_invite, seen_live_to
 from portal.invitations.queries import get_invitation
 from portal.notifications.stops import stops_by_invitation, stops_by_phone
 from portal.notifications.texts import invitation_text
@@ -42,6 +43,8 @@ _CARRIED = (
     "inviteeName",
     "targetRoleId",
     "expiresInDays",
+    "officeId",
+    "onlyTheirOffice",
     "message",
     "locale",
     "replaces",
@@ -111,7 +114,7 @@ def send() -> ResponseReturnValue:
             if replaced_id := _replaced_id():
                 invited = corrections.invite_instead(actor, replaced_id, _fields(), key)
             else:
-                invited = invite(actor, _fields(), key)
+                invited = invite(actor, _fields(), key, source=Source.FORM)
                 remember_choices(actor, invited.invitation_id)
     except Refusal as refusal:
         return _form(refusal)
@@ -151,7 +154,7 @@ def _fix_in_place(invitation_id: UUID) -> bool:
 
 def _warning_about(phone: str) -> _Warning:
     company_id = current_actor().company_id
-    caution = cautions_about(company_id, [phone]).get(phone)
+    caution = cautions_about(current_access(), [phone]).get(phone)
     return _Warning(caution, is_stopped=bool(stops_by_phone(company_id, [phone])))
 
 
@@ -174,7 +177,17 @@ def _preview() -> InvitePreview:
 
 def _fields() -> dict[str, object]:
     words = {"message": request.form.get("message"), "locale": request.form.get("locale") or None}
-    return form_fields("phoneNumber", "inviteeName") | form_terms() | words
+    return form_fields("phoneNumber", "inviteeName") | form_terms() | words | _limit()
+
+
+def _limit() -> dict[str, object]:
+    """The box stays ticked whatever the role, and counts only for one that hires."""
+    office_id, role_id = request.form.get("officeId"), request.form.get("targetRoleId")
+    if office_id and "onlyTheirOffice" in request.form:
+        for role in roles_to_offer(current_access()):
+            if str(role.id) == role_id and role.can_be_limited:
+                return {"managesOfficeIds": [office_id]}
+    return {}
 
 
 def _replaced_id() -> UUID | None:
@@ -192,8 +205,10 @@ def _form(refusal: Refusal | None = None) -> ResponseReturnValue:
         roles = roles_to_offer(current_access())
         replaced, others = None, 0
         if replaced_id := _replaced_id():
-            replaced = get_invitation(current_actor(), corrections.latest_replacement(replaced_id))
-            rivals = live_to(replaced.company.id, [replaced.invitation.phone_number])
+            replaced = get_invitation(
+                current_actor(), corrections.latest_seen(current_access(), replaced_id)
+            )
+            rivals = seen_live_to(current_access(), [replaced.invitation.phone_number])
             others = sum(rival.id != replaced.invitation.id for rival in rivals)
         choices = Choices.of(replaced.invitation) if replaced else last_choices(current_access())
     if replaced and replaced.role.id not in {role.id for role in roles}:

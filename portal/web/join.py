@@ -30,6 +30,7 @@ from portal.invitations.links import read_link_id
 from portal.invitations.model import Status
 from portal.invitations.queries import InvitationView, find_invitation, live_from
 from portal.notifications.complaints import complain
+from portal.notifications.progress import Progress, note_progress
 from portal.notifications.stops import (
     decline_and_opt_out,
     flag_wrong_person,
@@ -75,6 +76,7 @@ def send_code(link: str) -> ResponseReturnValue:
     if not _needs_code(view):
         return _back_to(link)
     try:
+        _note(view, Progress.ASKED_FOR_CODE)  # whatever the limits say, which an account could sway
         if ask_for_code(view.invitation.phone_number):
             session["asked_from_link"] = view.invitation.id
     except RateLimited as limited:
@@ -93,6 +95,7 @@ def code_form(link: str) -> ResponseReturnValue:
         enter_code(view.invitation.phone_number)
     except (CodeInvalid, RateLimited) as refusal:
         return _code_page(view, errors={"code": refusal.title}), refusal.status
+    _note(view, Progress.SIGNED_IN)
     return _back_to(link)
 
 
@@ -158,6 +161,11 @@ def _open(link: str) -> InvitationView:
         abort(make_response(render_template("join/damaged.html"), 404))
     suggest_language(view.invitation.locale)
     return view
+
+
+def _note(view: InvitationView, step: Progress) -> None:
+    with transaction():
+        note_progress(view.invitation.id, step)
 
 
 def _answerer() -> User | None:

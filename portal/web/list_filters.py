@@ -1,14 +1,29 @@
-"""The filters in the URL of the invitations list, which its export shares."""
+"""The filters in a list's URL, which its export and "select all" share, and their choices."""
 
+from collections.abc import Collection
 from typing import NamedTuple
+from uuid import UUID
 
+from flask import g
 from sqlalchemy import ColumnElement, true
 
+from portal.companies.api_keys import ApiKey, live_keys
+from portal.companies.offices import NO_OFFICE, office_names
+from portal.companies.roles import roles_of_company
+from portal.core.database import transaction
+from portal.core.errors import InvalidInput
+from portal.core.i18n import gettext
+from portal.invitations.recruiters import recruiters_by_id, senders_of
+from portal.notifications.progress import Progress, stopped_at
 from portal.notifications.queries import not_delivered
-from portal.web.dashboard import current_actor
+from portal.web.dashboard import current_access, current_actor
+from portal.web.display import name_or_phone, quoted
 from portal.web.forms import query_fields
 
 NOT_DELIVERED_TAB = "NotDelivered"
+NARROWING = ("officeId", "targetRoleId", "recruiterId", "source", "from", "to", "datedBy")
+
+Options = list[tuple[UUID, str]]
 
 
 class Wanted(NamedTuple):
@@ -16,8 +31,64 @@ class Wanted(NamedTuple):
     also: ColumnElement[bool]
 
 
+def invitation_filters() -> dict[str, str | None]:
+    return query_fields("status", "q", *NARROWING, "progress", "cursor")
+
+
 def wanted_invitations() -> Wanted:
-    fields = query_fields("status", "q", "cursor")
+    fields = invitation_filters()
+    also: ColumnElement[bool] = true()
     if fields["status"] == NOT_DELIVERED_TAB:
-        return Wanted(fields | {"status": None}, not_delivered(current_actor().company_id))
-    return Wanted(fields, true())
+        fields["status"], also = None, not_delivered(current_actor().company_id)
+    if step := fields.pop("progress"):
+        if step not in list(Progress):
+            raise InvalidInput.at("progress", gettext("Not a valid value"))
+        also &= stopped_at(Progress(step))
+    return Wanted(fields, also)
+
+
+def member_filters() -> dict[str, str | None]:
+    filters = query_fields("status", "q", "officeId", "roleId", "cursor")
+    return filters | {"status": "Ended" if filters["status"] == "Ended" else None}
+
+
+def offices() -> dict[UUID, str]:
+    """The names of those that the reader sees, archived ones too. Read once for a page."""
+    if "offices" not in g:
+        with transaction():
+            g.offices = office_names(current_access())
+    names: dict[UUID, str] = g.offices
+    return names
+
+
+def open_offices() -> Options:
+    open_ids = current_access().open_office_ids
+    return [(id_, name) for id_, name in offices().items() if id_ in open_ids] if open_ids else []
+
+
+def office_options() -> Options:
+    """For a filter. A company with no offices sees nothing of them."""
+    if not current_access().company.office_ids:
+        return []
+    none = [] if current_access().is_limited else [(NO_OFFICE, gettext("No office"))]
+    return [*offices().items(), *none]
+
+
+def role_options() -> Options:
+    return [(role.id, role.title) for role in roles_of_company(current_actor().company_id)]
+
+
+def recruiter_options() -> Options:
+    access = current_access()
+    senders = senders_of(access)
+    keys = [key.id for key in live_keys(access) if key.scopes and key.user_id in senders]
+    return sorted(recruiter_names([*senders, *keys]).items(), key=lambda option: option[1])
+
+
+def recruiter_names(ids: Collection[UUID]) -> dict[UUID, str]:
+    return {
+        id_: gettext("the key %(name)s", name=quoted(who.name))
+        if isinstance(who, ApiKey)
+        else name_or_phone(*who)
+        for id_, who in recruiters_by_id(current_access(), ids).items()
+    }

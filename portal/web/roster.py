@@ -160,8 +160,7 @@ def _went_as(draft_id: UUID, terms: Terms) -> bool:
     """Then the earlier result is the one that was asked for again."""
     with transaction():
         draft = drafts.get_draft(current_actor(), draft_id)
-    is_same_role = draft.target_role_id == terms.target_role_id
-    return is_same_role and draft.expires_in_days == terms.expires_in_days
+    return all(getattr(draft, name) == value for name, value in terms)
 
 
 def _version(layout: Layout, columns: Sequence[Column]) -> Version:

@@ -10,6 +10,7 @@ from portal.web import (
     account,
     apps,
     change_phone,
+    chasing,
     company,
     demo_inbox,
     export,
@@ -20,16 +21,23 @@ from portal.web import (
     invitations,
     invite,
     join,
+    join_by_link,
+    join_links,
+    join_requests,
     leaving,
+    list_filters,
     logos,
+    offices,
     overview,
     profile,
+    report,
     roles,
     roster,
     signin,
     sms_reports,
     start,
     team,
+    team_in_bulk,
     webhooks,
 )
 from portal.web.display import install_display
@@ -40,7 +48,7 @@ from portal.web.operator import attention, companies, installation, people, proo
 from portal.web.second_tap import keep_answer, repeat_first_answer
 from portal.web.visitor import cookie_name, identify_visitor
 
-_OWN_PAGES = (signin, start, first_run, join, home, account, change_phone, oauth)
+_OWN_PAGES = (signin, start, first_run, join, join_by_link, home, account, change_phone, oauth)
 _CONSOLE = (attention, companies, installation, people, proof)
 _COMPANY_PAGES = (
     overview,
@@ -48,7 +56,13 @@ _COMPANY_PAGES = (
     invite,
     roster,
     export,
+    chasing,
+    join_links,
+    join_requests,
     team,
+    team_in_bulk,
+    offices,
+    report,
     roles,
     company,
     profile,
@@ -106,6 +120,11 @@ def install_pages(app: Flask, *, demo: bool) -> None:
     app.after_request(_add_headers)
     app.after_request(keep_answer)
     install_display(app, demo=demo)
+    app.jinja_env.globals.update(
+        offices=list_filters.offices,
+        open_offices=list_filters.open_offices,
+        office_options=list_filters.office_options,
+    )
 
 
 def _add_headers(response: Response) -> Response:

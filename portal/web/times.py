@@ -1,7 +1,7 @@
 """How times look on a page: in the company's zone, and in the reader's language."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -18,6 +18,11 @@ def day(time: datetime, company: Company | None) -> str:
     local = _local(time, company)
     pattern = "d MMMM" if local.year == _local(clock.now(), company).year else "d MMMM y"
     return _written(local.date(), pattern, current_language())
+
+
+def span_of_days(first: date, last: date) -> str:
+    ends = dict.fromkeys(_written(each, "d MMM y", current_language()) for each in (first, last))
+    return " – ".join(ends)
 
 
 def moment(time: datetime, company: Company | None) -> str:

@@ -6,12 +6,14 @@ from portal.core.i18n import N_, gettext
 from portal.integrations.webhooks.destinations import PrivateAddress
 from portal.integrations.webhooks.models import Delivery, DeliveryStatus, WhyOff
 from portal.invitations.events import InvitationChanged
+from portal.joining.events import JoinRequestChanged
 
 _EVENTS = {
     InvitationChanged.event_type: N_("Invitation changed"),
     MembershipChanged.event_type: N_("Membership changed"),
     UserAccessChanged.event_type: N_("Access changed"),
     MemberChanged.event_type: N_("The whole member, after any change"),
+    JoinRequestChanged.event_type: N_("Join request changed"),
 }
 
 _WHY_OFF = {

@@ -10,6 +10,7 @@ from portal.companies.events import (
     MemberChanged,
     MemberHelped,
     MembershipChanged,
+    OfficeChanged,
     RoleChanged,
     UserAccessChanged,
 )
@@ -17,9 +18,11 @@ from portal.companies.models import Permission, is_own_permission
 from portal.core.i18n import N_, gettext
 from portal.invitations.events import InvitationChanged, InviteeRenamed
 from portal.invitations.model import Status
+from portal.joining.events import JoinLinkChanged, JoinRequestChanged
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.web.company_wording import company_change, profile_label
+from portal.web.hiring_wording import word
 from portal.web.times import zone_name
 from portal.workflows.activity import Entry
 
@@ -77,6 +80,11 @@ _CHANGES: dict[tuple[str, str | None], str] = {
     (IntegrationChanged.event_type, Cause.KEY_CREATED): N_("API key created"),
     (IntegrationChanged.event_type, Cause.KEY_REVOKED): N_("API key revoked"),
     (MemberChanged.event_type, Cause.MEMBER_EDITED): N_("Member's details changed"),
+    (MemberChanged.event_type, Cause.MOVED): N_("Office changed"),
+    (MemberChanged.event_type, Cause.LIMIT_SET): N_("Managed offices changed"),
+    (OfficeChanged.event_type, Cause.OFFICE_OPENED): N_("Office added"),
+    (OfficeChanged.event_type, Cause.OFFICE_RENAMED): N_("Office renamed"),
+    (OfficeChanged.event_type, Cause.OFFICE_ARCHIVED): N_("Office archived"),
     (IntegrationChanged.event_type, Cause.APP_ADDED): N_("App registered"),
     (IntegrationChanged.event_type, Cause.APP_EDITED): N_("App changed"),
     (IntegrationChanged.event_type, Cause.APP_ROTATED): N_("App's secret replaced"),
@@ -94,6 +102,7 @@ _WHY_REVOKED: dict[str | None, str] = {
     Cause.REMOVED: N_("its sender or recipient was removed from the team"),
     Cause.ROLES_SET: N_("its sender or recipient lost a role"),
     Cause.ROLE_EDITED: N_("its sender or recipient lost a permission"),
+    Cause.LIMIT_SET: N_("its sender or recipient was limited to fewer offices"),
     Cause.ROLE_ARCHIVED: N_("a role was archived"),
     Cause.ERASED: N_("its sender or recipient had their data erased"),
     Cause.NUMBER_FIXED: N_("the number was corrected"),
@@ -104,6 +113,7 @@ _SMS_KINDS = {
     Kind.INVITATION: N_("Invitation SMS"),
     Kind.RESEND: N_("Repeated SMS"),
     Kind.REMINDER: N_("Reminder"),
+    Kind.DIGEST: N_("Daily summary"),
 }
 
 _SMS_STATUSES = {
@@ -183,6 +193,14 @@ def what_happened(entry: Entry) -> str:
         return gettext(_TRANSITIONS[event.payload["status"]])
     if event.type == CompanyChanged.event_type:
         return company_change(event)
+    if event.type == JoinRequestChanged.event_type:
+        return word(event.payload["status"], "request")
+    if event.type == JoinLinkChanged.event_type:
+        return (
+            gettext("Join link deleted")
+            if event.payload["isDeleted"]
+            else gettext("Join link made")
+        )
     return gettext(_CHANGES[event.type, event.cause])
 
 

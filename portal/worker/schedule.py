@@ -28,7 +28,9 @@ from portal.notifications.queueing import queue_reminders, read_from_log
 from portal.notifications.reports import check_next_batch
 from portal.notifications.sending import CodeLane, InvitationLane
 from portal.settings import Settings
+from portal.workflows.chasing import do_next_chunk
 from portal.workflows.cleanup import clean_next_batch
+from portal.workflows.digests import queue_next_digest
 from portal.workflows.imports.sending import send_next_chunk
 
 _POLL_SECONDS = 0.15
@@ -76,6 +78,8 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
         jobs = [
             Job("expire-invitations", expiry_seconds, transaction()(expire_next_batch)),
             Job("send-imports", _POLL_SECONDS, transaction()(send_next_chunk)),
+            Job("chase-invitations", 0.5, transaction()(do_next_chunk)),
+            Job("queue-digests", 60, transaction()(queue_next_digest)),
             Job("index-invitations", 600, transaction()(index_next_batch), _GATHER_SECONDS),
             Job("clean-up", 3600, clean_next_batch),
             _reader("queue-sms", hear_events),

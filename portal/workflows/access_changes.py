@@ -16,7 +16,8 @@ from portal.companies.memberships import holders_of, record_access_of_each
 from portal.companies.models import OWNER_ROLE_ID, Company, Permission
 from portal.companies.roles import roles_of_company
 from portal.core.database import is_one_of
-from portal.core.errors import Forbidden
+from portal.core.errors import Forbidden, InvalidInput
+from portal.core.i18n import N_, gettext
 from portal.integrations.webhooks.endpoints import stop_endpoints_of_each
 from portal.invitations.model import Invitation, sent_by
 from portal.invitations.revoking import revoke_all
@@ -38,11 +39,12 @@ def changing_access(
     changed = [
         (old, new)
         for user_id, new in access_of_each(user_ids, company).items()
-        if ((old := before[user_id]).role_ids, old.permissions) != (new.role_ids, new.permissions)
+        if _holdings(old := before[user_id]) != _holdings(new)
     ]
     if not changed:
         return
     _require_allowed(company, changed, by)
+    _require_limits_to_fit(changed, cause)
     actor_id = by.user_id if by else None
     record_access_of_each([new for _, new in changed], actor_id, cause)
 
@@ -59,6 +61,17 @@ def granting_any(company_id: UUID, permissions: frozenset[str]) -> ColumnElement
     roles = roles_of_company(company_id)
     granting = [role.id for role in roles if permissions.intersection(role.permissions)]
     return Invitation.target_role_id.in_(granting)
+
+
+def _holdings(access: Access) -> tuple[object, ...]:
+    return access.role_ids, access.permissions, access.office_ids
+
+
+def _require_limits_to_fit(changed: list[tuple[Access, Access]], cause: Cause) -> None:
+    if any(new.is_limited and new.needs_the_whole_company for _, new in changed):
+        field = {Cause.ROLES_SET: "roleIds", Cause.ROLE_EDITED: "permissions"}.get(cause)
+        words = N_("A manager of some offices cannot be an owner, or manage roles or integrations")
+        raise InvalidInput.at(field or "managesOfficeIds", gettext(words))
 
 
 def _hires(access: Access) -> bool:
@@ -82,7 +95,9 @@ def _ways_back(
     """Invitations that would restore a loss: one condition for all who lost the same."""
     losers = defaultdict(list)
     for old, new in changed:
-        loss = frozenset(old.role_ids - new.role_ids), old.permissions - new.permissions
+        # An invitation that manages anything could undo a narrower limit, or pass the old one on.
+        narrowed = frozenset() if new.reaches(old.office_ids) else frozenset(Permission)
+        loss = frozenset(old.role_ids - new.role_ids), old.permissions - new.permissions | narrowed
         losers[loss].append(old.user_id)
     for (role_ids, permissions), user_ids in losers.items():
         to_them = is_one_of(Invitation.phone_number, [phones[user_id] for user_id in user_ids])

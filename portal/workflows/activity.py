@@ -1,11 +1,12 @@
 """Who did what in a company, read from the event log."""
 
+import enum
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, CompoundSelect, exists, or_, select, union_all
 
 from portal.companies.access import Access, Actor, authorize
 from portal.companies.api_keys import ApiKey, keys_by_id
@@ -16,34 +17,67 @@ from portal.companies.events import (
     MemberChanged,
     MemberHelped,
     MembershipChanged,
+    OfficeChanged,
     RoleChanged,
     UserAccessChanged,
 )
-from portal.companies.members import names_in_company
-from portal.companies.models import Company, Permission, Role
+from portal.companies.members import members_matching, members_seen_by, names_in_company
+from portal.companies.models import Company, Membership, Permission, Role
 from portal.companies.roles import MANAGER_ROLE
 from portal.core.database import db
-from portal.core.events import Event
+from portal.core.events import Event, Payload
 from portal.core.paging import Page, PageRequest, fetch_page
+from portal.core.periods import Bound, Period
+from portal.core.search import SearchText
 from portal.invitations.events import InvitationChanged, InviteeRenamed
+from portal.invitations.filters import invitations_seen_by
+from portal.invitations.model import Invitation
 from portal.invitations.queries import InvitationView, views_for
+from portal.invitations.searching import found_by
+from portal.joining.events import JoinLinkChanged, JoinRequestChanged
+from portal.joining.models import JoinLink, JoinRequest, links_seen_by, requests_seen_by
 
 _ENDINGS = (Cause.LEFT, Cause.REMOVED, Cause.ERASED)
-_ALWAYS_TOLD = (
-    InvitationChanged,
-    InviteeRenamed,
-    RoleChanged,
-    CompanyChanged,
-    IntegrationChanged,
-    MemberHelped,
-)
-# An accept or a removal records three events. One of them tells the story.
-_TELLS_THE_STORY = (
-    Event.type.in_([payload.event_type for payload in _ALWAYS_TOLD])
-    | ((Event.type == MembershipChanged.event_type) & Event.cause.in_(_ENDINGS))
-    | ((Event.type == UserAccessChanged.event_type) & (Event.cause == Cause.ROLES_SET))
-    | ((Event.type == MemberChanged.event_type) & (Event.cause == Cause.MEMBER_EDITED))
-)
+
+
+class Kind(enum.StrEnum):
+    INVITATIONS = "Invitations"
+    TEAM = "Team"
+    JOINING = "Joining"
+    ROLES = "Roles"
+    INTEGRATIONS = "Integrations"
+    COMPANY = "Company"
+
+
+class ActivityFilter(PageRequest):
+    kind: Kind | None = None
+    actor_id: UUID | None = None
+    q: SearchText = ""  # whom it is about
+    from_: Bound = None
+    to: Bound = None
+
+
+def _is(*payloads: type[Payload]) -> ColumnElement[bool]:
+    return Event.type.in_([payload.event_type for payload in payloads])
+
+
+def _kinds(company: Company) -> dict[Kind, ColumnElement[bool]]:
+    """An accept or a removal records four events. One of them tells the story."""
+    edits = (Cause.MEMBER_EDITED, Cause.MOVED, Cause.LIMIT_SET)
+    return {
+        Kind.INVITATIONS: _is(InvitationChanged, InviteeRenamed),
+        Kind.TEAM: or_(
+            _is(MemberHelped),
+            _is(MembershipChanged) & Event.cause.in_(_ENDINGS),
+            _is(UserAccessChanged) & (Event.cause == Cause.ROLES_SET),
+            _is(MemberChanged) & Event.cause.in_(edits),
+            _adds_an_owner(company),
+        ),
+        Kind.JOINING: _is(JoinLinkChanged, JoinRequestChanged),
+        Kind.ROLES: _is(RoleChanged),
+        Kind.INTEGRATIONS: _is(IntegrationChanged),
+        Kind.COMPANY: _is(CompanyChanged, OfficeChanged),
+    }
 
 
 @dataclass(frozen=True)
@@ -57,19 +91,47 @@ class Entry:
     roles: list[Role]  # a member's, or the one that changed: as the event left them
     role_before: Role | None = None
     key: ApiKey | None = None  # with which it was done
+    request: JoinRequest | None = None
 
 
 def company_activity(actor: Actor, fields: object) -> Page[Entry]:
-    access = authorize(actor, Permission.MANAGE_USERS)
+    access, wanted = authorize(actor, Permission.MANAGE_USERS), ActivityFilter.read(fields)
+    kinds = _kinds(access.company)
+    query = select(Event).where(
+        Event.company_id == actor.company_id,
+        kinds[wanted.kind] if wanted.kind else or_(*kinds.values()),
+        Period.between(wanted.from_, wanted.to, access.company.zone).holds(Event.created_at),
+    )
+    if wanted.actor_id:
+        query = query.where(Event.actor_id == wanted.actor_id)
+    if wanted.q:
+        query = query.where(Event.subject_id.in_(_subjects_named(access, wanted.q)))
+    elif access.is_limited:
+        query = query.where(_is_about_their_offices(access))
     page = fetch_page(
-        select(Event).where(
-            Event.company_id == actor.company_id, _TELLS_THE_STORY | _adds_an_owner(access.company)
-        ),
-        PageRequest.read(fields),
-        by=(Event.created_at, Event.event_id),
-        item=lambda event: event,
+        query, wanted, by=(Event.created_at, Event.event_id), item=lambda event: event
     )
     return Page(_entries(access, page.items), page.next_cursor)
+
+
+def _is_about_their_offices(access: Access) -> ColumnElement[bool]:
+    about, members = Event.subject_id, members_seen_by(access)
+    return or_(
+        exists().where(Invitation.id == about, invitations_seen_by(access)),
+        exists().where(Membership.id == about, members),
+        exists().where(Membership.user_id == about, members),
+        exists().where(JoinLink.id == about, links_seen_by(access)),
+        exists().where(JoinRequest.id == about, requests_seen_by(access)),
+    )
+
+
+def _subjects_named(access: Access, search: str) -> CompoundSelect[UUID]:
+    members = (members_seen_by(access), members_matching(access, search))
+    return union_all(
+        select(Invitation.id).where(invitations_seen_by(access), found_by(access, search)),
+        select(Membership.id).where(*members),
+        select(Membership.user_id).where(*members),
+    )
 
 
 def invitation_history(access: Access, invitation_id: UUID) -> list[Entry]:
@@ -95,6 +157,11 @@ def _entries(access: Access, events: Sequence[Event]) -> list[Entry]:
     people = names_in_company(access, [user_id for user_id in everyone if user_id])
     invitations = views_for(access, {event.subject_id for event in events})
     keys = keys_by_id({event.api_key_id for event in events if event.api_key_id})
+    asked = [event.subject_id for event in events if event.type == JoinRequestChanged.event_type]
+    found = (
+        db.session.scalars(select(JoinRequest).where(JoinRequest.id.in_(asked))) if asked else ()
+    )
+    requests = {request.id: request for request in found}
     past = _RolesPast({id_ for ids in role_ids for id_ in ids})
     return [
         Entry(
@@ -105,6 +172,7 @@ def _entries(access: Access, events: Sequence[Event]) -> list[Entry]:
             [past.as_of(event.id, role_id) for role_id in named],
             past.as_of(event.id - 1, event.subject_id) if _edits_a_role(event) else None,
             keys.get(event.api_key_id) if event.api_key_id else None,
+            requests.get(event.subject_id),
         )
         for event, member_id, named in zip(events, member_ids, role_ids, strict=True)
     ]

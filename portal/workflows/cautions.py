@@ -4,14 +4,14 @@ import enum
 from collections.abc import Collection
 from uuid import UUID
 
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Access, Actor, authorize
 from portal.companies.models import Permission
 from portal.core.errors import Refusal
 from portal.core.i18n import N_, gettext
 from portal.invitations import batches
 from portal.invitations.corrections import last_words
 from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import views_for
+from portal.invitations.queries import invitations_seen_by, views_for
 from portal.notifications.outcomes import Reason
 from portal.notifications.resending import SmsStopped
 from portal.notifications.stops import stops_by_invitation, stops_by_phone
@@ -28,16 +28,18 @@ class Caution(enum.Enum):
         return gettext(self.value)
 
 
-def cautions_about(company_id: UUID, phones: Collection[str]) -> dict[str, Caution]:
+def cautions_about(access: Access, phones: Collection[str]) -> dict[str, Caution]:
     """The weightiest for each phone that has any."""
-    stops, cautions = stops_by_phone(company_id, phones), {}
-    for phone, last in last_words(company_id, phones).items():
-        if last.replaced_by_id:
+    stops, cautions = stops_by_phone(access.company.id, phones), {}
+    last_seen = last_words(access.company.id, phones, invitations_seen_by(access))
+    for phone in {*last_seen, *stops}:  # a stop holds for every office
+        last = last_seen.get(phone)
+        if last and last.replaced_by_id:
             cautions[phone] = Caution.CORRECTED
         elif phone in stops:
             is_disowned = stops[phone] is Reason.WRONG_PERSON
             cautions[phone] = Caution.WRONG_PERSON if is_disowned else Caution.OPTED_OUT
-        elif last.status is Status.DECLINED:
+        elif last and last.status is Status.DECLINED:
             cautions[phone] = Caution.DECLINED
     return cautions
 

@@ -17,6 +17,7 @@ from portal.core.quotas import DailyCount
 from portal.core.rate_limits import RateHit
 from portal.integrations.webhooks.models import Delivery
 from portal.notifications.messages import Message
+from portal.workflows.chasing import Chase
 from portal.workflows.imports.drafts import Draft
 
 BATCH_SIZE = 5000
@@ -44,6 +45,7 @@ def _spent_rows() -> dict[type[Model], ColumnElement[bool]]:
         # A draft holds every column of its file, passports and all.
         Draft: (Draft.updated_at < now - 7 * day) & (Draft.sent >= Draft.to_send),
         Message: Message.company_id.is_(None) & (Message.created_at < now - 7 * day),  # codes
+        Chase: (Chase.updated_at < now - 7 * day) & ~Chase.is_running,
         SigningKey: SigningKey.retired_at < now - PUBLISHED_AFTER_RETIRING,
         Delivery: Delivery.created_at < now - 30 * day,
     }

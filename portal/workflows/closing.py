@@ -25,6 +25,7 @@ from portal.integrations.webhooks.models import WhyOff
 from portal.invitations.model import Status, has_status
 from portal.invitations.queries import count_where
 from portal.invitations.revoking import revoke_all
+from portal.joining.queue import reject_all
 from portal.workflows.imports.drafts import Draft
 
 _QUOTES = str.maketrans("", "", "\"'«»„“”‘’")
@@ -70,6 +71,7 @@ def close(locked: Company, actor_id: UUID | None, reason: str | None = None) -> 
     revoke_all(company.id, true(), actor_id, Cause.CLOSED)
     revoke_every_key(company.id, actor_id)
     forget_consents(company.id)
+    reject_all(company.id, actor_id)
     for endpoint in endpoints_of(everything):
         stop(endpoint, WhyOff.OWNER_LOST_ACCESS, actor_id)
     record_change(company, actor_id, Cause.STATUS_SET, note=reason)

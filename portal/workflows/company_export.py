@@ -17,13 +17,15 @@ from portal.companies.changing import record_about
 from portal.companies.events import Cause
 from portal.companies.logos import find_logo
 from portal.companies.members import NAME_IN_TEAM, members_seen_by
-from portal.companies.models import Company, Membership, Role, RoleAssignment, RoleKind
+from portal.companies.models import Company, Membership, Office, Role, RoleAssignment, RoleKind
 from portal.companies.profile import PROFILE_FIELDS
 from portal.core.database import db, transaction
 from portal.core.events import Event
 from portal.integrations.webhooks.models import Endpoint
 from portal.invitations.model import Invitation
+from portal.invitations.notes import Note
 from portal.invitations.queries import invitations_seen_by
+from portal.joining.models import JoinLink, JoinRequest
 from portal.notifications.messages import Message
 from portal.notifications.stops import OptOut
 
@@ -92,7 +94,8 @@ def _files(access: Access) -> dict[str, _File]:
         "members": _File(
             Membership,
             members_seen_by(access),
-            "id user_id status invitation_id external_id joined_at ended_at",
+            "id user_id status invitation_id external_id office_id manages_office_ids "
+            "joined_at ended_at end_cause end_reason",
             "joined_at id",
             (
                 name.label("name"),
@@ -110,9 +113,22 @@ def _files(access: Access) -> dict[str, _File]:
             invitations_seen_by(access),
             "id phone_number invitee_name external_id target_role_id status invited_by_user_id "
             "accepted_by_user_id created_at expires_at accepted_at declined_at revoked_at "
-            "message locale redirect_url send_sms company_key_id",
+            "message locale redirect_url send_sms company_key_id office_id source",
             "created_at id",
             (Invitation.custom_data.label("metadata"),),
+        ),
+        "notes": _File(Note, Note.company_id == id_, "id invitation_id author_id text created_at"),
+        "offices": _File(Office, Office.company_id == id_, "id name created_at archived_at"),
+        "join-links": _File(
+            JoinLink,
+            JoinLink.company_id == id_,
+            "id name target_role_id office_id max_requests created_at expires_at deleted_at",
+        ),
+        "join-requests": _File(
+            JoinRequest,
+            JoinRequest.company_id == id_,
+            "id join_link_id name phone_number status invitation_id created_at",
+            "created_at id",
         ),
         "sms": _File(
             Message,

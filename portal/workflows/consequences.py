@@ -14,6 +14,7 @@ from portal.companies.events import Cause, IntegrationChanged, MembershipChanged
 from portal.core.database import rehearsal
 from portal.core.events import Change, watching_changes
 from portal.invitations.events import InvitationChanged
+from portal.invitations.queries import views_for
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
     with watching_changes() as changes:
         action()
     after = access_of(actor.user_id, company)
-    revoked = (c.subject_id for c in changes if isinstance(c.payload, InvitationChanged))
+    revoked = {c.subject_id for c in changes if isinstance(c.payload, InvitationChanged)}
+    if before.is_limited:
+        revoked &= views_for(before, revoked).keys()
     leavers = {c.payload.user_id for c in changes if isinstance(c.payload, MembershipChanged)}
     return Consequences(
         people=sum(isinstance(change.payload, UserAccessChanged) for change in changes),

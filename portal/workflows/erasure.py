@@ -23,6 +23,8 @@ from portal.invitations.erasure import erase_from_invitations, invitations_of
 from portal.invitations.expiry import expire
 from portal.invitations.model import IS_ANSWERED, Invitation, Status, answered_by, has_status
 from portal.invitations.revoking import revoke_all
+from portal.joining.asking import erase_from_requests
+from portal.joining.models import JoinRequest
 from portal.notifications.erasure import erase_from_messages
 from portal.workflows.imports.erasure import erase_from_drafts
 from portal.workflows.team import end_membership_of
@@ -69,6 +71,7 @@ def erase_person(phone: str) -> Erased:
     nobody = {"contact_name": None, "contact_phone": None, "version": Company.version + 1}
     db.session.execute(update(Company).where(is_their_contact).values(nobody))
     if user:
+        erase_from_requests(user.id, placeholder)
         erase_account(user.id, placeholder)
     return Erased(
         user_id=user.id if user else None,
@@ -106,7 +109,8 @@ def _companies_that_know(
     invited = select(Invitation.company_id).where(theirs)
     employed = select(Membership.company_id).where(Membership.user_id == (user and user.id))
     contact_of = select(Company.id).where(Company.contact_phone.in_(phones))
-    return sorted(db.session.scalars(union(invited, employed, contact_of)))
+    asked = select(JoinRequest.company_id).where(JoinRequest.user_id == (user and user.id))
+    return sorted(db.session.scalars(union(invited, employed, contact_of, asked)))
 
 
 def _end_membership(user: User, company: Company) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import get_user, lock_user
@@ -31,9 +31,10 @@ from portal.companies.memberships import (
 )
 from portal.companies.models import Permission
 from portal.companies.roles import assignable_role
-from portal.core.documents import Request
+from portal.core.documents import Request, printable
 from portal.core.errors import Forbidden
 from portal.core.paging import Page
+from portal.core.text import one_line
 from portal.invitations.model import Invitation, sent_by
 from portal.invitations.queries import InvitationView, live_among
 from portal.invitations.revoking import revoke_all
@@ -41,6 +42,11 @@ from portal.workflows.access_changes import changing_access
 from portal.workflows.consequences import Consequences, rehearse
 
 LISTED_BY_NAME = 20
+MAX_REASON_LENGTH = 300
+
+
+def _reason(written: str) -> str | None:
+    return printable(one_line(written)) or None
 
 
 class RolesRequest(Request):
@@ -49,6 +55,9 @@ class RolesRequest(Request):
 
 class RemovalRequest(Request):
     keep_sent_invitations: bool = False
+    reason: Annotated[str, Field(max_length=MAX_REASON_LENGTH), AfterValidator(_reason)] | None = (
+        None
+    )
 
 
 class Ending(NamedTuple):
@@ -107,9 +116,10 @@ def preview_removal(actor: Actor, user_id: UUID) -> RemovalPreview:
 
 def remove_member(actor: Actor, user_id: UUID, fields: object) -> None:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
-    keep_sent = RemovalRequest.read(fields).keep_sent_invitations
+    request, member = RemovalRequest.read(fields), get_member(actor, user_id)
     cause = Cause.LEFT if user_id == actor.user_id and not actor.key_id else Cause.REMOVED
-    end_membership_of(get_member(actor, user_id).access, access, cause, keep_sent=keep_sent)
+    end_membership_of(member.access, access, cause, keep_sent=request.keep_sent_invitations)
+    member.membership.end_reason = request.reason
 
 
 def leave_company(actor: Actor, *, keep_sent: bool = False) -> None:

@@ -26,6 +26,9 @@ _MEMBERS = ("MemberDocument", "MemberChanged", "MemberFilter")
 _MESSAGE = Meaning(
     "Plain text for the invitee's page, up to 500 characters.", "Ждём в понедельник."
 )
+_REQUESTS = ("JoinRequestDocument", "JoinRequestChanged")
+_OFFICE_WANTED = Meaning("The office. The all-zero UUID means none.")
+_LINK_NAME = Meaning("For managers alone.", "Ярмарка вакансий")
 _COMPANY_NAME = Meaning("The company's name.", "Дом у реки")
 _COMPANY_STATUS = Meaning("Closed is final, and refuses as Suspended does.", "Active")
 _COMPANY_TYPE = Meaning("Only an Agency, Broker or Partner invites.", "Agency")
@@ -60,6 +63,35 @@ MEANINGS = {
     **{f"{schema}.status": Meaning("Ended, once they have left.") for schema in _MEMBERS},
     "MemberPatch.version": _VERSION_READ,
     "types": Meaning("With commas between. By default, the three first types."),
+    "officeId": Meaning("The office, or null for none."),
+    **{f"{schema}.officeId": _OFFICE_WANTED for schema in ("InvitationFilter", "MemberFilter")},
+    "OfficeDocument.officeId": Meaning("The office.", _MEMBERSHIP),
+    **{
+        f"Office{kind}.name": Meaning("The office's name.", "Центр")
+        for kind in ("Document", "Request")
+    },
+    "managesOfficeIds": Meaning("Limits `identity.users.manage` to these offices. Null: no limit."),
+    "displayName": Meaning("The company's own spelling, which `name` then gives.", "Иванова Анна"),
+    "RemovalRequest.reason": Meaning("For the company's managers.", "Moved away"),
+    "recruiterId": Meaning("The member or the company's key that sent it."),
+    "source": Meaning("How it was sent.", "Api"),
+    "from": Meaning("A day in the company's time zone, or a time. It is included.", "2027-01-01"),
+    "to": Meaning("A day, which is included, or a time, which is not.", "2027-01-31"),
+    "datedBy": Meaning("Which moment `from` and `to` are about.", "Creation"),
+    "joinLinkId": Meaning("The join link.", _MEMBERSHIP),
+    "joinRequestId": Meaning("The request.", _MEMBERSHIP),
+    "JoinRequestChanged.id": Meaning("The request.", _MEMBERSHIP),
+    "url": Meaning("For anyone to open.", "https://agents.example.com/j/5f0c2a91d47be368"),
+    "maxRequests": Meaning("Then the link is full.", 300),
+    "requests": Meaning("So far, without those withdrawn.", 41),
+    **{f"{schema}.name": _LINK_NAME for schema in ("LinkRequest", "JoinLinkDocument")},
+    "LinkRequest.expiresInDays": Meaning("How long it takes requests.", 7),
+    "JoinLinkDocument.expiresAt": Meaning("It takes no request from this moment on.", _TIME),
+    **{f"{s}.status": Meaning("Only Waiting changes.") for s in (*_REQUESTS, "RequestFilter")},
+    **{
+        f"{s}.invitationId": Meaning("The one that approving made; null until then.")
+        for s in _REQUESTS
+    },
     "after": Meaning("The last position that you have dealt with.", 0),
     "code": Meaning("A stable name to branch on.", "IDENTITY_INVITATION_DUPLICATE"),
     "RoleDocument.code": Meaning("`agent`, `agency-owner`, or a generated one.", "agent"),

@@ -18,7 +18,7 @@ class Choice:
     @classmethod
     def among(cls, access: Access, judged: Sequence[JudgedRow]) -> "Choice":
         new = [row for row, verdict in judged if verdict is Verdict.NEW]
-        known = cautions_about(access.company.id, [row.phone for row in new if row.phone])
+        known = cautions_about(access, [row.phone for row in new if row.phone])
         return cls(new, {row.number: known[row.phone] for row in new if row.phone in known})
 
     def rows(self, *, despite_cautions: bool = False) -> list[Row]:

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Actor, Lock, authorize
 from portal.companies.models import AGENT_ROLE_ID, Permission
+from portal.companies.offices import office_for
 from portal.companies.roles import grantable_by_invitation
 from portal.core import clock
 from portal.core.database import Model, db, references
@@ -54,6 +55,7 @@ class Draft(Model):
     stored_rows: Mapped[list[Any]] = mapped_column("rows", JSON)  # the three above, checked
     target_role_id: Mapped[UUID] = mapped_column(references("role_definitions"))
     expires_in_days: Mapped[int]
+    office_id: Mapped[UUID | None] = mapped_column(references("offices"))
     revision: Mapped[int]  # a confirm counts only for the revision that the manager saw
 
     confirmed_rows: Mapped[list[Any]] = mapped_column(JSON, default=list)
@@ -125,7 +127,7 @@ class Draft(Model):
 
 
 def start_draft(actor: Actor, source: str, lines: Sequence[Line]) -> UUID:
-    authorize(actor, Permission.MANAGE_USERS)
+    access = authorize(actor, Permission.MANAGE_USERS)
     draft = Draft(
         id=uuid4(),
         company_id=actor.company_id,
@@ -135,6 +137,7 @@ def start_draft(actor: Actor, source: str, lines: Sequence[Line]) -> UUID:
         corrections={},
         target_role_id=AGENT_ROLE_ID,
         expires_in_days=DEFAULT_DAYS,
+        office_id=next(iter(access.open_office_ids), None) if access.is_limited else None,
         revision=0,
     )
     draft.take_columns(guess_layout(draft.lines))
@@ -167,6 +170,8 @@ def amend_draft(
     draft = get_draft(actor, draft_id, lock=True)
     if draft.is_sending:
         return False
-    role = grantable_by_invitation(authorize(actor, Permission.MANAGE_USERS), terms.target_role_id)
+    access = authorize(actor, Permission.MANAGE_USERS)
+    role = grantable_by_invitation(access, terms.target_role_id)
+    draft.office_id = office_for(access, terms.office_id)
     draft.target_role_id, draft.expires_in_days = role.id, terms.expires_in_days
     return draft.correct(typed)

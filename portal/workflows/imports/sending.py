@@ -12,7 +12,9 @@ from sqlalchemy.orm import defer
 
 from portal.companies.access import Actor, Lock, authorize, get_company
 from portal.companies.models import Permission
+from portal.companies.offices import office_for
 from portal.companies.roles import grantable_by_invitation
+from portal.companies.spells import Source
 from portal.core import clock
 from portal.core.database import db, savepoint
 from portal.core.errors import Refusal
@@ -80,6 +82,7 @@ def send_next_chunk() -> bool:
 def _send_chunk(draft: Draft) -> None:
     access = authorize(Actor(draft.user_id, draft.company_id), Permission.MANAGE_USERS)
     grantable_by_invitation(access, draft.target_role_id)
+    office_for(access, draft.office_id)
     take_turns_with_batches(draft.company_id)
     chunk = [Row(*row) for row in draft.confirmed_rows[draft.sent :][:CHUNK_SIZE]]
     requests = [
@@ -88,11 +91,14 @@ def _send_chunk(draft: Draft) -> None:
             invitee_name=row.name or None,
             target_role_id=draft.target_role_id,
             expires_in_days=draft.expires_in_days,
+            office_id=draft.office_id,
         )
         for row, verdict in judge(access, chunk)  # again: another list may have got there since
         if row.phone and verdict is Verdict.NEW
     ]
-    created = [made for made in invite_each(access, requests) if isinstance(made, Invitation)]
+    created = [
+        made for made in invite_each(access, requests, Source.LIST) if isinstance(made, Invitation)
+    ]
     if draft.sms_not_before:
         hold_first_sms([made.id for made in created], draft.sms_not_before)
     if missed := {row.phone for row in chunk} - {made.phone_number for made in created}:

@@ -1,0 +1,60 @@
+"""What managers write to each other about an invitation. The invitee never sees it."""
+
+from datetime import datetime
+from uuid import UUID, uuid4
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.companies.access import Actor, Lock, authorize
+from portal.companies.models import Permission
+from portal.core import clock
+from portal.core.database import Model, db, references
+from portal.core.documents import Paragraphs, Request
+from portal.core.errors import InvalidInput
+from portal.core.i18n import gettext
+from portal.core.phones import is_erased
+from portal.invitations.queries import get_invitation
+
+MAX_NOTES = 50
+
+
+class Note(Model):
+    __tablename__ = "invitation_notes"
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    company_id: Mapped[UUID] = mapped_column(references("companies"), index=True)
+    invitation_id: Mapped[UUID] = mapped_column(references("company_invitations"), index=True)
+    author_id: Mapped[UUID] = mapped_column(references("users"))
+    text: Mapped[str]
+    created_at: Mapped[datetime]
+
+
+class NoteRequest(Request):
+    text: Paragraphs = None
+
+
+def add_note(actor: Actor, invitation_id: UUID, fields: object) -> None:
+    """The same words again, from an old page, add nothing."""
+    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
+    invitation = get_invitation(actor, invitation_id).invitation
+    if (text := NoteRequest.read(fields).text) is None:
+        raise InvalidInput.at("text", gettext("Fill this in"))
+    earlier = notes_on(invitation_id)
+    if len(earlier) >= MAX_NOTES or is_erased(invitation.phone_number):
+        raise InvalidInput.at("text", gettext("This invitation takes no more notes"))
+    if not earlier or (earlier[-1].author_id, earlier[-1].text) != (actor.user_id, text):
+        about = {"company_id": actor.company_id, "invitation_id": invitation_id}
+        db.session.add(Note(**about, author_id=actor.user_id, text=text, created_at=clock.now()))
+
+
+def delete_note(actor: Actor, invitation_id: UUID, note_id: UUID) -> None:
+    """Only one's own."""
+    get_invitation(actor, invitation_id)
+    own = (Note.invitation_id == invitation_id, Note.author_id == actor.user_id)
+    db.session.execute(delete(Note).where(Note.id == note_id, *own))
+
+
+def notes_on(invitation_id: UUID) -> list[Note]:
+    query = select(Note).where(Note.invitation_id == invitation_id)
+    return list(db.session.scalars(query.order_by(Note.created_at)))

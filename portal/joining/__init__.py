@@ -1,0 +1,1 @@
+"""Join links, and the requests that people make through them."""

@@ -1,0 +1,148 @@
+"""From a poster's link to a request: a phone, its code, a name, and waiting for the answer."""
+
+import secrets
+from typing import NamedTuple
+
+from flask import (
+    Blueprint,
+    abort,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
+from flask.typing import ResponseReturnValue
+
+from portal.accounts.codes import CodeInvalid
+from portal.accounts.users import PhoneRequest
+from portal.companies.access import get_company
+from portal.companies.models import Company, Role
+from portal.core.database import transaction
+from portal.core.errors import InvalidInput, RateLimited, Refusal
+from portal.invitations.links import short_id
+from portal.joining import asking, links
+from portal.joining.models import LINK_PATH, JoinLink, RequestStatus
+from portal.web import code_step
+from portal.web.forms import errors_by_field, form_fields, from_last_step, to_next_step
+from portal.web.polling import unless_unchanged
+from portal.web.visitor import client_address, visitor
+from portal.workflows.joining import NoMoreCodes, join_challenge, send_join_code
+
+bp = Blueprint("join_by_link", __name__, url_prefix=LINK_PATH)
+
+
+class _Opened(NamedTuple):
+    link: JoinLink
+    company: Company
+    role: Role
+    shut: links.Shut | None
+
+
+@bp.get("/", defaults={"token": ""}, strict_slashes=False)
+@bp.get("/<token>", strict_slashes=False)
+def show(token: str, refusal: Refusal | None = None) -> ResponseReturnValue:
+    """Someone who has asked still hears the answer here after the link has shut."""
+    opened, user = _open(token), visitor()
+    with transaction():
+        earlier = asking.requests_of(user.id, opened.link) if user else []
+        is_member = user and asking.is_member(user.id, opened.link)
+    latest = earlier[-1] if earlier else None
+    digest = unless_unchanged(latest and latest.status, is_member)
+    if latest and latest.invitation_id:
+        return redirect(url_for("join.show", link=short_id(latest.invitation_id)), 303)
+    if is_member:
+        return _page("member", opened)
+    if latest and latest.status is RequestStatus.WAITING:
+        return _page("waiting", opened, digest=digest)
+    if not asking.may_ask(earlier):
+        return _page("refused", opened, latest=latest)
+    if opened.shut:
+        return _page("shut", opened), 410
+    page = _page(
+        "ask" if user else "phone",
+        opened,
+        refusal=refusal,
+        errors=errors_by_field(refusal),
+        latest=latest,
+    )
+    return page, refusal.status if refusal else 200
+
+
+@bp.post("/<token>/send-code")
+def send_code(token: str) -> ResponseReturnValue:
+    opened = _open(token)
+    if visitor() or opened.shut:
+        return _back_to(token)
+    session.setdefault("code_form", secrets.token_urlsafe(16))
+    try:
+        phone = PhoneRequest.read(form_fields("phoneNumber")).phone_number
+        challenge = join_challenge(phone, client_address())
+        code_step.ask(challenge, lambda: send_join_code(opened.link, challenge))
+    except (InvalidInput, RateLimited, NoMoreCodes) as refusal:
+        return show(token, refusal)
+    return to_next_step(url_for(".code_form", token=token), phone=phone)
+
+
+@bp.route("/<token>/code", methods=["GET", "POST"])
+def code_form(token: str) -> ResponseReturnValue:
+    opened, phone = _open(token), from_last_step().get("phone")
+    if phone is None or visitor():
+        return _back_to(token)
+    challenge, errors, status = join_challenge(phone, client_address()), {}, 200
+    if request.method == "POST":
+        try:
+            code_step.sign_in_by(challenge)
+        except (CodeInvalid, RateLimited) as refusal:
+            errors, status = {"code": refusal.title}, refusal.status
+        else:
+            return _back_to(token)
+    state = code_step.code_state(challenge)
+    return _page(
+        "code", opened, phone=phone, state=state, digest=unless_unchanged(state), errors=errors
+    ), status
+
+
+@bp.post("/<token>/ask")
+def ask(token: str) -> ResponseReturnValue:
+    opened = _open(token)
+    if user := visitor():
+        try:
+            with transaction():
+                asking.ask_to_join(user.id, opened.link, form_fields("name"))
+        except InvalidInput as invalid:
+            return show(token, invalid)
+    return _back_to(token)
+
+
+@bp.post("/<token>/withdraw")
+def withdraw(token: str) -> ResponseReturnValue:
+    opened = _open(token)
+    if user := visitor():
+        with transaction():
+            asking.withdraw(user.id, opened.link.id)
+    return _back_to(token)
+
+
+def _open(token: str) -> _Opened:
+    with transaction():
+        if (link := links.find_link(token)) is None:
+            abort(make_response(render_template("join_by_link/unknown.html"), 404))
+        company = get_company(link.company_id)
+        return _Opened(link, company, links.role_of(link), links.why_shut(link, company))
+
+
+def _page(name: str, opened: _Opened, **context: object) -> str:
+    """The link's own name is the managers', so the page gets only its token."""
+    shown = {
+        "token": opened.link.token,
+        "company": opened.company,
+        "role": opened.role,
+        "shut": opened.shut,
+    }
+    return render_template(f"join_by_link/{name}.html", **shown, **context)
+
+
+def _back_to(token: str) -> ResponseReturnValue:
+    return redirect(url_for(".show", token=token), 303)

@@ -1,0 +1,100 @@
+"""A manager's daily SMS of what is new, if they want one and there is any news."""
+
+from datetime import datetime, time, timedelta
+from uuid import UUID
+
+from flask_babel import force_locale
+from sqlalchemy import delete, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.accounts.users import get_user
+from portal.companies.access import Access, Actor, authorize, standing_of
+from portal.companies.models import Company, Permission
+from portal.core import clock
+from portal.core.database import Model, db, references
+from portal.core.i18n import DEFAULT_LANGUAGE, N_, gettext
+from portal.invitations.statistics import count_answers_since
+from portal.joining.models import JoinRequest
+from portal.joining.queue import count_waiting
+from portal.notifications.limits import EVENING, MORNING, next_morning
+from portal.notifications.messages import SCHEMA, Kind, Message
+from portal.notifications.texts import digest_text
+from portal.settings import current_settings
+
+_DAY = timedelta(days=1)
+_NEWS = (N_("accepted %(count)d"), N_("declined %(count)d"), N_("new requests %(count)d"))
+
+
+class Digest(Model):
+    __tablename__ = "digests"
+    __table_args__ = (SCHEMA,)
+
+    company_id: Mapped[UUID] = mapped_column(references("companies"), primary_key=True)
+    user_id: Mapped[UUID] = mapped_column(references("users"), primary_key=True)
+    news_since: Mapped[datetime]
+    due_at: Mapped[datetime] = mapped_column(index=True)
+
+
+def wants_digest(access: Access) -> bool:
+    return db.session.get(Digest, (access.company.id, access.user_id)) is not None
+
+
+def set_digest(actor: Actor, *, wanted: bool) -> None:
+    company = authorize(actor, Permission.MANAGE_USERS).company
+    own = {"company_id": actor.company_id, "user_id": actor.user_id}
+    if wanted:
+        first = insert(Digest).values(
+            **own, news_since=clock.now(), due_at=_today_at(MORNING, company) + _DAY
+        )
+        db.session.execute(first.on_conflict_do_nothing())
+    else:
+        db.session.execute(delete(Digest).filter_by(**own))
+
+
+def queue_next_digest() -> bool:
+    """Says whether one was due."""
+    now = clock.now()
+    due = select(Digest).where(Digest.due_at <= now).with_for_update(skip_locked=True)
+    if (digest := db.session.scalar(due.order_by(Digest.due_at).limit(1))) is None:
+        return False
+    access = standing_of(Actor(digest.user_id, digest.company_id)).access
+    if access is None or not access.can(Permission.MANAGE_USERS):
+        db.session.delete(digest)
+    elif morning := next_morning(access.company):  # the worker was away, or the zone has changed
+        digest.due_at = morning
+    else:
+        if access.company.is_active and not access.company.sms_are_paused:
+            _queue(access, digest.news_since)
+        digest.news_since, digest.due_at = now, _today_at(MORNING, access.company) + _DAY
+    return True
+
+
+def _queue(access: Access, since: datetime) -> None:
+    user, company, now = get_user(access.user_id), access.company, clock.now()
+    accepted, declined = count_answers_since(access, since)
+    requests = count_waiting(access, JoinRequest.created_at > since)
+    with force_locale(user.language or DEFAULT_LANGUAGE):
+        news = [
+            gettext(words, count=count)
+            for words, count in zip(_NEWS, (accepted, declined, requests), strict=True)
+            if count
+        ]
+        text = digest_text(company.name_in_sms, ", ".join(news), current_settings().base_url)
+    if news:
+        db.session.add(
+            Message(
+                kind=Kind.DIGEST,
+                phone_number=user.phone_number,
+                company_id=company.id,
+                code_text=text,
+                is_bulk=False,
+                created_at=now,
+                due_at=now,
+                stale_at=_today_at(EVENING, company),
+            )
+        )
+
+
+def _today_at(hour: time, company: Company) -> datetime:
+    return datetime.combine(clock.now().astimezone(company.zone).date(), hour, company.zone)

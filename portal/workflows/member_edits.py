@@ -1,0 +1,95 @@
+"""Changing what a company keeps about a member, their office, and the offices that they manage."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from uuid import UUID
+
+from pydantic import Field
+
+from portal.accounts.users import lock_phones_of, lock_user
+from portal.companies.access import Access, Actor, Lock, authorize, note_access_change
+from portal.companies.errors import MemberChangedMeanwhile
+from portal.companies.events import Cause
+from portal.companies.member_changes import member_changes
+from portal.companies.members import Member, get_member, members_among
+from portal.companies.models import Permission
+from portal.companies.offices import MAX_OFFICES, limit_for, office_for
+from portal.companies.spells import move
+from portal.core.documents import ExternalId, Metadata, OptionalName, Request, VersionRead
+from portal.core.errors import Forbidden
+from portal.core.events import record
+from portal.workflows.access_changes import changing_access
+
+
+class MemberPatch(Request):
+    clearable = frozenset(
+        {"external_id", "metadata", "display_name", "office_id", "manages_office_ids"}
+    )
+
+    external_id: ExternalId | None = None
+    metadata: Metadata = None
+    display_name: OptionalName = None
+    office_id: UUID | None = None
+    manages_office_ids: list[UUID] | None = Field(None, max_length=MAX_OFFICES)
+    version: VersionRead | None = None
+
+
+def patch_member(actor: Actor, user_id: UUID, fields: object) -> Member:
+    """Changes only the fields that are sent."""
+    authorize(actor, Permission.MANAGE_USERS)
+    patch = MemberPatch.read(fields)
+    given, sets_the_limit = patch.given, "manages_office_ids" in patch.given
+    access = authorize(
+        actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE if sets_the_limit else Lock.SHARED
+    )
+    get_member(actor, user_id)  # or anyone's account could be locked
+    lock_user(user_id)
+    member = get_member(actor, user_id)
+    membership, was = member.membership, member.facts | {"spelling": member.membership.display_name}
+    if patch.version not in (None, membership.member_version):
+        raise MemberChangedMeanwhile
+
+    membership.external_id = given.get("external_id", membership.external_id)
+    membership.custom_data = given.get("metadata", membership.custom_data)
+    spelling = given.get("display_name", membership.display_name)
+    membership.set_names(invited_as=membership.invited_as, display_name=spelling)
+    if "office_id" in given:
+        move(membership, _destination(access, patch.office_id))
+    if member.facts | {"spelling": spelling} != was:
+        cause = Cause.MEMBER_EDITED if membership.office_id == was["office_id"] else Cause.MOVED
+        record(*member_changes([member.access], actor.user_id, cause))
+    if sets_the_limit and patch.manages_office_ids != member.manages_office_ids:
+        _set_limit(access, member, patch.manages_office_ids)
+    (changed,) = members_among(
+        replace(access, office_ids=None), [user_id]
+    )  # they may have limited themselves
+    return replace(changed, reader=access)
+
+
+def move_members(actor: Actor, user_ids: Collection[UUID], office_id: UUID | None) -> int:
+    """Returns how many were elsewhere."""
+    access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
+    office_id = _destination(access, office_id)
+    moving = [m for m in members_among(access, user_ids) if m.membership.office_id != office_id]
+    lock_phones_of([member.membership.user_id for member in moving])
+    for member in moving:
+        move(member.membership, office_id)
+    record(*member_changes([member.access for member in moving], actor.user_id, Cause.MOVED))
+    return len(moving)
+
+
+def _destination(access: Access, office_id: UUID | None) -> UUID | None:
+    if office_id is None and access.is_limited:
+        raise Forbidden
+    return office_for(access, office_id)
+
+
+def _set_limit(access: Access, member: Member, wanted: list[UUID] | None) -> None:
+    held = member.access
+    if not (access.outranks(held) and access.reaches(held.office_ids or ())):
+        raise Forbidden
+    if wanted is None and access.is_limited:
+        raise Forbidden
+    with changing_access(access.company, [held.user_id], access, Cause.LIMIT_SET):
+        member.membership.manages_office_ids = limit_for(access, wanted, held.office_ids or ())
+        note_access_change(access.company.id)
