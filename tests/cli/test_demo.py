@@ -1,10 +1,14 @@
 import re
 import select
 import socket
+from urllib.parse import urlsplit
 
 import pytest
 
 from portal.cli.sample_agency import OWNER_PHONE
+from portal.web.demo_inbox import INVITEE_PHONE
+from tests.browser.steps import press, see_heading
+from tests.support.chromium import in_chromium
 from tests.support.installations import Installation, answer
 from tests.support.waiting import eventually
 
@@ -85,3 +89,30 @@ def test_it_ignores_database_sms_and_kafka_settings(installation, demo, token, t
     eventually(lambda: link in demo.get("/demo/inbox").text)
     assert select.select([trap], [], [], 0)[0] == []
     assert [path.name for path in installation.data_dir.iterdir()] == ["demo"]
+
+
+@in_chromium
+def test_continue_leads_to_the_sample_app_signed_in_and_after_a_restart_too(tab, tmp_path):
+    installation, inbox = Installation(tmp_path), Installation(tmp_path)
+    inbox.data_dir /= "demo"
+
+    with installation.serve("demo") as demo:
+        (sms,) = inbox.sms(INVITEE_PHONE)
+        tab.goto(re.search(r"http://\S+", sms)[0])
+        press(tab, "Получить код")
+        code = eventually(lambda: re.search(r"#(\d{6})", str(inbox.sms(INVITEE_PHONE))))[1]
+        tab.get_by_label("Код из SMS").fill(code)
+        press(tab, "Продолжить")
+        tab.get_by_label("Ваши имя и фамилия").fill("Анна Петрова")
+        press(tab, "Принять приглашение")
+        see_heading(tab, "Приглашение принято")
+        accepted = urlsplit(tab.url).path
+
+        tab.get_by_role("link", name="Перейти на").click()
+        press(tab, "Разрешить и войти")
+        see_heading(tab, "Вы вошли: Анна Петрова")
+
+    with installation.serve("demo") as demo:  # the app has another port and another secret
+        tab.goto(demo.url + accepted)
+        tab.get_by_role("link", name="Перейти на").click()
+        see_heading(tab, "Вы вошли: Анна Петрова")
