@@ -1,6 +1,6 @@
 """The event that carries a whole member, and the changes that concern nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from sqlalchemy import select, update
@@ -91,3 +91,12 @@ def erase_from_member_events(membership_ids: Sequence[UUID], placeholder: str) -
     theirs = is_one_of(Event.subject_id, membership_ids) & (Event.type == MemberChanged.event_type)
     for event in db.session.scalars(select(Event).where(theirs)):
         event.payload = event.payload | nothing
+
+
+def erase_former_phones(phones: Collection[str], placeholder: str) -> None:
+    """From the events of a member who has moved to another number, and stays."""
+    named = Event.payload["phoneNumber"].as_string().in_(phones)
+    for event in db.session.scalars(
+        select(Event).where(Event.type == MemberChanged.event_type, named)
+    ):
+        event.payload = event.payload | {"phoneNumber": placeholder}

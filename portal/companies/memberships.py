@@ -13,7 +13,11 @@ from portal.accounts.users import User, next_access_versions
 from portal.companies.access import Access, access_of, get_company, note_access_change
 from portal.companies.errors import MemberNotFound
 from portal.companies.events import Cause, MembershipChanged, UserAccessChanged
-from portal.companies.member_changes import erase_from_member_events, member_changes
+from portal.companies.member_changes import (
+    erase_former_phones,
+    erase_from_member_events,
+    member_changes,
+)
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
 from portal.core import clock
 from portal.core.database import db, is_one_of
@@ -92,6 +96,7 @@ def erase_from_memberships(user_id: UUID | None, phones: Collection[str], placeh
         .returning(Membership)
     ).all()
     erase_from_member_events([membership.id for membership in erased], placeholder)
+    erase_former_phones(phones, placeholder)
     for membership in erased:  # so that a system which mirrors the team forgets them too
         nothing = Access.through([], membership.user_id, get_company(membership.company_id))
         record(*member_changes([nothing], None, Cause.ERASED))

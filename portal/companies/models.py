@@ -89,7 +89,7 @@ class Company(Model):
 
     @property
     def all_permissions(self) -> list[str]:
-        return [*(permission.value for permission in Permission), *(self.own_permissions or ())]
+        return sorted([*map(str, Permission), *(self.own_permissions or ())])
 
     def permissions_of(self, role: "Role") -> list[str]:
         return self.all_permissions if role.id == OWNER_ROLE_ID else role.permissions

@@ -88,7 +88,8 @@ def integrators_part(access: Access, earlier: Invitation) -> dict[str, object]:
 def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
     has = (invitation.phone_number, invitation.target_role_id, invitation.days)
     asked = (wanted.phone_number, wanted.target_role_id, wanted.expires_in_days)
-    words = {"message", "locale"} & wanted.model_fields_set
+    # A form that has one has both, and a cleared language arrives as absent.
+    words = ("message", "locale") if {"message", "locale"} & wanted.model_fields_set else ()
     says_the_same = all(getattr(invitation, name) == getattr(wanted, name) for name in words)
     return invitation.is_live and has == asked and says_the_same
 

@@ -53,7 +53,9 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
         keys_off_the_feed=tuple(
             key.name for key in keys_without_the_feed(after) if key.id not in were_off
         ),
-        keys_that_stay=tuple(key.name for key in live_keys(after) if key.user_id in leavers)
+        keys_that_stay=tuple(
+            key.name for key in live_keys(after) if key.user_id in leavers and not key.is_expired
+        )
         if leavers
         else (),
         webhooks=_integrations(changes, Cause.WEBHOOK_OFF),

@@ -58,6 +58,7 @@ MEANINGS = {
     "sendSms": Meaning("False: no SMS and no reminder, and you pass the link on.", True),
     **{f"{schema}.message": _MESSAGE for schema in _INVITATIONS},
     **{f"{schema}.status": Meaning("Ended, once they have left.") for schema in _MEMBERS},
+    "MemberChanged.phoneNumber": _STORED_PHONE,
     "MemberPatch.version": _VERSION_READ,
     "types": Meaning("With commas between. By default, the three first types."),
     "after": Meaning("The last position that you have dealt with.", 0),

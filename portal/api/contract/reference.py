@@ -20,6 +20,7 @@ _SECTIONS = {
     "events": "Change feed",
     "team": "Members and roles",
     "company": "The company",
+    "integrations": "Keys and apps",
     "me": "The caller's own",
     "auth": "Signing in",
     "platform": "For the operator",
