@@ -12,7 +12,7 @@ import pytest
 from portal.app import create_app
 from portal.core.database import Model, db
 from portal.invitations.queries import find_invitation
-from tests.support.integrations import api_key, webhook
+from tests.support.integrations import api_key, app_of, company_key, webhook
 from tests.support.lists import paste
 from tests.support.world import World
 
@@ -41,6 +41,16 @@ PUBLIC = {
     "join.code_form": "signing in",
     "join.not_me": "for someone with no account; it only stops the SMS",
     "sms_reports.receive": "the address is signed",
+    "oauth_endpoints.discovery": "the same for everyone",
+    "oauth_endpoints.keys": "the public halves",
+    "oauth_endpoints.token": "takes an app's secret",
+    "oauth_endpoints.revoke": "takes an app's secret",
+    "oauth_endpoints.userinfo": "takes an app's access token",
+    "oauth_endpoints.as_a_link": "only redirects to the same address",
+    "oauth.authorize": "signing in to an app",
+    "oauth.answer": "records only the caller's own consent",
+    "oauth.logout": "ends only the caller's session, or the sign-in that an ID token names",
+    "oauth.confirm_logout": "ends only the caller's session, or the sign-in that an ID token names",
     "api.reference.openapi": "the same for everyone",
     "api.reference.schema": "the same for everyone",
     "api.reference.page": "the same for everyone",
@@ -61,6 +71,7 @@ OWN_ACCOUNT = {
     "account.show": "one's own account",
     "account.rename": "one's own name",
     "account.allow_sms": "stops on one's own phone",
+    "account.withdraw_from_app": "one's own consents",
     "account.end_session": "one's own sessions",
     "account.end_all_sessions": "one's own sessions",
     "account.confirm_leaving": "any member may leave",
@@ -88,7 +99,7 @@ SECRET = "Тайна"  # in the name of everything that the victim has
 
 def url_values(world, victim):
     """What fills each URL parameter. A new one needs a line here."""
-    browser = world.browser(victim.owner)
+    browser, app_id = world.browser(victim.owner), app_of(world, victim, SECRET)
     return {
         "company_id": victim.id,
         "invitation_id": world.invite(victim, inviteeName=SECRET),
@@ -98,6 +109,9 @@ def url_values(world, victim):
         "draft_id": paste(browser, victim, f"{SECRET} {world.phone()}").path.rpartition("/")[2],
         "session_id": world.rows("SELECT id FROM identity.sessions")[0].id,
         "key_id": api_key(world, victim, name=SECRET).key.id,
+        "api_key_id": company_key(world, victim, name=SECRET).key.id,
+        "app_id": app_id,
+        "client_id": app_id,
         "endpoint_id": webhook(world, victim, f"https://crm.example.com/{SECRET}").id,
         "delivery_id": uuid4(),  # only ever beside an endpoint's id
         "extension": "csv",

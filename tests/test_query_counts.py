@@ -1,11 +1,12 @@
 """The round trips of the hot paths, and that a longer list costs none more."""
 
 import re
+from functools import partial
 
 import pytest
 
 from tests.support.api import INVITATIONS
-from tests.support.integrations import key_api
+from tests.support.integrations import app_of, company_key_api, key_api
 from tests.support.lists import paste
 from tests.support.round_trips import round_trips
 from tests.support.team import (
@@ -54,12 +55,21 @@ def test_an_api_key_or_a_role_of_the_companys_own_adds_one_read(world, agency):
     assert once_warm(key_api(world, agency).invite, world.phone) == 3
 
 
+def test_neither_a_companys_key_nor_any_field_of_an_invite_adds_more(world, agency):
+    fields = {"message": "Ждём", "locale": "en", "metadata": {"desk": "12"}, "sendSms": False}
+    fields["redirectUrl"] = "https://crm.example.test/welcome"
+    app_of(world, agency)
+
+    assert once_warm(partial(world.owner_api(agency).invite, **fields), world.phone) == 2
+    assert once_warm(partial(company_key_api(world, agency).invite, **fields), world.phone) == 3
+
+
 def test_accepting_keeps_its_round_trips(world, agency):
     def an_invitee():
         person = world.user()
         return world.api(person), world.invite(agency, person.phone)
 
-    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 19
+    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 20
 
 
 @pytest.mark.parametrize("change", ["rename", "grant", "archive"])
@@ -92,7 +102,8 @@ def test_lists_make_a_fixed_number_of_queries(world, agency):
         world.invite(agency, by=member, targetRoleId=role_id)
         world.invite(agency, by=deputy)
         remove(api, world.member(agency))
-        world.company(owner=agency.owner)
+        app_of(world, world.company(owner=agency.owner))
+        company_key_api(world, agency).invite(world.phone())
         world.invite(world.company(), agency.owner.phone)
         phones.extend([member.phone, world.phone(), "8 495 123-45-67"])
 

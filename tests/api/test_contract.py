@@ -10,7 +10,7 @@ from schemathesis.specs.openapi.definitions import OPENAPI_31_VALIDATOR
 
 from portal.api.contract import openapi, schemas
 from portal.api.contract.fields import MEANINGS, meaning_of
-from portal.integrations.catalogue import PUBLIC_EVENTS
+from portal.integrations.catalogue import ALL_EVENTS, PUBLIC_EVENTS
 from tests.support.api import api_routes
 from tests.support.contract import validator
 from tests.support.integrations import FEED, receiving
@@ -28,7 +28,9 @@ AGREED_ROUTES = """
     GET C/members                           DELETE C/members/{}
     PUT C/members/{}/roles                  GET,POST C/roles
     PUT,DELETE C/roles/{}                   POST /auth/codes
-    POST /auth/tokens
+    POST /auth/tokens                       GET,PATCH C/members/{}
+    GET,POST C/api-keys                     DELETE C/api-keys/{}
+    GET,POST C/apps                         DELETE C/apps/{}
 """
 
 
@@ -93,12 +95,12 @@ def test_every_example_fits_its_schema(document):
 
 def test_the_example_requests_are_taken(world, agency, document):
     api, statuses = world.owner_api(agency), {}
-    for path in ("agent-invitations", "agent-invitations/batch", "roles"):
+    for path in ("agent-invitations", "agent-invitations/batch", "roles", "api-keys", "apps"):
         operation = document["paths"][f"/api/v1/companies/my/{path}"]["post"]
         example = operation["requestBody"]["content"]["application/json"]["example"]
         statuses[path] = api.post(f"/companies/my/{path}", example, key="0" * 32).status_code
 
-    assert list(statuses.values()) == [201, 200, 201]
+    assert list(statuses.values()) == [201, 200, 201, 201, 201]
 
 
 def test_every_meaning_is_used(world, monkeypatch):
@@ -166,4 +168,4 @@ def test_the_schemas_in_docs_are_the_ones_served(world):
     """After a change, save what /api/v1/schemas/<type>.json gives over the copy."""
     copies = {path.stem: json.loads(path.read_text()) for path in DOCS.glob("schemas/*")}
 
-    assert copies == {name: world.api().get(f"/schemas/{name}.json").json for name in PUBLIC_EVENTS}
+    assert copies == {name: world.api().get(f"/schemas/{name}.json").json for name in ALL_EVENTS}

@@ -7,6 +7,7 @@ import pytest
 
 from portal.companies.access import Actor
 from portal.core import event_readers
+from portal.integrations.catalogue import PUBLIC_EVENTS
 from portal.invitations.revoking import revoke
 from tests.support.api import problem
 from tests.support.integrations import FEED, api_key, receiving
@@ -32,7 +33,7 @@ def test_it_has_the_companys_own_public_events_oldest_first(world, agency, api):
 
     items = api.get(FEED).json["items"]
 
-    own = [e for e in world.events() if e.company_id == agency.id and e.type.startswith("pin.")]
+    own = [e for e in world.events() if e.company_id == agency.id and e.type in PUBLIC_EVENTS]
     assert len(own) == 7
     assert [(i["position"], i["id"], i["type"], i["data"]) for i in items] == [
         (e.position, str(e.event_id), e.type, e.payload) for e in own
@@ -75,7 +76,9 @@ def test_a_reader_among_concurrent_writers_gets_each_event_once(world, agency, a
     at_once(read, write, write, write, world.work)
     read()
 
-    assert sorted(ids(seen)) == sorted(str(event.event_id) for event in world.events())
+    assert sorted(ids(seen)) == sorted(
+        str(event.event_id) for event in world.events() if event.type in PUBLIC_EVENTS
+    )
 
 
 def test_an_event_that_commits_late_still_reaches_the_feed_kafka_and_webhooks(

@@ -42,6 +42,11 @@ def test_an_invitation_reads_the_same_alone_and_in_the_list(world, agency, api):
         "version": 1,
         "link": f"http://portal.test/i/{short_id(row.id)}",
         "smsStatus": None,
+        "message": None,
+        "locale": None,
+        "redirectUrl": None,
+        "metadata": {},
+        "sendSms": True,
     }
 
 

@@ -1,4 +1,4 @@
-from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID
+from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
 
 WAITING = "/me/agent-invitations"
 
@@ -13,8 +13,12 @@ def test_me_is_the_account_with_its_roles_in_every_company(world, agency):
         "name": "Анна",
         "type": "Agent",
         "memberships": [
-            {"companyId": str(agency.id), "roleIds": [str(AGENT_ROLE_ID)]},
-            {"companyId": str(her_own.id), "roleIds": [str(OWNER_ROLE_ID)]},
+            {"companyId": str(agency.id), "roleIds": [str(AGENT_ROLE_ID)], "permissions": []},
+            {
+                "companyId": str(her_own.id),
+                "roleIds": [str(OWNER_ROLE_ID)],
+                "permissions": sorted(Permission),
+            },
         ],
     }
 

@@ -28,6 +28,11 @@ def test_the_list_holds_active_members_newest_first(world, agency, api):
         "name": "Анна",
         "phoneNumber": anna.phone,
         "roleIds": [str(AGENT_ROLE_ID)],
+        "status": "Active",
+        "permissions": [],
+        "externalId": None,
+        "metadata": {},
+        "version": 1,
     }
     assert second["roleIds"] == [str(OWNER_ROLE_ID)]
 
@@ -47,7 +52,7 @@ def test_setting_roles_replaces_them_and_publishes_the_new_access(world, agency,
     with new_events(world) as events:
         response = set_roles(api, anna, role_id, role_id)
     assert (response.status_code, response.json["roleIds"]) == (200, [str(role_id)])
-    assert kinds(events) == ["user-access"]
+    assert kinds(events) == ["user-access", "member"]
     assert events[0].payload == {
         "userId": str(anna.id),
         "companyId": str(agency.id),

@@ -49,8 +49,8 @@ def test_an_edit_reaches_each_holder_at_once_with_an_event(world, agency, api):
     holders = [world.member(agency, role_id) for _ in range(2)]
     with new_events(world) as events:
         assert edit_role(api, role_id, HIRING).json["permissions"] == [HIRING]
-    assert kinds(events) == ["role", "user-access", "user-access"]
-    assert {e.subject_id: e.payload["permissions"] for e in events[1:]} == {
+    assert kinds(events) == ["role", "user-access", "user-access", "member", "member"]
+    assert {e.subject_id: e.payload["permissions"] for e in events[1:3]} == {
         holder.id: [HIRING] for holder in holders
     }
     assert world.api(holders[0], agency).get(MEMBERS).status_code == 200

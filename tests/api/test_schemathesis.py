@@ -7,6 +7,7 @@ from flask import request, request_finished
 
 from portal.core import clock
 from tests.support.api import api_routes
+from tests.support.integrations import app_of, company_key
 from tests.support.live import live_server
 
 # Not the checks that the schema alone decides what is accepted: it cannot say "a mobile number".
@@ -36,6 +37,10 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(world, a
         "meLeave": {"companyId": other.id},
         "platformRead": {"companyId": other.id},
         "platformChange": {"companyId": world.company().id},
+        "integrationsRevokeKey": {"apiKeyId": company_key(world, agency).key.id},
+        "integrationsDeleteApp": {"clientId": app_of(world, agency)},
+        "teamReadMember": {"userId": owner.id},
+        "teamChangeMember": {"userId": owner.id},
         "teamSetRoles": {"userId": world.member(agency).id},
         "teamRemoveMember": {"userId": world.member(agency).id},
         "teamUpdateRole": {"roleId": world.role(agency, name="Стажёр")},

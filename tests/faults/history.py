@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from portal.companies.models import OWNER_ROLE_ID
 from portal.invitations.links import read_link_id
+from tests.support.broker import TOPICS
 
 
 class Seat(NamedTuple):
@@ -97,7 +98,7 @@ FROM identity.role_assignments WHERE role_id <> %s AND ended_at IS NULL
 """
 _EVENTS = """
 SELECT event_id::text AS id, type AS topic, subject_id::text AS key, payload
-FROM identity.events e WHERE starts_with(type, 'pin.') ORDER BY e.id
+FROM identity.events e WHERE type = ANY(%s) ORDER BY e.id
 """
 
 
@@ -110,7 +111,7 @@ def read_history(rig, load, faults, has_settled):
         invitations={row.pop("id"): Invitation(**row) for row in rig.sql(_INVITATIONS)},
         memberships=[Membership(**row) for row in rig.sql(_MEMBERSHIPS, OWNER_ROLE_ID)],
         assignments=[Assignment(**row) for row in rig.sql(_ASSIGNMENTS, OWNER_ROLE_ID)],
-        logged=[Event(**row) for row in rig.sql(_EVENTS)],
+        logged=[Event(**row) for row in rig.sql(_EVENTS, list(TOPICS))],
         published=[_event(record) for record in rig.broker.records()],
         texted=[_sms(request.query) for request in rig.gateway.requests],
     )

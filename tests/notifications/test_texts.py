@@ -21,10 +21,13 @@ names = st.lists(st.sampled_from(TRICKS) | st.text(max_size=5), max_size=60).map
 
 @settings(max_examples=500)
 @given(
-    names, st.sampled_from([invitation_text, reminder_text]), st.sampled_from([LINK, LONGEST_LINK])
+    names,
+    st.sampled_from([invitation_text, reminder_text]),
+    st.sampled_from([LINK, LONGEST_LINK]),
+    st.sampled_from([None, "en"]),
 )
-def test_no_name_adds_a_link_a_line_or_a_third_part(name, compose, link):
-    text = compose(name, link)
+def test_no_name_adds_a_link_a_line_or_a_third_part(name, compose, link, locale):
+    text = compose(name, link, locale)
 
     assert text.endswith(f" {link}")
     assert len(text.encode("utf-16-be")) <= 2 * 67 * 2

@@ -45,6 +45,8 @@ def _narrowings(old, new, where):
     yield from _lost_values(old, new, where)
     # A keyword that is unknown here counts as a restriction.
     for keyword in sorted(new.keys() - _PROSE - _STRUCTURE):
+        if keyword == "maxLength" and "enum" in old and max(map(len, old["enum"])) <= new[keyword]:
+            continue  # each of the old choices still fits
         if keyword not in old or _IS_TIGHTER.get(keyword, operator.ne)(new[keyword], old[keyword]):
             yield f"{where}: {keyword} is now {new[keyword]}"
     for name in new.get("required", []):

@@ -6,7 +6,7 @@ from uuid import uuid4
 from standardwebhooks import Webhook
 
 from portal.companies.access import Actor
-from portal.companies.api_keys import create_key
+from portal.companies.api_keys import Scope, create_company_key, create_key
 from portal.integrations.catalogue import PUBLIC_EVENTS
 from portal.integrations.webhooks.endpoints import add_endpoint
 from portal.integrations.webhooks.signatures import secret_of
@@ -15,6 +15,7 @@ from tests.support.fake_provider import Reply, fake_provider
 
 FEED = f"{COMPANY}/events"
 INVITATION_CHANGED, MEMBERSHIP_CHANGED, ACCESS_CHANGED = PUBLIC_EVENTS
+MEMBER_CHANGED = "pin.identity.member-changed.v1"
 
 
 def api_key(world, company, by=None, name="CRM"):
@@ -26,6 +27,22 @@ def api_key(world, company, by=None, name="CRM"):
 
 def key_api(world, company, by=None):
     return ApiClient(world.app, api_key(world, company, by).secret)
+
+
+def company_key(world, company, by=None, scopes=tuple(Scope), name="CRM", **fields):
+    with world.transaction():
+        actor = Actor((by or company.owner).id, company.id)
+        return create_company_key(actor, {"name": name, "scopes": list(scopes), **fields})
+
+
+def company_key_api(world, company, by=None, **fields):
+    return ApiClient(world.app, company_key(world, company, by, **fields).secret)
+
+
+def app_of(world, company, name="CRM", origin="https://crm.example.test"):
+    """Its client id. It has no logout address, so the worker never calls it."""
+    fields = {"name": name, "redirectUris": [f"{origin}/callback"]}
+    return world.owner_api(company).post(f"{COMPANY}/apps", fields).json["clientId"]
 
 
 def webhook(world, company, url, by=None, event_types=tuple(PUBLIC_EVENTS)):

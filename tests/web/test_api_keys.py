@@ -73,7 +73,7 @@ def test_someone_elses_form_id_does_not_give_their_key(world, agency, form):
     secret = secret_on(form.submit("Создать ключ", name="CRM"))
     anna = world.browser(world.member(agency, world.role(agency, HIRING, INTEGRATIONS)))
 
-    hers = anna.post(form.path, {"name": "CRM", "formId": form.value("formId")})
+    hers = anna.get(form.path).submit("Создать ключ", name="CRM", formId=form.value("formId"))
 
     assert secret_on(hers) != secret
 

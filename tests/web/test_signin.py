@@ -34,7 +34,10 @@ def test_someone_invited_finds_their_invitations_and_companies(world, agency):
 
     home = world.browser(person).page
 
-    assert home.all(".tiles li > div") == ["Дом у реки Агент · осталось 14 дней", "Квартал Агент"]
+    assert home.all(".tiles li > div:not(.lead), .lead > div") == [
+        "Дом у реки Агент · осталось 14 дней",
+        "Квартал Агент",
+    ]
     assert "Принять приглашение" in home.click("Дом у реки").text
 
 

@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
+from tests.support import broker
+from tests.support.integrations import MEMBER_CHANGED
+
+pytest_plugins = ["tests.support.broker"]
+
+
+@pytest.mark.parametrize("is_asked_for", [False, True])
+def test_the_member_topic_is_made_and_filled_only_if_asked_for(
+    world, agency, bare_tansu, monkeypatch, is_asked_for
+):
+    expected = {*broker.TOPICS, MEMBER_CHANGED} if is_asked_for else {*broker.TOPICS}
+    monkeypatch.setattr(broker, "TOPICS", (*broker.TOPICS, MEMBER_CHANGED))
+    world.configure(kafka_bootstrap_servers=bare_tansu.servers, kafka_extra_topics=is_asked_for)
+    assert set(create_missing_topics(world.settings, 1, BROKER_DEFAULT)) == expected
+    bare_tansu.create_topics()  # the fourth too, so that a stray record would have a place
+
+    world.member(agency, name="Анна")
+    world.work()
+
+    records = bare_tansu.records()
+    assert {record.topic for record in records} == expected
+    if is_asked_for:
+        members = {
+            r.key.decode(): json.loads(r.value) for r in records if r.topic == MEMBER_CHANGED
+        }
+        memberships = world.rows("SELECT id::text, user_id::text FROM identity.agent_memberships")
+        assert {key: value["userId"] for key, value in members.items()} == dict(memberships)
