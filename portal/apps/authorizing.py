@@ -71,7 +71,7 @@ class Asking:
 
 
 def ask(call: Call, browser: Browser) -> Asking | Answer:
-    """An answer is for the app, and needs nothing of the person."""
+    """An answer is a refusal, for the app. Asking issues no code."""
     try:
         flow = provider.get_consent_grant(call, session=browser)
     except OAuth2Error as error:
@@ -81,6 +81,4 @@ def ask(call: Call, browser: Browser) -> Asking | Answer:
     app = find_app(str(call.payload.client_id))
     assert app
     asking = Asking(app, get_company(app.company_id), browser, flow)
-    if asking.need is None:
-        return asking.allow()
-    return asking.refuse() if flow.silent else asking
+    return asking.refuse() if flow.silent and asking.need else asking

@@ -23,9 +23,9 @@ class Browser(AuthorizationSession):
 
     def __init__(self, signed_in: SignedIn | None, notes: MutableMapping[str, Any]) -> None:
         """`notes` outlive a request, and keep when each sign-in began."""
-        super().__init__(Subject(signed_in.user) if signed_in else None, notes)
-        self.signed_in = signed_in
         self.authenticated_at = signed_in_at(signed_in.session_id) if signed_in else None
+        self.signed_in = signed_in if self.authenticated_at else None  # or it has just ended
+        super().__init__(Subject(self.signed_in.user) if self.signed_in else None, notes)
 
     def is_member_of(self, app: App) -> bool:
         membership = self.signed_in and find_membership(app.company_id, self.signed_in.user.id)

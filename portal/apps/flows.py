@@ -15,6 +15,7 @@ from authlib.oidc.core import OpenIDCode, OpenIDToken, UserInfo
 from portal.apps.browser import Browser
 from portal.apps.grants import CODE_LIFETIME, IDLE_LIFETIME, end_grants, keep_the_latest
 from portal.apps.models import AUTH_METHODS, App, Grant
+from portal.apps.signing_keys import is_signed_here
 from portal.apps.tokens import (
     TOKEN_LIFETIME,
     Kind,
@@ -30,6 +31,7 @@ from portal.core.text import has_control_characters
 from portal.settings import current_settings
 
 MAX_NONCE_LENGTH = 512
+_MAX_AGE_DIGITS = 20  # Authlib's arithmetic overflows on a few hundred
 
 _Request = OAuth2Request[App, Subject]
 
@@ -45,6 +47,10 @@ class CodeFlow(AuthorizationCodeGrant[App, Subject, Grant]):
             raise InvalidRequestError("Invalid 'nonce'")
         if sent.get("response_mode", "query") != "query":
             raise InvalidRequestError("The only 'response_mode' is 'query'")
+        if len(sent.get("max_age", "")) > _MAX_AGE_DIGITS:
+            raise InvalidRequestError("Invalid 'max_age'")
+        if "id_token_hint" in sent and not is_signed_here(sent["id_token_hint"]):
+            raise InvalidRequestError("Invalid 'id_token_hint'")
 
     def generate_authorization_code(self) -> str:
         request, now, browser = self.request, clock.now(), self.authorization_session

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from authlib.oauth2.rfc6749 import OAuth2Payload, OAuth2Request
 from werkzeug.datastructures import MultiDict
 
-from portal.apps.models import App
+from portal.apps.models import SCOPES, App
 from portal.apps.tokens import Subject
 from portal.settings import current_settings
 
@@ -28,6 +28,12 @@ class _Parameters(OAuth2Payload):
     @property
     def datalist(self) -> Mapping[str, list[str]]:
         return self._sent.to_dict(flat=False)
+
+    @property
+    def scope(self) -> str | None:
+        """Others are ignored, since many clients ask for `email`, and again at each refresh."""
+        asked = self._sent.get("scope", "").split()
+        return " ".join(known for known in SCOPES if known in asked) or None
 
 
 class Call(OAuth2Request[App, Subject]):

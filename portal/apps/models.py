@@ -52,9 +52,7 @@ class App(Model, ClientMixin):
         return redirect_uri in self.redirect_uris
 
     def get_allowed_scope(self, scope: str | None) -> str | None:
-        """Others are ignored, since many clients ask for `email` unless told not to."""
-        asked = (scope or "").split()
-        return " ".join(known for known in SCOPES if known in asked) if "openid" in asked else None
+        return scope if "openid" in (scope or "").split() else None
 
     def check_client_secret(self, client_secret: str) -> bool:
         return hmac.compare_digest(hash_of(client_secret), self.secret_hash)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Annotated, NamedTuple
+from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
 from pydantic import AfterValidator, Field
@@ -27,6 +28,7 @@ from portal.core.documents import Name, Request
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.events import Change, record
 from portal.core.i18n import N_, gettext
+from portal.core.signing import keyed_hash
 from portal.integrations.webhooks.destinations import read_destination
 
 MAX_APPS = 10
@@ -47,6 +49,22 @@ class SecretAlreadyShown(Refusal):
     message = N_("A secret is shown only once. If you did not save it, make a new one")
 
 
+class AlreadyRegistered(Exception):
+    """The form has made its app before, and it is too late to show the secret."""
+
+    def __init__(self, app_id: UUID) -> None:
+        self.app_id = app_id
+
+
+def _fit_for_a_redirect(address: str) -> str:
+    """A host with an empty or overlong label cannot be put in a Location header."""
+    try:
+        (urlsplit(address).hostname or "").encode("idna")
+    except ValueError:
+        raise ValueError(gettext("Write an address such as https://example.com")) from None
+    return address
+
+
 def _fit_for_a_code(address: str) -> str:
     if not is_safe_for_secrets(address):
         raise ValueError(gettext("Use https. Only localhost and 127.0.0.1 may have http"))
@@ -55,6 +73,7 @@ def _fit_for_a_code(address: str) -> str:
     return address
 
 
+_Redirect = Annotated[Address, AfterValidator(_fit_for_a_redirect)]
 _Destination = Annotated[
     str, Field(max_length=MAX_ADDRESS_LENGTH), AfterValidator(read_destination)
 ]
@@ -62,10 +81,10 @@ _Destination = Annotated[
 
 class AppRequest(Request):
     name: Name
-    redirect_uris: list[Annotated[Address, AfterValidator(_fit_for_a_code)]] = Field(
+    redirect_uris: list[Annotated[_Redirect, AfterValidator(_fit_for_a_code)]] = Field(
         min_length=1, max_length=MAX_REDIRECT_URIS
     )
-    home_url: Address | None = None
+    home_url: _Redirect | None = None
     backchannel_logout_uri: _Destination | None = None
 
     @property
@@ -82,16 +101,21 @@ class AppAndSecret(NamedTuple):
 
 
 def register_app(actor: Actor, fields: object, form_id: UUID | None = None) -> AppAndSecret:
+    """The id follows from the form and what it says, so sending it again makes no second app."""
     authorize_owner(actor, Lock.EXCLUSIVE)
-    request, now = AppRequest.read(fields), clock.now()
-    secret = secret_from_form("app secret", actor, form_id or uuid4())
-    if earlier := _shown_a_moment_ago(secret):
-        return earlier
+    request, now, form_id = AppRequest.read(fields), clock.now(), form_id or uuid4()
+    sent = keyed_hash("app", str(actor), str(form_id), request.model_dump_json())
+    app_id = UUID(bytes=sent[:16], version=4)
+    secret = _secret(actor, app_id, form_id)
+    if db.session.get(App, app_id):
+        if _was_just_given(earlier := _own(actor, app_id), secret):
+            return AppAndSecret(earlier, secret)
+        raise AlreadyRegistered(app_id)
     if len(apps_of(actor.company_id)) >= MAX_APPS:
         too_many = gettext("A company can have %(limit)d apps. Delete one first", limit=MAX_APPS)
         raise InvalidInput.at("name", too_many)
     app = App(
-        id=uuid4(), company_id=actor.company_id, free_at=now, created_at=now, **request.settings
+        id=app_id, company_id=actor.company_id, free_at=now, created_at=now, **request.settings
     )
     app.secret_hash, app.secret_made_at = hash_of(secret), now
     db.session.add(app)
@@ -109,9 +133,9 @@ def edit_app(actor: Actor, app_id: UUID, fields: object) -> None:
 
 def replace_secret(actor: Actor, app_id: UUID, form_id: UUID, replaces: str) -> AppAndSecret:
     """Only the one that the page knew of, or an old page would end a working secret."""
-    app, secret = lock_app(actor, app_id), secret_from_form("app secret", actor, form_id)
-    if earlier := _shown_a_moment_ago(secret):
-        return earlier
+    app, secret = lock_app(actor, app_id), _secret(actor, app_id, form_id)
+    if _was_just_given(app, secret):
+        return AppAndSecret(app, secret)
     if replaces != str(app.secret_made_at.timestamp()):
         raise SecretAlreadyShown
     app.secret_hash, app.secret_made_at = hash_of(secret), clock.now()
@@ -169,11 +193,12 @@ def _own(actor: Actor, app_id: UUID) -> App:
     return app
 
 
-def _shown_a_moment_ago(secret: str) -> AppAndSecret | None:
-    app = db.session.scalar(select(App).where(App.secret_hash == hash_of(secret)))
-    if app and (app.deleted_at or not is_second_tap(app.secret_made_at)):
-        raise SecretAlreadyShown
-    return AppAndSecret(app, secret) if app else None
+def _secret(actor: Actor, app_id: UUID, form_id: UUID) -> str:
+    return secret_from_form(f"secret of app {app_id}", actor, form_id)
+
+
+def _was_just_given(app: App, secret: str) -> bool:
+    return app.check_client_secret(secret) and is_second_tap(app.secret_made_at)
 
 
 def _note_change(app: App, actor: Actor, cause: Cause) -> None:

@@ -3,6 +3,8 @@
 from datetime import datetime
 from functools import lru_cache
 
+from joserfc import jws
+from joserfc.errors import JoseError
 from joserfc.jwk import KeySet, RSAKey
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Mapped, mapped_column
@@ -40,6 +42,16 @@ def signing_key() -> RSAKey:
 def published_keys() -> KeySet:
     retired = _keys(SigningKey.retired_at > clock.now() - PUBLISHED_AFTER_RETIRING)
     return KeySet([signing_key(), *retired])
+
+
+def is_signed_here(token: str) -> bool:
+    """Ask before Authlib reads a token from outside: a malformed one can make it crash."""
+    keys = published_keys()
+    try:
+        jws.deserialize_compact(token, keys, [ALGORITHM])
+    except (JoseError, ValueError, TypeError, AttributeError):
+        return False
+    return True
 
 
 def rotate_key(*, withdraw_earlier: bool = False) -> RSAKey:

@@ -64,8 +64,13 @@ def register() -> ResponseReturnValue:
     try:
         with transaction():
             app, secret = registry.register_app(current_actor(), _fields(), _form_id())
-    except (InvalidInput, registry.SecretAlreadyShown) as refusal:
+    except InvalidInput as refusal:
         return form(None, refusal)
+    except registry.AlreadyRegistered as earlier:
+        return _secret_is_gone(earlier.app_id)
+    except registry.AppNotFound:  # this form's app has been deleted since
+        flash(gettext("App deleted"), "info")
+        return redirect(url_for("integrations.index"), 303)
     return show(app.id, secret)
 
 
@@ -87,9 +92,8 @@ def replace_secret(app_id: UUID) -> ResponseReturnValue:
     try:
         with transaction():
             _, secret = registry.replace_secret(current_actor(), app_id, _form_id(), replaces)
-    except registry.SecretAlreadyShown as refusal:
-        flash(refusal.title, "warning")
-        return redirect(url_for(".show", app_id=app_id), 303)
+    except registry.SecretAlreadyShown:
+        return _secret_is_gone(app_id)
     return show(app_id, secret)
 
 
@@ -103,6 +107,11 @@ def delete(app_id: UUID) -> ResponseReturnValue:
     else:
         flash(gettext("App deleted"), "success")
     return redirect(url_for("integrations.index"), 303)
+
+
+def _secret_is_gone(app_id: UUID) -> ResponseReturnValue:
+    flash(registry.SecretAlreadyShown().title, "warning")
+    return redirect(url_for(".show", app_id=app_id), 303)
 
 
 def _form_id() -> UUID:

@@ -3,6 +3,7 @@
 from urllib.parse import urlencode
 
 from authlib.oauth2 import OAuth2Error
+from authlib.oauth2.rfc6749 import InvalidRequestError
 from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -68,4 +69,6 @@ def _refused(error: OAuth2Error) -> ResponseReturnValue:
 
 def _call() -> Call:
     """From the body alone: a secret in an address ends up in logs."""
+    if any(len(values) > 1 for values in request.form.listvalues()):
+        raise InvalidRequestError("A parameter is repeated")
     return Call(request.method, request.form, request.headers.get("Authorization", ""))
