@@ -3,11 +3,13 @@
 import base64
 import hashlib
 import secrets
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import jwt
 
 from tests.support.api import COMPANY
+from tests.support.fake_provider import Reply, fake_provider
 from tests.support.pages import Left
 
 ISSUER = "http://localhost"
@@ -66,8 +68,49 @@ class Client:
         bearer = {"Authorization": f"Bearer {tokens['access_token']}"}
         return self.http.get("/oauth/userinfo", headers=bearer)
 
+    def revoke(self, token, **form):
+        form = {"token": token, **form}
+        return self.http.post("/oauth/revoke", data=form, auth=(self.id, self.secret))
+
+    def logout_url(self, tokens=None, **query):
+        hint = {"id_token_hint": tokens["id_token"]} if tokens else {}
+        return "/oauth/logout?" + urlencode(hint | query)
+
+    def is_shut_out(self, tokens):
+        """Of both userinfo and refresh. A refresh that works uses the token up."""
+        answers = (self.userinfo(tokens).status_code, self.refresh(tokens).json.get("error"))
+        assert answers in {(200, None), (401, "invalid_grant")}
+        return answers[0] == 401
+
     def verified(self, token):
         """The claims of an ID or logout token, checked by another library than signed it."""
         keys = jwt.PyJWKSet.from_dict(self.http.get("/oauth/keys").json)
         key = keys[jwt.get_unverified_header(token)["kid"]]
         return jwt.decode(token, key, ["RS256"], audience=self.id, issuer=ISSUER)
+
+
+class ListeningClient(Client):
+    def __init__(self, world, company, server):
+        super().__init__(world, company, backchannelLogoutUri=f"{server.url}/logout?key=t0ken")
+        self.server = server
+
+    @property
+    def logouts(self):
+        return [self.verified(request.form["logout_token"]) for request in self.server.requests]
+
+
+@contextmanager
+def with_back_channel(world, company):
+    world.configure(webhooks_allow_private=True)
+    with fake_provider() as server:
+        server.always(Reply())
+        yield ListeningClient(world, company, server)
+
+
+def error_of(answer):
+    return answer.status_code, answer.json["error"]
+
+
+def stored(world, table):
+    """The rows of `apps`, `app_consents`, `app_grants`, `app_logouts` or `signing_keys`."""
+    return world.rows(f"SELECT * FROM integrations.{table} ORDER BY 1")

@@ -1,0 +1,94 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from portal.integrations.webhooks.models import RETRY_AFTER
+from tests.support.apps import stored, with_back_channel
+from tests.support.fake_provider import Reply, fake_provider
+from tests.support.races import at_once
+from tests.support.waiting import DEADLINE, eventually
+
+
+@pytest.fixture
+def signed_out(listening, browser):
+    """An app that is owed one logout."""
+    listening.sign_in(browser)
+    browser.get("/").submit("Выйти")
+    return listening
+
+
+def test_a_failed_logout_is_shown_and_tried_again_with_a_new_token(
+    world, agency, listening, browser, travel
+):
+    owners, url = world.browser(agency.owner), f"{agency.url}/integrations/apps/{listening.id}"
+    listening.revoke(listening.sign_in(browser)["access_token"])
+    listening.server.always(Reply(status=503))
+    world.work()
+    assert "HTTP 503" in owners.get(url).text
+
+    listening.server.always(Reply())
+    travel(minutes=1)
+    world.work()
+
+    first, *_, second = listening.logouts
+    assert (first["sid"] == second["sid"], first["jti"] == second["jti"]) == (True, False)
+    assert stored(world, "app_logouts") == []
+    assert "HTTP 503" not in owners.get(url).text
+
+
+def test_the_portal_gives_up_when_a_webhook_would(world, signed_out, travel):
+    signed_out.server.always(Reply(status=500))
+    world.work()
+    for pause in RETRY_AFTER:
+        travel(seconds=pause.total_seconds())
+        world.work()
+
+    assert len(signed_out.server.requests) == len(RETRY_AFTER) + 1
+    assert stored(world, "app_logouts") == []
+
+
+def test_a_redirect_is_not_followed(world, signed_out):
+    with fake_provider() as elsewhere:
+        signed_out.server.always(Reply(status=307, headers=(("Location", elsewhere.url),)))
+        world.work()
+
+    assert elsewhere.requests == []
+    assert [logout.http_status for logout in stored(world, "app_logouts")] == [307]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_private_address_is_refused_at_each_send(world, signed_out, scheme):
+    address = signed_out.server.url.replace("http", scheme)
+    sql = "UPDATE integrations.apps SET backchannel_logout_uri = :address WHERE id = :id"
+    world.rows(sql, address=address, id=signed_out.id)
+    world.configure(webhooks_allow_private=False)
+
+    world.work()
+
+    assert signed_out.server.requests == []
+    assert [logout.failure for logout in stored(world, "app_logouts")] == ["PrivateAddress"]
+
+
+def test_two_workers_send_a_logout_once(world, signed_out):
+    at_once(world.work, world.work)
+
+    assert len(signed_out.logouts) == 1
+
+
+def test_an_app_that_hangs_delays_no_other(world, agency, listening, browser):
+    released = threading.Event()
+    listening.server.always(lambda _: released.wait(DEADLINE))
+    with with_back_channel(world, agency) as quick, ThreadPoolExecutor(1) as thread:
+        for app in (listening, listening, quick, quick):
+            app.sign_in(browser)
+        browser.get("/").submit("Выйти")
+
+        working = thread.submit(world.work)
+        try:
+            eventually(lambda: len(quick.server.finished) == 2 and listening.server.requests)
+            assert (len(listening.server.requests), listening.server.finished) == (1, [])
+        finally:
+            released.set()
+        working.result()
+    assert len(listening.logouts) == 2
