@@ -37,7 +37,7 @@ def impatient(monkeypatch):
 
 @pytest.fixture
 def published(world, agency, tansu):
-    """Six events, each sent once."""
+    """Eight events, each sent once but the third and the last, which nobody has asked for."""
     world.member(agency)
     world.configure(kafka_bootstrap_servers=tansu.servers)
     world.work()
@@ -67,15 +67,15 @@ def test_without_a_broker_set_a_command_names_the_setting(kafka, command):
 def test_republish_sends_again_from_the_position_with_the_same_ids(world, tansu, kafka):
     printed = answer(kafka(tansu, "republish", "--from", 4))
 
-    assert printed == {"fromPosition": 4, "toPosition": 6}
-    assert copies(world, tansu) == [1, 1, 1, 2, 2, 2]
+    assert printed == {"fromPosition": 4, "toPosition": 8}
+    assert copies(world, tansu) == [1, 1, 0, 2, 2, 2, 2, 0]
 
 
 @pytest.mark.usefixtures("published")
 def test_republish_works_beside_a_worker(world, tansu, kafka):
     with running_worker(world.app):
         answer(kafka(tansu, "republish", "--from", 1))
-        assert copies(world, tansu) == [2] * 6
+        assert copies(world, tansu) == [2, 2, 0, 2, 2, 2, 2, 0]
 
 
 @pytest.mark.usefixtures("published")
@@ -83,10 +83,10 @@ def test_republish_never_skips_what_was_not_sent(world, agency, tansu, kafka):
     world.invite(agency)
     world.invite(agency)
 
-    assert "only up to position 6" in complaint(kafka(tansu, "republish", "--from", 8))
+    assert "only up to position 8" in complaint(kafka(tansu, "republish", "--from", 10))
 
     world.work()
-    assert copies(world, tansu) == [1] * 8
+    assert copies(world, tansu) == [1, 1, 0, 1, 1, 1, 1, 0, 1, 1]
 
 
 @pytest.mark.usefixtures("published")
@@ -100,7 +100,7 @@ def test_a_worker_finishes_what_republish_could_not(world, tansu, kafka, impatie
 
     world.work()
 
-    assert copies(world, tansu) == [1, 1, 1, 1, 2, 2]
+    assert copies(world, tansu) == [1, 1, 0, 1, 2, 2, 2, 0]
 
 
 @pytest.fixture

@@ -192,7 +192,7 @@ def test_metrics_add_up_over_web_processes_and_a_worker_that_runs_apart(site, tm
         created = {"method": "POST", "route": INVITATIONS, "status": "201"}
         counts = {metric(server, "portal_http_requests_total", **created) for _ in range(6)}
         assert counts == {12}
-        assert metric(server, "portal_reader_lag_events", reader="notifications") == 14
+        assert metric(server, "portal_reader_lag_events", reader="notifications") == 15
 
         with installation.start("worker"):
             eventually(lambda: metric(server, "notifications_sms_total", status="Sent") == 12)
@@ -201,5 +201,5 @@ def test_metrics_add_up_over_web_processes_and_a_worker_that_runs_apart(site, tm
             status = answer(site.run("status"))
 
     assert status["smsQueue"]["sentToday"] == 12
-    assert {reader["position"] for reader in status["readers"]} == {14}
+    assert {reader["position"] for reader in status["readers"]} == {15}
     assert "send-invitations" in {job["name"] for job in status["jobs"]}

@@ -94,7 +94,8 @@ def assert_whole_log_arrived_in_order(world, records):
         if content not in arrived[record.key.decode()]:
             arrived[record.key.decode()].append(content)
     for event in world.events():
-        logged[str(event.subject_id)].append(str(event.event_id))
+        if event.type in (INVITATIONS, MEMBERSHIPS, ACCESS):
+            logged[str(event.subject_id)].append(str(event.event_id))
     assert {key: [h["ce_id"] for *_, h in seen] for key, seen in arrived.items()} == logged
 
 

@@ -41,7 +41,11 @@ def test_accepting_makes_an_agent_and_a_member_with_the_target_role_only(
     me = api.get("/me").json
     assert me["type"] == "Agent"
     assert me["memberships"] == [
-        {"companyId": str(agency.id), "roleIds": [str(agency.manager_role_id)]}
+        {
+            "companyId": str(agency.id),
+            "roleIds": [str(agency.manager_role_id)],
+            "permissions": ["identity.users.manage"],
+        }
     ]
     assert api.get(INVITATIONS).status_code == 200
 
@@ -57,8 +61,9 @@ def test_accepting_records_the_invitation_membership_and_access_events(
         ("pin.identity.company-invitation-changed.v1", str(invitation_id)),
         ("pin.identity.agent-membership-changed.v1", membership_id),
         ("pin.identity.user-access-changed.v1", str(anna.id)),
+        ("pin.identity.member-changed.v1", membership_id),
     ]
-    assert [event.payload for event in events] == [
+    assert [event.payload for event in events[:3]] == [
         {
             "id": str(invitation_id),
             "companyId": str(agency.id),

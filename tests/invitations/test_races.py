@@ -89,7 +89,7 @@ def test_twenty_accepts_make_one_membership_and_one_event_of_each_kind(world, ag
     assert outcomes(twenty(live(anna).accept, invitation_id)) == {200: 1, INVALID_STATUS: 19}
     assert world.count("agent_memberships") == world.count("role_assignments") == 2  # and the owner
     assert history(world, invitation_id) == ["Pending", "Accepted"]
-    assert len(world.events()) == earlier + 3
+    assert len(world.events()) == earlier + 4
 
 
 def test_accepting_several_roles_at_once_makes_one_membership(world, agency, live, anna):

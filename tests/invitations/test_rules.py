@@ -108,7 +108,7 @@ def test_rule_4_a_returning_member_gets_the_new_role_only(world, agency, anna):
 
     assert world.api(anna).accept(invitation_id).json["membershipId"] == str(membership_id)
     assert roles_of(world, anna) == [str(AGENT_ROLE_ID)]
-    reopened = world.events(membership_id)[-1].payload
+    reopened, _ = (event.payload for event in world.events(membership_id)[-2:])
     assert (reopened["status"], reopened["invitationId"]) == ("Active", str(invitation_id))
     assert reopened["version"] == 2
 

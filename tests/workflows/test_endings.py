@@ -26,9 +26,9 @@ def test_rule_5_removal_ends_the_roles_and_says_so(world, agency, owner, deputy)
 
     assert problem(api.get(INVITATIONS)) == (403, "FORBIDDEN")
     assert api.get("/me").json["memberships"] == []
-    assert kinds(events) == ["agent-membership", "user-access"]
+    assert kinds(events) == ["agent-membership", "user-access", "member"]
     assert {event.actor_id for event in events} == {agency.owner.id}
-    membership, access = (event.payload for event in events)
+    membership, access, _ = (event.payload for event in events)
     assert (membership["status"], membership["version"]) == ("Ended", 2)
     assert access == {
         "userId": str(deputy.id),
@@ -43,7 +43,7 @@ def test_rule_5_a_member_with_no_role_ends_with_the_same_events(world, owner, de
     set_roles(owner, deputy)
     with new_events(world) as events:
         remove(owner, deputy)
-    assert kinds(events) == ["agent-membership", "user-access"]
+    assert kinds(events) == ["agent-membership", "user-access", "member"]
 
 
 @pytest.mark.parametrize("how", ["removed", "left"])
@@ -55,8 +55,13 @@ def test_rule_5_an_ending_revokes_invitations_to_and_from_them(world, agency, ow
 
     assert ended.status_code == 204
     assert statuses(world, to_them, from_them, unrelated) == ["Revoked", "Revoked", "Pending"]
-    assert kinds(events) == ["agent-membership", "user-access", *["company-invitation"] * 2]
-    assert {event.subject_id for event in events[2:]} == {to_them, from_them}
+    assert kinds(events) == [
+        "agent-membership",
+        "user-access",
+        "member",
+        *["company-invitation"] * 2,
+    ]
+    assert {event.subject_id for event in events[3:]} == {to_them, from_them}
 
 
 def test_rule_5_an_ending_leaves_other_companies_alone(world, owner, deputy):
@@ -134,7 +139,7 @@ def test_rule_5_archiving_ends_assignments_and_revokes_invitations(world, agency
         assert archive_role(owner, role_id).status_code == 204
 
     assert statuses(world, to_the_role, to_another) == ["Revoked", "Pending"]
-    assert kinds(events) == ["role", "user-access", "user-access", "company-invitation"]
+    assert kinds(events) == ["role", *["user-access"] * 2, *["member"] * 2, "company-invitation"]
     for holder in holders:
         memberships = world.api(holder).get("/me").json["memberships"]
-        assert memberships == [{"companyId": str(agency.id), "roleIds": []}]
+        assert memberships == [{"companyId": str(agency.id), "roleIds": [], "permissions": []}]

@@ -141,7 +141,9 @@ def test_every_page_export_and_api_route_still_shows_their_rows(world, agency, a
         for n in range(len(invitation_ids))
     } - {"/metrics", "/i/", "/start", "/start/code"}
     world.operator(agency.owner.phone)
-    urls -= {url for url in urls if url.startswith(("/operator/people/", "/operator/proof"))}
+    urls -= {
+        url for url in urls if url.startswith(("/operator/people/", "/operator/proof", "/oauth/"))
+    }
     urls |= {f"{agency.url}/team?status=Ended", f"{agency.url}/invitations?q=9123"}
     api = world.owner_api(agency)
 
@@ -153,7 +155,8 @@ def test_every_page_export_and_api_route_still_shows_their_rows(world, agency, a
     answers = {url: fetch(url) for url in urls}
     texts = {url: answer.data.decode(errors="replace") for url, answer in answers.items()}
     refused = {url: a.status_code for url, a in answers.items() if a.status_code not in SHOWN}
-    assert refused == {f"{agency.url}/team/{aglaya.id}{page}": 404 for page in ("", "/remove")}
+    hers = f"{agency.url}/team/{aglaya.id}"
+    assert refused == dict.fromkeys([hers, f"{hers}/remove", f"/api/v1{MEMBERS}/{aglaya.id}"], 404)
     pages = [url for url in urls if not url.startswith("/api/")]
     assert [url for url in pages if "erased-" in texts[url]] == []
     own = [url for url in urls if url.startswith((agency.url, "/i/", "/api/v1/companies"))]

@@ -94,6 +94,7 @@ def test_closing_ends_everything_and_records_it(world, agency, page):
         *["agent-membership"] * 2,
         *("company", "company-invitation"),
         *["integration"] * 2,
+        *["member"] * 2,
         *["user-access"] * 2,
     ]
     assert statuses(world, waiting) == ["Revoked"]

@@ -13,6 +13,7 @@ from tests.support.integrations import (
     ACCESS_CHANGED,
     FEED,
     INVITATION_CHANGED,
+    MEMBER_CHANGED,
     api_key,
     delivery_rows,
     receiving,
@@ -76,7 +77,7 @@ def test_a_receiver_that_fails_for_a_while_ends_up_with_every_event(
     receiver.recover()
     work_after(hours=1)
 
-    happened = [str(event.event_id) for event in world.events()[earlier:]]
+    happened = [str(e.event_id) for e in world.events()[earlier:] if e.type != MEMBER_CHANGED]
     assert len(happened) == 12
     assert sorted(message["id"] for message in receiver.taken) == sorted(happened)
     assert {row.status for row in delivery_rows(world)} == {"Delivered"}
@@ -306,7 +307,7 @@ def test_a_hanging_endpoint_delays_no_other_endpoint_no_sms_and_no_kafka_event(
     world, agency, receiver, broker, monkeypatch
 ):
     monkeypatch.setattr(sending, "TIMEOUT_SECONDS", DEADLINE)
-    monkeypatch.setattr(sending, "_LEASE", timedelta(hours=1))
+    monkeypatch.setattr(sending, "LEASE", timedelta(hours=1))
     world.configure(kafka_bootstrap_servers=broker.servers)
     released, phone = threading.Event(), world.phone()
     with receiving(world, agency) as stuck, running_worker(world.app):
