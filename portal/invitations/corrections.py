@@ -86,16 +86,13 @@ def integrators_part(access: Access, earlier: Invitation) -> dict[str, object]:
 
 
 def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
-    has = (
-        invitation.phone_number,
-        invitation.target_role_id,
-        invitation.days,
-        invitation.office_id,
-    )
-    asked = (wanted.phone_number, wanted.target_role_id, wanted.expires_in_days, wanted.office_id)
-    others = {"message", "locale", "manages_office_ids"} & wanted.model_fields_set
-    is_otherwise_the_same = all(getattr(invitation, n) == getattr(wanted, n) for n in others)
-    return invitation.is_live and has == asked and is_otherwise_the_same
+    terms = ["phone_number", "target_role_id", "office_id"]
+    if wanted.model_fields_set & {"message", "locale"}:  # a cleared language arrives as absent
+        terms += ["message", "locale"]
+    if "manages_office_ids" in wanted.model_fields_set:
+        terms.append("manages_office_ids")
+    is_the_same = all(getattr(invitation, name) == getattr(wanted, name) for name in terms)
+    return invitation.is_live and is_the_same and invitation.days == wanted.expires_in_days
 
 
 def rename_invitee(actor: Actor, invitation_id: UUID, name: str | None) -> bool:
