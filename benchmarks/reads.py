@@ -1,14 +1,16 @@
-"""Lists, search and the overview at a million invitations, and at a tenth of that."""
+"""Lists, search, the overview and the report at a million invitations, and at a tenth of that."""
 
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import timedelta
 
 import httpx
 
 from benchmarks.rig import Owner, Site, largest_megabytes, percentile, report, scratch_site
-from benchmarks.seeding import seed_companies, seed_invitations, seed_sms, settle
+from benchmarks.seeding import seed_companies, seed_invitations, seed_offices, seed_sms, settle
+from portal.companies.models import AGENT_ROLE_ID
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.paging import Cursor
 from tests.support.installations import Running
@@ -31,13 +33,31 @@ _SEARCHES = {
     "Search by part of a phone with counts": ("/c/{company}/invitations?q=45-60", _ROW),
     "Search that finds nothing, with counts": ("/c/{company}/invitations?q=никто", "Ничего не"),
     "A status tab with counts": ("/c/{company}/invitations?status=Revoked", _ROW),
+    "Filtered by office": ("/c/{company}/invitations?officeId={office}", _ROW),
+    "Filtered by sender and status": (
+        "/c/{company}/invitations?recruiterId={sender}&status=Declined",
+        _ROW,
+    ),
+    "Filtered by office, role and a month": (
+        "/c/{company}/invitations?officeId={office}&targetRoleId={role}&from={month_ago}",
+        _ROW,
+    ),
+    "Filtered by progress": ("/c/{company}/invitations?progress=Delivered", _ROW),
 }
 _TEAM_SEARCHES = {
     "Team search by name": ("/c/{company}/team?q=Пётр Цой", "пётр цой"),
     "Team search by part of a phone": ("/c/{company}/team?q=45-60", "/team/"),
     "Team search that finds nobody": ("/c/{company}/team?q=никто", "Ничего не"),
 }
-_OVERVIEW = ("/c/{company}", "<svg")
+_SUMMARIES = {
+    "Overview": ("/c/{company}", "<svg"),
+    "Report for 30 days, by office": ("/c/{company}/report", "Офис 9"),
+    "Report for 30 days, by recruiter": (
+        "/c/{company}/report?by=recruiterId",
+        "recruiterId={sender}",
+    ),
+    "Report for a year, by office": ("/c/{company}/report?from={year_ago}", "Офис 9"),
+}
 
 
 def measure(database: EmbeddedPostgres) -> None:
@@ -61,8 +81,9 @@ def measure(database: EmbeddedPostgres) -> None:
         for work, page in _SEARCHES.items():
             (whole,) = _p95s(page, large)
             report(work, f"p95 {whole:.0f} ms", "under 50 ms", met=whole < 50)
-        (whole,) = _p95s(_OVERVIEW, large)
-        report("Overview", f"p95 {whole:.0f} ms", "under 150 ms", met=whole < 150)
+        for work, page in _SUMMARIES.items():
+            (whole,) = _p95s(page, large)
+            report(work, f"p95 {whole:.0f} ms", "under 150 ms", met=whole < 150)
         for extension in ("csv", "xlsx"):
             _export(clients[-1], servers[-1], owners[-1], extension)
 
@@ -70,6 +91,7 @@ def measure(database: EmbeddedPostgres) -> None:
 def seed(site: Site, size: int) -> Owner:
     owners = seed_companies(site, 1000)
     seed_invitations(site, owners, size, days=365)
+    seed_offices(site, owners[0], 10)
     seed_sms(site)
     settle(site)
     return owners[0]
@@ -81,12 +103,23 @@ def _timer(site: Site, client: httpx.Client, owner: Owner) -> Callable[[str, str
         WHERE company_id = %(id)s AND created_at > now() - interval '330 days' ORDER BY 1 LIMIT 1
     """
     deep = Cursor(*site.sql(oldest_tenth, id=owner.company_id)[0]).encode()
+    ((office, sender, today),) = site.sql(
+        "SELECT office_id, invited_by_user_id, current_date FROM identity.company_invitations"
+        " WHERE company_id = %(id)s LIMIT 1",
+        id=owner.company_id,
+    )
+    values = {"company": owner.company_id, "deep": deep, "office": office, "sender": sender}
+    values |= {
+        "role": AGENT_ROLE_ID,
+        "month_ago": today - timedelta(30),
+        "year_ago": today - timedelta(365),
+    }
 
     def milliseconds(path: str, holds: str) -> float:
         started_at = time.perf_counter()
-        response = client.get(path.format(company=owner.company_id, deep=deep))
+        response = client.get(path.format(**values))
         took = time.perf_counter() - started_at
-        if holds not in response.raise_for_status().text:
+        if holds.format(**values) not in response.raise_for_status().text:
             raise RuntimeError(f"a wrong answer from {path}")
         return 1000 * took
 

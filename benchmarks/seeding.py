@@ -93,6 +93,40 @@ INSERT INTO identity.agent_memberships (id, company_id, user_id, status, joined_
 SELECT gen_random_uuid(), company_id, user_id, 'Active', now(), 1
 FROM identity.role_assignments WHERE role_id = %(role)s
 """
+# Each office has a recruiter: one of the company's members.
+_OFFICES = """
+WITH made AS (
+    INSERT INTO identity.offices (id, company_id, name, created_at)
+    SELECT md5('office' || n)::uuid, %(company)s, 'Офис ' || n, now()
+    FROM generate_series(0, %(count)s - 1) n RETURNING id
+)
+UPDATE identity.companies SET office_ids = ARRAY(SELECT id FROM made) WHERE id = %(company)s
+"""
+_INTO_OFFICES = """
+WITH recruiters AS (
+    SELECT ARRAY(
+        SELECT user_id FROM identity.agent_memberships WHERE company_id = %(company)s
+        ORDER BY joined_at LIMIT %(count)s
+    ) AS ids
+)
+UPDATE identity.company_invitations SET
+    office_id = md5('office' || abs(hashtext(id::text)) %% %(count)s)::uuid,
+    invited_by_user_id = ids[1 + abs(hashtext(id::text)) %% %(count)s],
+    source = (ARRAY['Form', 'List', 'JoinLink', 'Api'])[1 + abs(hashtext(phone_number)) %% 4]
+FROM recruiters WHERE company_id = %(company)s
+"""
+_MEMBERS_INTO_OFFICES = """
+UPDATE identity.agent_memberships SET office_id = sent.office_id
+FROM identity.company_invitations sent WHERE sent.id = invitation_id AND sent.office_id IS NOT NULL
+"""
+_SPELLS = """
+INSERT INTO identity.team_spells
+    (id, company_id, membership_id, office_id, recruiter_id, source, began_at, is_joining)
+SELECT gen_random_uuid(), sent.company_id, member.id, sent.office_id, invited_by_user_id, source,
+    joined_at, true
+FROM identity.agent_memberships member
+JOIN identity.company_invitations sent ON sent.id = invitation_id ORDER BY joined_at
+"""
 _SMS = """
 INSERT INTO notifications.sms_messages (
     id, kind, status, phone_number, company_id, invitation_id, created_at, due_at, stale_at,
@@ -153,6 +187,14 @@ def seed_holders(site: Site, owner: Owner, count: int) -> UUID:
     site.sql(_HOLDERS, count=count, company=owner.company_id, role=role_id, code=role_id.hex)
     site.sql(_THEIR_MEMBERSHIPS, role=role_id)
     return role_id
+
+
+def seed_offices(site: Site, owner: Owner, count: int) -> None:
+    """Spreads the company's invitations and members over them, and gives every team its past."""
+    for statement in (_OFFICES, _INTO_OFFICES):
+        site.sql(statement, company=owner.company_id, count=count)
+    site.sql(_MEMBERS_INTO_OFFICES)
+    site.sql(_SPELLS)
 
 
 def seed_sms(site: Site) -> None:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from portal.accounts.users import find_or_create_user
-from portal.companies.access import Actor
+from portal.companies.access import Actor, access_of, authorize, get_company
 from portal.companies.lifecycle import CompanyRequest, create_company
 from portal.companies.memberships import holders_of
-from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, RoleKind
+from portal.companies.models import OWNER_ROLE_ID, Permission
+from portal.companies.offices import open_office
 from portal.companies.profile import patch_company
 from portal.companies.queries import all_companies
 from portal.companies.roles import roles_of_company
+from portal.companies.spells import Source
 from portal.core import clock
 from portal.core.database import transaction
 from portal.invitations.answering import accept, decline
@@ -21,6 +23,8 @@ from portal.invitations.inviting import invite
 from portal.invitations.model import Status
 from portal.invitations.queries import count_by_status
 from portal.invitations.revoking import revoke
+from portal.joining.asking import ask_to_join
+from portal.joining.links import create_link, live_links
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Report
 from portal.notifications.providers.file import FileProvider
@@ -29,7 +33,9 @@ from portal.notifications.queueing import read_from_log
 from portal.notifications.reports import record_report
 from portal.notifications.sending import InvitationLane
 from portal.settings import current_settings
+from portal.web.demo_inbox import BRANCH_MANAGER_PHONE
 from portal.web.demo_inbox import OWNER_PHONE as OWNER_PHONE
+from portal.workflows.team import remove_member
 
 
 class Sample(NamedTuple):
@@ -38,6 +44,8 @@ class Sample(NamedTuple):
     outcome: Status
     as_manager: bool = False
     sms_failure: Reason | None = None
+    source: Source = Source.FORM
+    stayed_days: int | None = None
 
 
 _PROFILE = {
@@ -47,7 +55,7 @@ _PROFILE = {
     "welcomeText": "Рады видеть вас в команде. Клиенты и объекты ждут в нашей CRM.",
 }
 _SAMPLES = [
-    Sample("Дмитрий Соколов", 52, Status.ACCEPTED, as_manager=True),
+    Sample("Дмитрий Соколов", 190, Status.ACCEPTED, as_manager=True),
     Sample("Елена Морозова", 45, Status.ACCEPTED),
     Sample("Артём Волков", 44, Status.EXPIRED),
     Sample("Алия Ахметова", 37, Status.ACCEPTED),
@@ -65,42 +73,107 @@ _SAMPLES = [
 ]
 
 
+_OFFICES = ("Центр", "Северный", "Заречье")
+_WOMEN = ("Вера", "Дарья", "Ирина", "Лилия", "Нина", "Полина", "Юлия")
+_MEN = ("Антон", "Булат", "Глеб", "Денис", "Павел", "Руслан", "Фёдор")
+_SURNAMES = ("Гусев", "Ершов", "Козлов", "Мишин", "Панов", "Сафин", "Титов", "Юдин", "Яшин")
+
+
+def _name(number: int) -> str:
+    surname = _SURNAMES[number % len(_SURNAMES)]
+    return f"{_WOMEN[number % 7]} {surname}а" if number % 2 else f"{_MEN[number % 7]} {surname}"
+
+
+def _earlier_months() -> list[Sample]:
+    outcomes = (*[Status.ACCEPTED] * 3, Status.DECLINED, Status.EXPIRED)
+    sources = (Source.FORM, Source.LIST, Source.LIST, Source.API)
+    return [
+        Sample(
+            _name(n),
+            180 - 3.9 * n,
+            outcomes[n % 5],
+            source=sources[n % 4],
+            stayed_days=55 if n % 6 == 0 and n < 32 else None,
+        )
+        for n in range(42)
+    ]
+
+
 def seed_sample_agency() -> Actor:
     """Adds what is missing, so an interrupted first start does no harm. Returns its owner."""
     fields = {"name": "Дом у реки", "ownerPhone": OWNER_PHONE, "ownerName": "Ольга Смирнова"}
-    with clock.set_back(timedelta(days=60)), transaction():
+    with clock.set_back(timedelta(days=200)), transaction():
         if not all_companies():
             company, founder = create_company(CompanyRequest.read(fields))
             patch_company(Actor(founder.id, company.id), _PROFILE)
         company_id = all_companies()[0].id
         (owner_id, *_) = holders_of(company_id, OWNER_ROLE_ID)
         owner = Actor(owner_id, company_id)
+        if not get_company(company_id).office_ids:
+            for name in _OFFICES:
+                open_office(owner, {"name": name})
+        offices = get_company(company_id).office_ids
         seeded = sum(count_by_status(owner).values())
-    for number, sample in list(enumerate(_SAMPLES, start=101))[seeded:]:
-        _play_out(owner, f"+79000000{number}", sample)
+    for number, sample in list(enumerate([*_SAMPLES, *_earlier_months()], start=101))[seeded:]:
+        office_id = offices[(number - 101) % len(offices)]
+        sender = (
+            _branch_manager(owner) if office_id == offices[0] and not sample.as_manager else owner
+        )
+        _play_out(sender, f"+79000000{number}", sample, office_id)
+    _open_a_job_fair(owner, offices[0])
     return owner
 
 
-def _play_out(owner: Actor, phone: str, sample: Sample) -> None:
+def _branch_manager(owner: Actor) -> Actor:
+    """Unless a visitor to the demo has let him go."""
+    with transaction():
+        manager = Actor(find_or_create_user(BRANCH_MANAGER_PHONE).id, owner.company_id)
+        return (
+            manager
+            if access_of(manager.user_id, get_company(owner.company_id)).manages_anything
+            else owner
+        )
+
+
+def _play_out(sender: Actor, phone: str, sample: Sample, office_id: UUID) -> None:
     sent_ago = timedelta(days=sample.days_ago)
+    fields: dict[str, object] = {
+        "phoneNumber": phone,
+        "inviteeName": sample.name,
+        "officeId": office_id,
+    }
     with clock.set_back(sent_ago):
         with transaction():
-            own_roles = [
-                r for r in roles_of_company(owner.company_id) if r.kind is RoleKind.INTERNAL
-            ]
-            role_id = own_roles[0].id if sample.as_manager else AGENT_ROLE_ID
-            fields = {"phoneNumber": phone, "inviteeName": sample.name, "targetRoleId": role_id}
-            invitation_id = invite(owner, fields, str(uuid4())).invitation_id
+            if sample.as_manager:
+                role, *_ = (r for r in roles_of_company(sender.company_id) if r.can_be_limited)
+                fields |= {"targetRoleId": role.id, "managesOfficeIds": [office_id]}
+            invitation_id = invite(sender, fields, str(uuid4()), source=sample.source).invitation_id
         _send_sms(invitation_id, sample.sms_failure)
     with clock.set_back(sent_ago - timedelta(hours=sample.days_ago % 7 + 1)), transaction():
         if sample.outcome is Status.REVOKED:
-            revoke(owner, invitation_id)
+            revoke(sender, invitation_id)
         elif sample.outcome in {Status.ACCEPTED, Status.DECLINED}:
             answer = accept if sample.outcome is Status.ACCEPTED else decline
             answer(find_or_create_user(phone, sample.name).id, invitation_id)
     if sample.outcome is Status.EXPIRED:
         with clock.set_back(sent_ago - timedelta(days=14, minutes=1)), transaction():
             expire_next_batch()
+    if sample.outcome is Status.ACCEPTED and sample.stayed_days:
+        with clock.set_back(sent_ago - timedelta(days=sample.stayed_days)), transaction():
+            remove_member(
+                sender, find_or_create_user(phone).id, {"reason": "Переезд в другой город"}
+            )
+
+
+def _open_a_job_fair(owner: Actor, office_id: UUID) -> None:
+    with transaction():
+        if live_links(authorize(owner, Permission.MANAGE_USERS)):
+            return
+        link = create_link(
+            owner, {"name": "Ярмарка вакансий", "officeId": office_id, "expiresInDays": 90}
+        )
+        for number in range(201, 205):
+            ask_to_join(find_or_create_user(f"+79000000{number}").id, link, {"name": _name(number)})
 
 
 def _send_sms(invitation_id: UUID, failure: Reason | None) -> None:

@@ -9,6 +9,7 @@ from portal.settings import current_settings
 bp = Blueprint("demo", __name__, url_prefix="/demo")
 
 OWNER_PHONE, OPERATOR_PHONE, INVITEE_PHONE = "+79000000001", "+79000000002", "+79000000115"
+BRANCH_MANAGER_PHONE = "+79000000101"
 
 _SHOWN = 50
 
