@@ -69,7 +69,9 @@ def requests_of(user_id: UUID, link: JoinLink) -> list[JoinRequest]:
 
 def waiting_links_of(user_id: UUID) -> list[tuple[JoinLink, Company]]:
     query = (
-        select(JoinLink, Company).join(JoinRequest).join(Company, Company.id == JoinLink.company_id)
+        select(JoinLink, Company)
+        .join_from(JoinLink, JoinRequest)
+        .join(Company, Company.id == JoinLink.company_id)
     )
     return list(db.session.execute(query.where(JoinRequest.user_id == user_id, IS_WAITING)))
 
