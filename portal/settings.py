@@ -27,6 +27,9 @@ _SMS_NEEDS: dict[str, list[tuple[str, ...]]] = {
     "twilio": [("username", "password", "sender")],
 }
 
+_OF_A_PROVIDER = ("provider", "url", "username", "password", "api_key", "sender")
+
+SmsProvider = Literal["file", "kannel", "smsc", "smsru", "twilio"]
 CommaList = Annotated[tuple[str, ...], NoDecode]
 
 
@@ -80,7 +83,7 @@ class Settings(BaseSettings):
     kafka_sasl_password: str = Field("", repr=False)
 
     notifications: Literal["log", "kafka", "off"] = "log"
-    sms_provider: Literal["file", "kannel", "smsc", "smsru", "twilio"] = "file"
+    sms_provider: SmsProvider = "file"
     sms_url: str = Field("", repr=False)
     sms_username: str = ""
     sms_password: str = Field("", repr=False)
@@ -89,6 +92,24 @@ class Settings(BaseSettings):
     sms_timeout_seconds: float = Field(10, gt=0, le=30)
     sms_concurrency: int = Field(8, ge=1, le=64)
     sms_per_day: int = Field(20_000, ge=1)
+
+    sms_fallback_provider: SmsProvider | None = None
+    sms_fallback_url: str = Field("", repr=False)
+    sms_fallback_username: str = ""
+    sms_fallback_password: str = Field("", repr=False)
+    sms_fallback_api_key: str = Field("", repr=False)
+    sms_fallback_sender: str = ""
+
+    telegram_gateway_token: str = Field("", repr=False)
+    telegram_gateway_url: str = "https://gatewayapi.telegram.org"
+    call_in_api_key: str = Field("", repr=False)
+    call_in_url: str = "https://sms.ru"
+
+    def as_the_fallback_sees_them(self) -> Self:
+        """So that an adapter reads `sms_*`, whichever of the two it serves."""
+        return self.model_copy(
+            update={f"sms_{n}": getattr(self, f"sms_fallback_{n}") for n in _OF_A_PROVIDER}
+        )
 
     @property
     def is_https(self) -> bool:
@@ -140,7 +161,15 @@ class Settings(BaseSettings):
             raise ValueError(f"must have at least {MIN_SECRET_LENGTH} characters")
         return value
 
-    @field_validator("base_url", "privacy_url", "sms_url", "jwks_url")
+    @field_validator(
+        "base_url",
+        "privacy_url",
+        "sms_url",
+        "jwks_url",
+        "sms_fallback_url",
+        "telegram_gateway_url",
+        "call_in_url",
+    )
     @classmethod
     def _web_address(cls, value: str) -> str:
         parts = urlsplit(value)
@@ -168,10 +197,12 @@ class Settings(BaseSettings):
     def _sms_is_set_up(self) -> Self:
         if self.notifications == "kafka" and not self.kafka_bootstrap_servers:
             raise ValueError("PORTAL_NOTIFICATIONS=kafka needs PORTAL_KAFKA_BOOTSTRAP_SERVERS")
-        options = _SMS_NEEDS.get(self.sms_provider, [()])
-        if not any(all(getattr(self, f"sms_{name}") for name in names) for names in options):
-            needed = [", ".join(f"PORTAL_SMS_{n.upper()}" for n in names) for names in options]
-            raise ValueError(f"the {self.sms_provider} provider needs {' or else '.join(needed)}")
+        for prefix in ("sms", "sms_fallback"):
+            provider = getattr(self, f"{prefix}_provider")
+            options = [[f"{prefix}_{n}" for n in names] for names in _SMS_NEEDS.get(provider, [()])]
+            if not any(all(getattr(self, name) for name in names) for names in options):
+                needed = [", ".join(f"PORTAL_{n.upper()}" for n in names) for names in options]
+                raise ValueError(f"the {provider} provider needs {' or else '.join(needed)}")
         return self
 
     @model_validator(mode="after")

@@ -6,6 +6,7 @@ import secrets
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
@@ -125,6 +126,21 @@ def issue_code(challenge: Challenge, *, decoy: bool = False) -> str:
         )
     )
     return code
+
+
+class Voucher(NamedTuple):
+    """Lets one long code work later, once something else has proven the phone."""
+
+    challenge: bytes
+    code_hash: bytes
+    asker: bytes
+
+    @classmethod
+    def of(cls, challenge: Challenge, code: str) -> "Voucher":
+        return cls(challenge.key, challenge.hash(code), challenge.asker)
+
+    def honour(self) -> None:
+        db.session.add(Code(**self._asdict(), expires_at=clock.now() + CODE_LIFETIME))
 
 
 def has_live_code(challenge: Challenge) -> bool:

@@ -19,6 +19,7 @@ _LONG_NUMBER = re.compile(r"\+?\d(?:\W{0,3}\d){9,}")
 class Deed(enum.StrEnum):
     OPERATOR_ADDED = "OperatorAdded"
     OPERATOR_REMOVED = "OperatorRemoved"
+    PASSKEYS_RESET = "PasskeysReset"
     KEY_CREATED = "KeyCreated"
     KEY_REVOKED = "KeyRevoked"
     TEST_SMS_SENT = "TestSmsSent"

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Mapped, mapped_column
 
+from portal.accounts.passkeys import Passkey
 from portal.accounts.users import User
 from portal.core import clock
 from portal.core.database import Model, db
@@ -27,6 +28,10 @@ class ProofNeeded(Forbidden):
     message = N_("First confirm that it is you")
 
 
+class PasskeyNeeded(ProofNeeded):
+    message = N_("An operator who has a passkey must sign in with it")
+
+
 class OperatorKey(Model):
     __tablename__ = "operator_keys"
 
@@ -43,6 +48,7 @@ class Operator(NamedTuple):
     user_id: UUID | None = None
     key_id: UUID | None = None
     proven_at: datetime | None = None  # when the person last signed in, in this browser
+    used_a_passkey: bool = False
 
     @property
     def is_freshly_proven(self) -> bool:
@@ -59,8 +65,16 @@ def authorize_operator(by: Operator, *, freshly_proven: bool = False) -> None:
     key = select(OperatorKey.id).where(OperatorKey.id == by.key_id, _IS_LIVE)
     if by != SHELL and db.session.scalar(key if by.key_id else person) is None:
         raise NotAnOperator
+    if by.user_id and not by.used_a_passkey and must_use_a_passkey(by.user_id):
+        raise PasskeyNeeded
     if freshly_proven and not by.is_freshly_proven:
         raise ProofNeeded
+
+
+def must_use_a_passkey(user_id: UUID) -> bool:
+    """So that whoever gets an operator's SMS does not get the portal."""
+    has_one = exists().where(Passkey.user_id == user_id, User.id == user_id, User.is_operator)
+    return bool(db.session.scalar(select(has_one)))
 
 
 def all_operators() -> list[User]:

@@ -5,10 +5,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, select
+from sqlalchemy import ForeignKey, delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
+from portal.accounts.passkeys import Passkey, remove_passkeys
 from portal.accounts.users import User, lock_user, move_to_phone
 from portal.core import clock
 from portal.core.database import Model, db, references
@@ -26,6 +27,9 @@ class BrowserSession(Model):
     token_hash: Mapped[bytes] = mapped_column(unique=True)
     user_id: Mapped[UUID] = mapped_column(references("users"), index=True)
     user_agent: Mapped[str]
+    passkey_id: Mapped[UUID | None] = mapped_column(
+        ForeignKey(Passkey.id, ondelete="SET NULL"), index=True
+    )
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
 
@@ -45,7 +49,9 @@ class SignedIn(NamedTuple):
     session_id: UUID
 
 
-def start_session(user_id: UUID, browser: str, user_agent: str) -> str:
+def start_session(
+    user_id: UUID, browser: str, user_agent: str, passkey_id: UUID | None = None
+) -> str:
     """Returns the token for the cookie. Only its hash is stored."""
     token, now = secrets.token_urlsafe(32), clock.now()
     if has_control_characters(user_agent):
@@ -55,6 +61,7 @@ def start_session(user_id: UUID, browser: str, user_agent: str) -> str:
             token_hash=keyed_hash("session", token),
             user_id=user_id,
             user_agent=user_agent[:_MAX_USER_AGENT_LENGTH],
+            passkey_id=passkey_id,
             created_at=now,
             expires_at=now + SESSION_LIFETIME,
         )
@@ -79,6 +86,11 @@ def signed_in_at(session_id: UUID) -> datetime | None:
     return db.session.scalar(
         select(BrowserSession.created_at).where(BrowserSession.id == session_id)
     )
+
+
+def is_by_passkey(session_id: UUID) -> bool:
+    its = select(BrowserSession.passkey_id).where(BrowserSession.id == session_id)
+    return db.session.scalar(its) is not None
 
 
 def sessions_of(user_id: UUID) -> list[BrowserSession]:
@@ -127,6 +139,7 @@ def erase_account(user_id: UUID, placeholder: str) -> None:
     user = lock_user(user_id)
     user.name, user.search_key, user.language = None, "", None
     user.is_operator = False
+    remove_passkeys(user_id)
     change_phone(user_id, placeholder)
 
 

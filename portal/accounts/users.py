@@ -46,6 +46,7 @@ class User(Model):
     type: Mapped[UserType] = mapped_column(default=UserType.INVESTOR)
     is_operator: Mapped[bool] = mapped_column(server_default="false")  # `platform.operate`
     language: Mapped[str | None]
+    was_offered_a_passkey: Mapped[bool] = mapped_column(server_default="false")
     token_epoch: Mapped[int] = mapped_column(default=0)  # raising it ends every issued JWT
     access_version: Mapped[int] = mapped_column(default=0)  # of the latest access event
     created_at: Mapped[datetime]

@@ -1,5 +1,6 @@
 """Sign-in by SMS code, for a token."""
 
+from typing import Literal
 from uuid import UUID
 
 from flask import Blueprint, request
@@ -14,9 +15,15 @@ from portal.api.documents import TokenDocument
 from portal.api.inputs import json_body
 from portal.core.database import transaction
 from portal.core.errors import RateLimited
+from portal.notifications.outcomes import Channel
+from portal.notifications.queueing import send_by
 from portal.workflows.sign_in import send_sign_in_code, sign_in_challenge, sign_in_with_code
 
 bp = Blueprint("auth", __name__, url_prefix="/auth")
+
+
+class CodeRequest(PhoneRequest):
+    channel: Literal["sms", "telegram"] = "sms"
 
 
 class TokenRequest(PhoneRequest):
@@ -25,12 +32,13 @@ class TokenRequest(PhoneRequest):
 
 
 @bp.post("/codes")
-@described("Ask for a code", status=202, body=PhoneRequest, refusals=[RateLimited])
+@described("Ask for a code", status=202, body=CodeRequest, refusals=[RateLimited])
 def send_code() -> ResponseReturnValue:
     """The answer is the same whether or not the phone is known."""
-    phone = PhoneRequest.read(json_body()).phone_number
+    wanted = CodeRequest.read(json_body())
     with transaction():
-        send_sign_in_code(sign_in_challenge(phone, str(request.remote_addr)))
+        challenge = sign_in_challenge(wanted.phone_number, str(request.remote_addr))
+        send_by(Channel(wanted.channel), lambda: send_sign_in_code(challenge))
     return {}, 202
 
 

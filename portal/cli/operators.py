@@ -30,6 +30,15 @@ def remove(phone: str) -> None:
         staff.remove_operator(SHELL, {"phoneNumber": phone})
 
 
+@operator.command()
+@click.option("--phone", required=True)
+def reset_passkeys(phone: str) -> None:
+    """Remove an operator's passkeys and sign them out, so that a code opens the console again."""
+    with operator_transaction():
+        removed = staff.reset_passkeys({"phoneNumber": phone})
+    print_json(removed=removed)
+
+
 @operator.command("list")
 def list_operators() -> None:
     """Print each operator as a line of JSON."""

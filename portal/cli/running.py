@@ -94,7 +94,7 @@ def demo(port: int) -> None:
     os.environ[f"{ENV_PREFIX}LOG_LEVEL"] = "warning"  # keeps the address on the screen
     os.environ[f"{ENV_PREFIX}SIGNUP"] = "true"
     configure_logs("warning")
-    given, url = load_settings(), f"http://{DEFAULT_HOST}:{port}"
+    given, url = load_settings(), f"http://localhost:{port}"  # an IP address can have no passkeys
     address = _free_address(DEFAULT_HOST, port, given)
     own = given.model_copy(update={"data_dir": given.data_dir / "demo", "base_url": url})
 

@@ -4,6 +4,7 @@ import click
 
 from portal.accounts.operators import SHELL
 from portal.cli.operating import operator_session, print_json
+from portal.notifications.providers.registry import sms_routes
 from portal.workflows.operating.sms import send_test_sms
 
 
@@ -14,8 +15,12 @@ def sms() -> None:
 
 @sms.command()
 @click.argument("phone")
-def test(phone: str) -> None:
+@click.option("--fallback", is_flag=True, help="Through the second provider.")
+def test(phone: str, fallback: bool) -> None:
     """Send one SMS straight to the provider, past the queue and its limits."""
     with operator_session() as settings:
-        report = send_test_sms(SHELL, {"phoneNumber": phone})
-    print_json(provider=settings.sms_provider, status=report.status, providerId=report.provider_id)
+        if fallback and not settings.sms_fallback_provider:
+            raise click.ClickException("PORTAL_SMS_FALLBACK_PROVIDER is not set")
+        route = sms_routes(settings)[fallback]
+        report = send_test_sms(SHELL, {"phoneNumber": phone}, route)
+    print_json(provider=route, status=report.status, providerId=report.provider_id)

@@ -12,12 +12,13 @@ from portal.core import clock
 from portal.core.database import db
 from portal.invitations.links import link_to
 from portal.invitations.queries import InvitationView, views_of
-from portal.notifications.holds import current_hold, take_the_next_try
 from portal.notifications.limits import daily_quota, next_morning, resting_until, room_for_repeats
 from portal.notifications.messages import IS_WAITING, Kind, Message
-from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.outcomes import Channel, Reason, SmsStatus
 from portal.notifications.providers.base import Sms
+from portal.notifications.providers.telegram import TELEGRAM
 from portal.notifications.reports import report_url
+from portal.notifications.routing import Router
 from portal.notifications.stops import stops_on
 from portal.notifications.texts import invitation_text, parts_of, reminder_text
 from portal.settings import current_settings
@@ -32,7 +33,7 @@ class Claim:
     sms: Sms | None  # none if the message was dropped or postponed instead
 
 
-def claim_codes(limit: int) -> list[Claim]:
+def claim_codes(limit: int, routes: Sequence[str] = ()) -> list[Claim]:
     dropped, texts = [], defaultdict[Kind, dict[Message, str]](dict)
     for message in _due(Message.company_id.is_(None), limit):
         if clock.now() >= message.stale_at:
@@ -41,14 +42,17 @@ def claim_codes(limit: int) -> list[Claim]:
             dropped.append(_drop(message, Reason.DAY_USED))  # or sign-in codes would wait behind it
         else:
             texts[message.kind][message] = message.code_text or ""
-    return dropped + [claim for kind in texts for claim in _take(texts[kind], kind)]
+    return dropped + [
+        claim for kind in texts for claim in _take(texts[kind], kind, _router(routes))
+    ]
 
 
-def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
+def claim_invitations(after_company: UUID, limit: int, routes: Sequence[str] = ()) -> list[Claim]:
     """From the company after the given one, round and round: a long list delays nobody."""
-    due = _due(Message.company_id > after_company, limit) or _due(
-        Message.company_id <= after_company, limit
-    )
+    router = _router(routes)
+    may_go = Message.company_id.not_in(router.holds.companies_that_wait(router.sms_routes))
+    later, earlier = Message.company_id > after_company, Message.company_id <= after_company
+    due = _due(later & may_go, limit) or _due(earlier & may_go, limit)
     if not due:
         return []
     about = {m: m.invitation_id for m in _one_to_a_phone(due) if m.invitation_id}
@@ -84,7 +88,7 @@ def claim_invitations(after_company: UUID, limit: int) -> list[Claim]:
                 room[view.company.id] -= 1
             text = reminder_text if is_reminder else invitation_text
             texts[message] = text(view.company.name_in_sms, link_to(id_), view.invitation.locale)
-    taken = _take(texts, Kind.INVITATION)
+    taken = _take(texts, Kind.INVITATION, router)
     if texts and not taken and not daily_quota(Kind.INVITATION).left():
         _keep_for_the_morning()
     return held_back + taken
@@ -137,22 +141,29 @@ def _postpone(message: Message, until: datetime, reason: Reason) -> Claim:
     return Claim(message, None)
 
 
-def _take(texts: Mapping[Message, str], kind: Kind) -> list[Claim]:
-    """As many of them as a hold and the daily limit let go."""
-    quota, count = daily_quota(kind), len(texts)
-    if count and current_hold():
-        count = 1 if quota.left() and take_the_next_try() else 0
+def _router(routes: Sequence[str]) -> Router:
+    return Router(routes or [current_settings().sms_provider])
+
+
+def _take(texts: Mapping[Message, str], kind: Kind, router: Router) -> list[Claim]:
+    """As many of them as holds and the daily limit let go."""
+    quota = daily_quota(kind)
+    if not texts or (router.holds.all and not quota.left()):  # or a held provider's try is wasted
+        return []
+    routed = [(message, route) for message in texts if (route := router.route_for(message))]
+    count = len(routed)
     while count and not quota.take(count):
         count //= 2
-    return [_hand_over(message, text) for message, text in list(texts.items())[:count]]
+    return [_hand_over(message, texts[message], route) for message, route in routed[:count]]
 
 
-def _hand_over(message: Message, text: str) -> Claim:
-    now = clock.now()
-    message.attempts, message.parts = message.attempts + 1, parts_of(text)
+def _hand_over(message: Message, text: str, route: str) -> Claim:
+    now, is_an_sms = clock.now(), route != TELEGRAM
+    message.attempts, message.parts = message.attempts + 1, parts_of(text) if is_an_sms else 0
     message.sent_at, message.check_at = now, now + _LONGEST_SEND
-    message.provider = current_settings().sms_provider
-    sms = Sms(
-        message.id, message.phone_number, text, message.stale_at - now, report_url(message.id)
+    message.provider, message.channel = route, Channel.SMS if is_an_sms else Channel.TELEGRAM
+    lifetime, reports_to = message.stale_at - now, report_url(message.id)
+    return Claim(
+        message,
+        Sms(message.id, message.phone_number, text, lifetime, reports_to, message.asked_from),
     )
-    return Claim(message, sms)

@@ -7,6 +7,7 @@ from sqlalchemy import delete, update
 
 from portal.core import clock
 from portal.core.database import db, is_one_of
+from portal.notifications.calls import CallCheck
 from portal.notifications.messages import IS_QUEUED, Message, cancel_waiting
 from portal.notifications.outcomes import Reason
 from portal.notifications.stops import OptOut
@@ -19,6 +20,7 @@ def erase_from_messages(
     theirs = to_them | is_one_of(Message.invitation_id, invitation_ids)
     cancel_waiting(theirs, Reason.ENDED)
     db.session.flush()
+    db.session.execute(delete(CallCheck).where(is_one_of(CallCheck.phone_number, phones)))
     db.session.execute(delete(OptOut).where(is_one_of(OptOut.phone_number, phones)))
     db.session.execute(update(Message).where(theirs, ~IS_QUEUED).values(check_at=None))
     # One in mid-send may come back for another try, which must not go to the placeholder.
@@ -26,6 +28,6 @@ def erase_from_messages(
     erased = (
         update(Message)
         .where(theirs)
-        .values(phone_number=placeholder, code_text=None, challenge=None)
+        .values(phone_number=placeholder, code_text=None, asked_from=None, challenge=None)
     )
     return db.session.connection().execute(erased).rowcount

@@ -1,9 +1,11 @@
-"""While the provider is of no use, the queue waits and tries one message now and then."""
+"""While a provider is of no use, the queue goes round it or waits, and tries it now and then."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from uuid import UUID
 
 import structlog
-from sqlalchemy import update
+from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -11,6 +13,7 @@ from portal.core import clock, statements
 from portal.core.database import Model, db
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import SCHEMA, Kind
+from portal.notifications.providers.registry import every_route, sms_routes
 from portal.settings import current_settings
 
 TRY_AGAIN_EVERY = timedelta(seconds=30)
@@ -22,44 +25,89 @@ class Hold(Model):
     __tablename__ = "holds"
     __table_args__ = SCHEMA
 
-    provider: Mapped[str] = mapped_column(primary_key=True)
+    provider: Mapped[str] = mapped_column(primary_key=True)  # a route, then the company's id if any
+    company_id: Mapped[UUID | None]  # if only its SMS are refused
     cause: Mapped[str]
     since: Mapped[datetime]
     try_again_at: Mapped[datetime]
 
+    @property
+    def route(self) -> str:
+        return self.provider.partition(" ")[0]
+
+
+class Holds:
+    """All that are in force, read once."""
+
+    def __init__(self) -> None:
+        routes, found = (
+            every_route(current_settings()),
+            db.session.scalars(select(Hold).order_by(Hold.since)),
+        )
+        self.all = [hold for hold in found if hold.route in routes]
+
+    def on(self, route: str, company_id: UUID | None = None) -> list[Hold]:
+        return [h for h in self.all if h.route == route and h.company_id in (None, company_id)]
+
+    def free_among(self, routes: Sequence[str], company_id: UUID | None = None) -> list[str]:
+        return [route for route in routes if not self.on(route, company_id)]
+
+    def companies_that_wait(self, routes: Sequence[str]) -> list[UUID]:
+        """Those with a hold of their own, and neither a free route nor a try that is due."""
+        now = clock.now()
+        return [
+            company_id
+            for company_id in {hold.company_id for hold in self.all}
+            if company_id
+            and all(any(h.try_again_at > now for h in self.on(r, company_id)) for r in routes)
+        ]
+
 
 _RELEASE = """
-DELETE FROM notifications.holds WHERE provider = %(provider)s AND since < %(at)s RETURNING true
+DELETE FROM notifications.holds WHERE provider = ANY(%(keys)s) AND since < %(at)s RETURNING true
 """
 
 
 def current_hold() -> Hold | None:
+    """On the first provider."""
     return db.session.get(Hold, current_settings().sms_provider)
 
 
-def is_held_up(kind: Kind) -> bool:
-    """For telling people: such messages wait, on the account or on the daily limit."""
-    return current_hold() is not None or daily_quota(kind).left() == 0
+def is_held_up(kind: Kind, company_id: UUID | None = None) -> bool:
+    """For telling people: such messages wait, on every provider or on the daily limit."""
+    has_a_way = Holds().free_among(sms_routes(current_settings()), company_id)
+    return not has_a_way or daily_quota(kind).left() == 0
 
 
-def hold_queue(cause: str) -> None:
-    now = clock.now()
-    latest = {"cause": cause, "try_again_at": now + TRY_AGAIN_EVERY}
-    hold = insert(Hold).values(provider=current_settings().sms_provider, since=now, **latest)
+def hold_queue(
+    cause: str,
+    route: str | None = None,
+    company_id: UUID | None = None,
+    rest: timedelta | None = None,
+) -> None:
+    now, key = clock.now(), _key(route, company_id)
+    latest = {"cause": cause, "try_again_at": now + (rest or TRY_AGAIN_EVERY)}
+    hold = insert(Hold).values(provider=key, company_id=company_id, since=now, **latest)
     db.session.execute(hold.on_conflict_do_update(constraint="pk_holds", set_=latest))
-    log.error("sms.held", cause=cause)
+    log.error("sms.held", cause=cause, provider=_key(route), company_id=company_id)
 
 
-def take_the_next_try() -> bool:
+def take_the_next_try(key: str | None = None) -> bool:
     """Only one worker gets it."""
     now = clock.now()
-    is_ours = Hold.provider == current_settings().sms_provider
-    due = update(Hold).where(is_ours, Hold.try_again_at <= now)
+    due = update(Hold).where(Hold.provider == _key(key), Hold.try_again_at <= now)
     turn = due.values(try_again_at=now + TRY_AGAIN_EVERY)
     return bool(db.session.scalars(turn.returning(Hold.provider)).all())
 
 
-def release_queue(proven_at: datetime) -> None:
+def release_queue(
+    proven_at: datetime, route: str | None = None, company_id: UUID | None = None
+) -> None:
     """A send that began before the hold proves nothing."""
-    if statements.run(_RELEASE, provider=current_settings().sms_provider, at=proven_at):
-        log.info("sms.resumed")
+    if statements.run(_RELEASE, keys=[_key(route), _key(route, company_id)], at=proven_at):
+        log.info("sms.resumed", provider=_key(route))
+
+
+def _key(route: str | None, company_id: UUID | None = None) -> str:
+    route = route or current_settings().sms_provider
+    return f"{route} {company_id}" if company_id else route

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
 from portal.core.database import Model, db, references
-from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.outcomes import Channel, Reason, SmsStatus
 
 SCHEMA = {"schema": "notifications"}
 
@@ -75,8 +75,13 @@ class Message(Model):
     stale_at: Mapped[datetime]
     daytime_only: Mapped[bool] = mapped_column(server_default="false")
     is_bulk: Mapped[bool] = mapped_column(server_default="true")  # goes after those sent by hand
+    asked_from: Mapped[str | None]  # the address that asked for a code; wiped with the code
 
+    # The rest is about its latest attempt. `attempts.py` keeps the earlier ones.
     attempts: Mapped[int] = mapped_column(default=0)
+    channel: Mapped[Channel] = mapped_column(server_default=Channel.SMS.value)
+    detail: Mapped[str | None]  # the provider's own word on it
+    cost: Mapped[str | None]  # with its currency, where the provider tells
     # Set before the provider is called, and cleared only if the message certainly did not leave.
     # So a Queued message that has it is in mid-send, or its worker has died.
     sent_at: Mapped[datetime | None]
@@ -98,7 +103,8 @@ class Message(Model):
         """Reports come out of order, so a status only moves forward. Says whether it moved."""
         if _PROGRESS.get(status, _FINAL) <= _PROGRESS.get(self.status, _FINAL):
             return False
-        self.status, self.reason, self.code_text = status, reason, None
+        self.status, self.reason = status, reason
+        self.code_text = self.asked_from = None
         if status not in _PROGRESS:
             self.settled_at, self.check_at = now, None
         return True

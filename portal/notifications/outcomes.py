@@ -12,11 +12,19 @@ class SmsStatus(enum.StrEnum):
     CANCELLED = "Cancelled"
 
 
+class Channel(enum.StrEnum):
+    SMS = "sms"
+    TELEGRAM = "telegram"  # for codes
+    CALL = "call"  # the person calls us, and nothing is sent
+
+
 class Reason(enum.StrEnum):
     # Why it failed, as far as providers tell.
     BAD_NUMBER = "BadNumber"
     UNREACHABLE = "Unreachable"  # switched off or out of coverage until the SMS lapsed
     BLOCKED = "Blocked"  # the recipient or their operator refuses this sender
+    NUMBER_LIMIT = "NumberLimit"  # the provider takes no more for this number today
+    SENDER = "Sender"  # our account may not send to this operator or country
     REJECTED = "Rejected"  # for any other cause
 
     # Why we held it back or dropped it.

@@ -28,7 +28,7 @@ from portal.core.database import db
 from portal.invitations.model import Invitation, Status, has_status
 from portal.invitations.queries import invitations_seen_by
 from portal.notifications.messages import Kind, Message
-from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.outcomes import Channel, Reason, SmsStatus
 from portal.notifications.stops import (
     STOPS_THE_INVITATION,
     OptOut,
@@ -59,7 +59,9 @@ def deliveries(invitation_ids: Collection[UUID]) -> dict[UUID, Delivery]:
 
 def latest_code_status(challenge: Challenge) -> SmsStatus | None:
     query = select(Message.status).where(
-        Message.phone_number == challenge.phone, Message.challenge == challenge.key
+        Message.phone_number == challenge.phone,
+        Message.challenge == challenge.key,
+        Message.channel != Channel.CALL,
     )
     return db.session.scalar(query.order_by(Message.created_at.desc()).limit(1))
 

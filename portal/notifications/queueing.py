@@ -1,6 +1,8 @@
 """Puts codes, first invitations and reminders in the queue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -18,7 +20,7 @@ from portal.core.tracing import current_trace
 from portal.invitations.events import InvitationChanged
 from portal.invitations.model import Invitation, Status, has_status
 from portal.notifications.messages import Kind, Message, cancel_waiting
-from portal.notifications.outcomes import Reason
+from portal.notifications.outcomes import Channel, Reason
 from portal.notifications.stops import stops_by_invitation
 from portal.notifications.texts import code_text
 from portal.settings import current_settings
@@ -27,6 +29,8 @@ REMIND_BEFORE_EXPIRY = timedelta(days=2)
 REMIND_IF_LONGER_THAN = timedelta(days=4)
 _BATCH_SIZE = 1000
 _ONE_BY_ONE = {Source.FORM, Source.JOIN_LINK}
+
+_caught: ContextVar[list[Message]] = ContextVar("caught codes")
 
 
 class _Gist(Document):
@@ -41,18 +45,37 @@ Heard = tuple[InvitationChanged | _Gist, str | None]  # an event and its tracepa
 
 def queue_code(challenge: Challenge, code: str, kind: Kind = Kind.CODE) -> None:
     now = clock.now()
-    db.session.add(
-        Message(
-            kind=kind,
-            phone_number=challenge.phone,
-            code_text=code_text(code, challenge.purpose),
-            challenge=challenge.key,
-            traceparent=current_trace().parent,
-            created_at=now,
-            due_at=now,
-            stale_at=now + CODE_LIFETIME,
-        )
+    message = Message(
+        kind=kind,
+        phone_number=challenge.phone,
+        code_text=code_text(code, challenge.purpose),
+        challenge=challenge.key,
+        asked_from=challenge.address,
+        traceparent=current_trace().parent,
+        created_at=now,
+        due_at=now,
+        stale_at=now + CODE_LIFETIME,
     )
+    db.session.add(message)
+    _caught.get([]).append(message)
+
+
+@contextmanager
+def catching_the_code() -> Iterator[list[Message]]:
+    """Holds the code that the block queues, or nothing for a decoy, to go by another channel."""
+    token = _caught.set([])
+    try:
+        yield _caught.get()
+    finally:
+        _caught.reset(token)
+
+
+def send_by(channel: Channel, ask: Callable[[], None]) -> None:
+    """Every channel has the same limits, since `ask` is the one way to a code."""
+    with catching_the_code() as caught:
+        ask()
+    for message in caught:
+        message.channel = channel
 
 
 def handle_events(heard: Sequence[Heard]) -> None:

@@ -1,7 +1,7 @@
 """Finds out what became of messages that left: by callback, by asking, or by giving up."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -11,10 +11,18 @@ from sqlalchemy import select
 from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
 from portal.core.signing import keyed_hash
+from portal.notifications.attempts import close_attempt
+from portal.notifications.holds import Holds, hold_queue
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import Message
 from portal.notifications.outcomes import Reason, SmsStatus
-from portal.notifications.providers.base import Handed, Provider, ProviderError, Report
+from portal.notifications.providers.base import (
+    AccountFailure,
+    Handed,
+    Provider,
+    ProviderError,
+    Report,
+)
 from portal.settings import current_settings
 
 REPORTS_PATH = "/sms/reports"
@@ -48,27 +56,38 @@ def apply_report(message: Message, report: Report, asked_at: datetime | None = N
     now = clock.now()
     age = _age(message, asked_at or now)
     message.provider_id = message.provider_id or report.provider_id
-    if report.status is not SmsStatus.QUEUED:
+    message.cost, message.detail = report.cost or message.cost, report.detail or message.detail
+    if report.status is SmsStatus.UNKNOWN and message.status is SmsStatus.SENT:
+        message.status, message.check_at = SmsStatus.UNKNOWN, None  # and it will never be known
+    elif report.status is not SmsStatus.QUEUED:
         if message.advance(report.status, report.reason, now) and not message.settled_at:
             message.check_at = None if message.is_a_code else now + _SOONEST_CHECK
+    elif report.may_be_the_account and not message.settled_at:  # taken, and then not paid for
+        hold_queue(str(report.detail), message.provider)
+        retry(message, now)
     elif message.status is SmsStatus.UNKNOWN and age > _SURELY_THERE_AFTER:
         retry(message, now)  # the provider is sure that it never got it
 
 
-def retry(message: Message, at: datetime) -> None:
-    """For a message that certainly did not leave, and so cost nothing."""
+def retry(message: Message, at: datetime, outcome: SmsStatus = SmsStatus.CANCELLED) -> None:
+    """For a message that certainly did not leave as an SMS, and so cost nothing."""
     daily_quota(message.kind).give_back(1)
+    close_attempt(message, outcome)
     message.postpone(at, Reason.RETRYING)
 
 
-def check_next_batch(provider: Provider) -> bool:
-    """Says whether any message was due for a look."""
+def check_next_batch(provider: Provider, others: Collection[str] = ()) -> bool:
+    """Says whether any message was due for a look. It leaves those of the `others` routes."""
     with transaction():
         due = select(Message).where(Message.check_at <= clock.now()).order_by(Message.check_at)
+        if others:
+            due = due.where(Message.provider.not_in(others) | Message.provider.is_(None))
         messages = db.session.scalars(
             due.limit(_BATCH_SIZE).with_for_update(skip_locked=True)
         ).all()
         questions = [question for message in messages if (question := _look_at(message, provider))]
+        if questions and Holds().on(provider.route):  # asking could earn a block
+            questions = []
     reports: dict[UUID, Report] = {}
     asked_at = clock.now()
     failures, size = 0, provider.messages_a_question
@@ -78,6 +97,10 @@ def check_next_batch(provider: Provider) -> bool:
         except ProviderError as error:
             log.warning("sms.status_unavailable", detail=str(error))
             failures += 1
+            if isinstance(error, AccountFailure) and error.rest:
+                with transaction():
+                    hold_queue(str(error), provider.route, rest=error.rest)
+                break
             if failures == _FAILURES_A_BATCH:
                 break
         if clock.now() - asked_at > _RECORD_EVERY:
@@ -102,11 +125,14 @@ def _look_at(message: Message, provider: Provider) -> Handed | None:
     now = clock.now()
     age = _age(message, now)
     message.advance(SmsStatus.UNKNOWN, None, now)  # still Queued means that its worker died
-    is_ours = provider.can_be_asked and message.provider == current_settings().sms_provider
+    is_ours = provider.can_be_asked and message.provider == provider.route
     if not is_ours or message.is_a_code or age > _GIVE_UP_AFTER:
         message.check_at = None
         return None
-    message.check_at = now + min(max(age / 2, _SOONEST_CHECK), _LATEST_CHECK)
+    if age < provider.between_questions:
+        message.check_at = now - age + provider.between_questions
+        return None
+    message.check_at = now + min(max(age / 2, provider.between_questions), _LATEST_CHECK)
     return Handed(message.id, message.phone_number, message.provider_id, now - age)
 
 

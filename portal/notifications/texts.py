@@ -63,7 +63,10 @@ def code_text(code: str, purpose: Purpose) -> str:
         words = gettext("Code to change your number: %(code)s.", code=code)
     else:
         words = gettext("Code: %(code)s. Tell no one.", code=code)
-    return f"{words}\n\n@{urlsplit(current_settings().base_url).hostname} #{code}"
+    autofill = f"\n\n@{urlsplit(current_settings().base_url).hostname} #{code}"
+    # Beside a long host name the words give way, and only then the line.
+    choices = (words + autofill, gettext("Code: %(code)s.", code=code) + autofill)
+    return next((text for text in choices if parts_of(text) == 1), words)
 
 
 def parts_of(text: str) -> int:

@@ -11,7 +11,7 @@ from portal.core.i18n import N_, gettext
 from portal.notifications.holds import release_queue
 from portal.notifications.outcomes import SmsStatus
 from portal.notifications.providers.base import NoAnswer, ProviderError, Report, Sms
-from portal.notifications.providers.registry import open_provider
+from portal.notifications.providers.registry import open_route
 from portal.notifications.reports import report_url
 from portal.notifications.texts import TEST_TEXT
 from portal.settings import current_settings
@@ -29,12 +29,13 @@ class TrialFailed(Refusal):
         return self._title
 
 
-def send_trial_sms(phone: str) -> Report:
+def send_trial_sms(phone: str, route: str | None = None) -> Report:
     """Outside a transaction. A success ends a hold on the queue."""
+    route = route or current_settings().sms_provider
     message_id, started_at = uuid4(), clock.now()
     sms = Sms(message_id, phone, TEST_TEXT, timedelta(minutes=10), report_url(message_id))
     try:
-        with closing(open_provider(current_settings())) as provider:
+        with closing(open_route(current_settings(), route)) as provider:
             report = provider.send(sms)
     except NoAnswer as error:
         raise TrialFailed(N_("no clear answer, so it may have left: %(detail)s"), error) from None
@@ -43,5 +44,5 @@ def send_trial_sms(phone: str) -> Report:
     if report.status is SmsStatus.FAILED:
         raise TrialFailed(N_("refused: %(detail)s"), f"{report.reason} ({report.detail})")
     with transaction():
-        release_queue(proven_at=started_at)
+        release_queue(started_at, route)
     return report

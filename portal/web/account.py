@@ -7,6 +7,7 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.accounts import sessions
+from portal.accounts.passkeys import passkeys_of
 from portal.accounts.users import NameRequest, User, lock_user
 from portal.apps.consents import consents_of, withdraw_consent
 from portal.companies.access import Actor
@@ -34,7 +35,7 @@ def show(invalid: InvalidInput | StaleForm | None = None) -> ResponseReturnValue
         active = sessions.sessions_of(user.id)
         companies = companies_of(user.id)
         stopped = companies_stopped_by(user.phone_number)
-        consents = consents_of(user.id)
+        consents, passkeys = consents_of(user.id), passkeys_of(user.id)
     page = render_template(
         "account/show.html",
         sessions=active,
@@ -42,6 +43,7 @@ def show(invalid: InvalidInput | StaleForm | None = None) -> ResponseReturnValue
         companies=companies,
         stopped=stopped,
         consents=consents,
+        passkeys=passkeys,
         version=_version(user),
         refusal=invalid,
         errors=errors_by_field(invalid),

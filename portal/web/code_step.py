@@ -3,17 +3,22 @@
 import enum
 import secrets
 from collections.abc import Callable
+from typing import Any
 
-from flask import flash, request, session
+from flask import abort, flash, redirect, request, session, url_for
+from werkzeug import Response
 
 from portal.accounts.codes import Challenge, has_live_code, why_refused
 from portal.core.database import transaction
 from portal.core.errors import RateLimited
 from portal.core.i18n import N_, gettext
+from portal.notifications.calls import ask_for_call
+from portal.notifications.channels import offered_channels
 from portal.notifications.holds import is_held_up
 from portal.notifications.messages import Kind
-from portal.notifications.outcomes import SmsStatus
+from portal.notifications.outcomes import Channel, SmsStatus
 from portal.notifications.queries import latest_code_status
+from portal.notifications.queueing import send_by
 from portal.web.visitor import browser_token, client_address, sign_in
 from portal.workflows.sign_in import send_sign_in_code, sign_in_challenge, sign_in_with_code
 
@@ -48,10 +53,17 @@ def code_state(challenge: Challenge, *, discreet: bool = False) -> CodeState:
 
 
 def ask(challenge: Challenge, send: Callable[[], None]) -> bool:
-    """Says whether a new code was made. Raises RateLimited if there is no earlier one either."""
+    """Says whether a new code was made. Raises RateLimited if there is no earlier one either.
+
+    A form that chooses a call ends here, with a redirect to the number to call.
+    """
+    chosen = request.form.get("channel", "")
+    channel = Channel(chosen) if chosen in offered_channels() else Channel.SMS
+    if channel is Channel.CALL:
+        abort(_ask_for_call(challenge, send))
     try:
         with transaction():
-            send()
+            send_by(channel, send)
     except RateLimited as limited:
         with transaction():
             if not has_live_code(challenge):
@@ -59,9 +71,22 @@ def ask(challenge: Challenge, send: Callable[[], None]) -> bool:
         still_works = N_("The earlier code still works. You can ask for another in %(wait)s.")
         flash(gettext(still_works, wait=limited.wait_in_words), "info")
         return False
-    if request.form.get("again"):
+    if channel is Channel.TELEGRAM:
+        flash(gettext("Look in Telegram. If the code cannot go there, it goes by SMS."), "success")
+    elif request.form.get("again"):
         flash(gettext("You have asked for another code."), "success")
     return True
+
+
+def _ask_for_call(challenge: Challenge, send: Callable[[], None]) -> Response:
+    step: dict[str, Any] = {"for": request.form.get("for"), "next": request.form.get("app") or None}
+    try:
+        with transaction():
+            check_id = ask_for_call(challenge, session["csrf_token"], send)
+    except RateLimited as limited:
+        flash(limited.title, "warning")
+        return redirect(url_for("no_code.ways", **step), 303)
+    return redirect(url_for("no_code.call", check_id=check_id, **step), 303)
 
 
 def check(challenge: Challenge, redeem: Callable[[str], object]) -> None:

@@ -35,7 +35,7 @@ def company_blueprint(
         """Actions check again under their lock; this keeps forms from those who cannot use them."""
         with transaction():
             g.companies = companies_of(current_user().id)
-            g.sms_are_held_up = is_held_up(Kind.INVITATION)
+            g.sms_are_held_up = is_held_up(Kind.INVITATION, g.company_id)
         for access in g.companies:
             may_enter = access.is_owner if owners_only else access.can(*needs)
             if access.company.id == g.company_id and may_enter:

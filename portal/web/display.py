@@ -73,6 +73,7 @@ def install_display(app: Flask, *, demo: bool) -> None:
         permission_name=wording.permission_name,
         permission_names=wording.permission_names,
         permission_meaning=wording.permission_meaning,
+        attempt_name=wording.attempt_name,
         sms_kind=wording.sms_kind,
         sms_status=wording.sms_status,
         sms_reason=wording.sms_reason,

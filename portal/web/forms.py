@@ -90,10 +90,12 @@ def take_as_typed(fields: MultiDict[str, str]) -> None:
 
 def to_next_step(url: str, **fields: str) -> ResponseReturnValue:
     """The fields travel in the tab's own address, sealed so that only this browser opens them."""
-    sealed = urlencode(
-        {"for": seal(_seal_of_this_browser(), json.dumps(fields, ensure_ascii=False))}
-    )
+    sealed = urlencode({"for": for_next_step(**fields)})
     return redirect(f"{url}{'&' if '?' in url else '?'}{sealed}", 303)
+
+
+def for_next_step(**fields: str) -> str:
+    return seal(_seal_of_this_browser(), json.dumps(fields, ensure_ascii=False))
 
 
 def from_last_step() -> MultiDict[str, str]:

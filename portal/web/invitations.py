@@ -16,6 +16,7 @@ from portal.invitations.corrections import last_words, latest_replacement, repla
 from portal.invitations.errors import NotPending
 from portal.invitations.model import Invitation
 from portal.joining.queue import count_waiting
+from portal.notifications.attempts import attempts_of
 from portal.notifications.progress import progress_of
 from portal.notifications.queries import deliveries, messages_about, not_delivered
 from portal.notifications.resending import resend_each
@@ -85,6 +86,7 @@ def show(invitation_id: UUID, invalid: InvalidInput | None = None) -> ResponseRe
         view = queries.get_invitation(current_actor(), invitation_id)
         history = invitation_history(current_access(), invitation_id)
         messages = messages_about(invitation_id)
+        attempts = attempts_of(messages)
         delivery = deliveries([invitation_id])[invitation_id]
         phone = view.invitation.phone_number
         last = last_words(view.company.id, [phone], queries.invitations_seen_by(current_access()))[
@@ -98,7 +100,7 @@ def show(invitation_id: UUID, invalid: InvalidInput | None = None) -> ResponseRe
         corrected_to = replacements([invitation_id]).get(invitation_id)
         latest = [latest_replacement(corrected_to)] if corrected_to else []
         replacement = next(iter(queries.views_for(current_access(), latest).values()), None)
-    sms = [(message.id, message.status, message.reason) for message in messages]
+    sms = [(message.id, message.status, message.reason, message.attempts) for message in messages]
     digest = unless_unchanged(
         view.invitation.current_status, len(history), sms, delivery, last, progress, len(written)
     )
@@ -111,6 +113,7 @@ def show(invitation_id: UUID, invalid: InvalidInput | None = None) -> ResponseRe
         view=view,
         history=history,
         messages=messages,
+        attempts=attempts,
         delivery=delivery,
         replacement=replacement,
         is_corrected=bool(corrected_to or last.replaced_by_id),

@@ -16,6 +16,7 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
+from portal.accounts.passkeys import take_the_offer
 from portal.accounts.users import NameRequest, User
 from portal.apps.registry import next_step
 from portal.companies.errors import CompanySuspended
@@ -60,7 +61,13 @@ def show(link: str) -> ResponseReturnValue:
         with transaction():
             held = [h for h in companies_of(current_user().id) if h.company.id == view.company.id]
             onward = next_step(view.company, view.invitation.redirect_url) if held else None
-        return _page("accepted", view, held=held[0] if held else None, onward=onward)
+        return _page(
+            "accepted",
+            view,
+            held=held[0] if held else None,
+            onward=onward,
+            offers_a_passkey=session.pop("offer_a_passkey", False),
+        )
     if status is not Status.PENDING:
         return _page("declined" if _is_invitee(view) else "answered", view)
     if _is_invitee(view):
@@ -108,6 +115,8 @@ def accept(link: str) -> ResponseReturnValue:
                 answering.accept(user.id, view.invitation.id)
                 if user.name is None:
                     rename_user(user.id, NameRequest.read(form_fields("name")))
+                if not way_to_an_app() and take_the_offer(user.id):
+                    session["offer_a_passkey"] = True
         except InvalidInput as invalid:
             return _page("answer", view, errors=errors_by_field(invalid)), invalid.status
         if (app_url := way_to_an_app()) and _open(link).invitation.accepted_by_user_id == user.id:

@@ -17,7 +17,6 @@ from portal.web.forms import (
     from_last_step,
     to_next_step,
     way_back,
-    way_to_an_app,
 )
 
 bp = Blueprint("signin", __name__)
@@ -49,7 +48,7 @@ def send_code() -> ResponseReturnValue:
 def code_form() -> ResponseReturnValue:
     """Each tab has its own number. An address with none means the latest."""
     phone, user = from_last_step().get("phone") or session.get("signing_in"), visitor.visitor()
-    is_asked_again = way_to_an_app() and from_last_step().get("session") == _session_mark()
+    is_asked_again = way_back("") and from_last_step().get("session") == _session_mark()
     if phone is None or (user and user.phone_number == phone and not is_asked_again):
         return redirect(url_for(".phone_form", next=way_back("") or None), 303)
     if request.method != "POST":
@@ -94,7 +93,7 @@ def choose_language() -> ResponseReturnValue:
 
 
 def _session_mark() -> str:
-    """An app may want a code from someone who is signed in. Entering it starts another session."""
+    """A page may want a code from someone who is signed in. Entering it starts another session."""
     return str(visitor.current_session().session_id) if visitor.visitor() else ""
 
 

@@ -27,8 +27,10 @@ from portal.web import (
     leaving,
     list_filters,
     logos,
+    no_code,
     offices,
     overview,
+    passkeys,
     profile,
     report,
     roles,
@@ -48,7 +50,19 @@ from portal.web.operator import attention, companies, installation, people, proo
 from portal.web.second_tap import keep_answer, repeat_first_answer
 from portal.web.visitor import cookie_name, identify_visitor
 
-_OWN_PAGES = (signin, start, first_run, join, join_by_link, home, account, change_phone, oauth)
+_OWN_PAGES = (
+    signin,
+    start,
+    first_run,
+    join,
+    join_by_link,
+    home,
+    account,
+    change_phone,
+    no_code,
+    passkeys,
+    oauth,
+)
 _CONSOLE = (attention, companies, installation, people, proof)
 _COMPANY_PAGES = (
     overview,

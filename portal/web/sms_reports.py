@@ -7,7 +7,7 @@ from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
 from portal.core.database import transaction
-from portal.notifications.providers.registry import open_provider
+from portal.notifications.providers.registry import open_route, sms_routes
 from portal.notifications.reports import REPORTS_PATH, is_signed, record_report
 from portal.settings import current_settings
 
@@ -18,9 +18,11 @@ bp = Blueprint("sms_reports", __name__, url_prefix=REPORTS_PATH)
 def receive(message_id: UUID, signature: str) -> ResponseReturnValue:
     if not is_signed(message_id, signature):
         abort(404)
-    with closing(open_provider(current_settings())) as provider:
-        report = provider.read_callback(request.args)
-    if report:
-        with transaction():
-            record_report(message_id, report)
+    for route in sms_routes(current_settings()):  # only one that calls back can read it
+        with closing(open_route(current_settings(), route)) as provider:
+            report = provider.read_callback(request.args)
+        if report:
+            with transaction():
+                record_report(message_id, report)
+            break
     return "", 200

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from uuid import UUID
 
 import flask_babel
 from flask import Response, after_this_request, g, request, session
@@ -46,10 +47,10 @@ def current_user() -> User:
     return current_session().user
 
 
-def sign_in(user: User) -> None:
+def sign_in(user: User, passkey_id: UUID | None = None) -> None:
     """Always a new session, so that an id known before the sign-in is worth nothing after."""
     browser = browser_token() or secrets.token_urlsafe(24)
-    token = sessions.start_session(user.id, browser, request.user_agent.string)
+    token = sessions.start_session(user.id, browser, request.user_agent.string, passkey_id)
     _replace_current_session(user, token)
     _set_cookie("session", token, sessions.SESSION_LIFETIME)
     _set_cookie("browser", browser, _LONGEST_COOKIE)

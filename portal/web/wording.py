@@ -19,8 +19,9 @@ from portal.core.i18n import N_, gettext
 from portal.invitations.events import InvitationChanged, InviteeRenamed
 from portal.invitations.model import Status
 from portal.joining.events import JoinLinkChanged, JoinRequestChanged
+from portal.notifications.attempts import Attempt
 from portal.notifications.messages import Kind, Message
-from portal.notifications.outcomes import Reason, SmsStatus
+from portal.notifications.outcomes import Channel, Reason, SmsStatus
 from portal.web.company_wording import company_change, profile_label
 from portal.web.hiring_wording import word
 from portal.web.times import zone_name
@@ -129,6 +130,12 @@ _SMS_REASONS = {
     Reason.BAD_NUMBER: N_("The operator does not know this number. Check it."),
     Reason.UNREACHABLE: N_("The phone was switched off or out of coverage. Resend the SMS later."),
     Reason.BLOCKED: N_("This number blocks SMS from the portal. Pass the link on yourself."),
+    Reason.NUMBER_LIMIT: N_(
+        "The SMS service takes no more for this number today. Resend it tomorrow."
+    ),
+    Reason.SENDER: N_(
+        "The portal is not set up to send to this number's operator. Pass the link on yourself."
+    ),
     Reason.REJECTED: N_("The operator refused it. Pass the link on yourself."),
     Reason.ENDED: N_("The invitation had already ended."),
     Reason.STALE: N_("It waited too long to be of use."),
@@ -147,6 +154,17 @@ _SMS_REASONS = {
 
 def status_name(status: Status) -> str:
     return gettext(_STATUSES[status])
+
+
+def attempt_name(attempt: Attempt) -> str:
+    """Which provider carries an SMS is the operator's business."""
+    if attempt.channel is Channel.SMS:
+        return (
+            gettext("SMS, by the second provider")
+            if str(attempt.provider).endswith("-fallback")
+            else "SMS"
+        )
+    return gettext("Call") if attempt.channel is Channel.CALL else "Telegram"
 
 
 def sms_kind(kind: Kind) -> str:

@@ -22,8 +22,10 @@ from portal.integrations.webhooks.deliveries import queue_from_log
 from portal.integrations.webhooks.sending import WebhookLane
 from portal.invitations.expiry import expire_next_batch
 from portal.invitations.searching import index_next_batch
+from portal.notifications.calls import CallLane
+from portal.notifications.dispatching import Dispatcher
 from portal.notifications.kafka_consumer import InvitationConsumer
-from portal.notifications.providers.registry import open_provider
+from portal.notifications.providers.registry import every_route, open_route
 from portal.notifications.queueing import queue_reminders, read_from_log
 from portal.notifications.reports import check_next_batch
 from portal.notifications.sending import CodeLane, InvitationLane
@@ -67,9 +69,10 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
         def kept(resource: Closable) -> Closable:
             return cleanup.enter_context(closing(resource))
 
-        provider = kept(open_provider(settings))
-        codes = kept(CodeLane(provider, _CODES_AT_ONCE))
-        invitations = kept(InvitationLane(provider, settings.sms_concurrency))
+        providers = {route: kept(open_route(settings, route)) for route in every_route(settings)}
+        dispatcher = Dispatcher(*providers.values())
+        codes = kept(CodeLane(dispatcher, _CODES_AT_ONCE))
+        invitations = kept(InvitationLane(dispatcher, settings.sms_concurrency))
         hear_events = read_from_log
         if settings.notifications == "kafka":
             hear_events = kept(InvitationConsumer(settings)).read_next_batch
@@ -85,12 +88,18 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
             _reader("queue-sms", hear_events),
             Job("send-codes", _POLL_SECONDS, codes.step),
             Job("send-invitations", _POLL_SECONDS, invitations.step),
-            Job("check-sms", 2, partial(check_next_batch, provider)),
             _reader("queue-webhooks", queue_from_log),
             Job("send-webhooks", _POLL_SECONDS, kept(WebhookLane()).step),
             Job("send-logouts", 0.5, kept(LogoutLane()).step),
             Job("end-sign-ins", 60, transaction()(sweep_grants)),
         ]
+        for route, provider in providers.items():
+            name = "check-sms" if route == settings.sms_provider else f"check-{route}"
+            jobs.append(
+                Job(name, 2, partial(check_next_batch, provider, providers.keys() - {route}))
+            )
+        if settings.call_in_api_key:
+            jobs.append(Job("check-calls", _POLL_SECONDS, kept(CallLane()).step))
         if settings.notifications != "off":
             jobs.append(Job("queue-reminders", 60, transaction()(queue_reminders)))
         if settings.kafka_bootstrap_servers:

@@ -16,6 +16,7 @@ from portal.core.idempotency import IdempotencyRecord
 from portal.core.quotas import DailyCount
 from portal.core.rate_limits import RateHit
 from portal.integrations.webhooks.models import Delivery
+from portal.notifications.calls import CallCheck
 from portal.notifications.messages import Message
 from portal.workflows.chasing import Chase
 from portal.workflows.imports.drafts import Draft
@@ -46,6 +47,7 @@ def _spent_rows() -> dict[type[Model], ColumnElement[bool]]:
         Draft: (Draft.updated_at < now - 7 * day) & (Draft.sent >= Draft.to_send),
         Message: Message.company_id.is_(None) & (Message.created_at < now - 7 * day),  # codes
         Chase: (Chase.updated_at < now - 7 * day) & ~Chase.is_running,
+        CallCheck: CallCheck.ends_at < now - timedelta(hours=1),
         SigningKey: SigningKey.retired_at < now - PUBLISHED_AFTER_RETIRING,
         Delivery: Delivery.created_at < now - 30 * day,
     }

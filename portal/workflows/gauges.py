@@ -39,6 +39,7 @@ def _sms(queue: SmsQueue) -> Iterator[Metric]:
             queue.oldest_due_seconds,
         ),
         ("queue_held", "1 while the provider refuses the account", queue.held_because is not None),
+        ("holds", "Providers out of use, for everyone or for one company", len(queue.holds)),
         ("today", "SMS sent in this UTC day", queue.sent_today),
         ("daily_limit", "PORTAL_SMS_PER_DAY", queue.daily_limit),
     ]:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from portal.accounts.passkeys import remove_passkeys
 from portal.companies.access import Actor, Lock, get_company
 from portal.companies.api_keys import ApiKey, revoke_every_key
 from portal.companies.queries import companies_of
@@ -31,6 +32,7 @@ def recover_account(user_id: UUID, phone: str, *, end_integrations: bool) -> Rec
     for company_id in company_ids:
         get_company(company_id, Lock.EXCLUSIVE)
     set_phone(user_id, phone, actor_id=None)
+    remove_passkeys(user_id)
 
     recovered = integrations_of(user_id).model_copy(update={"ended": end_integrations})
     if end_integrations:

@@ -1,6 +1,7 @@
 """The installation's state as the database has it, for `portal status` and for metrics."""
 
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy import func, select, text
 
@@ -10,9 +11,10 @@ from portal.core.documents import Document
 from portal.core.event_readers import KAFKA, NOTIFICATIONS, WEBHOOKS, backlog_of
 from portal.core.job_runs import job_records
 from portal.integrations.webhooks.models import IS_WAITING, Delivery, Endpoint
-from portal.notifications.holds import current_hold
+from portal.notifications.holds import Holds
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import IS_QUEUED, Kind, Message
+from portal.notifications.providers.registry import sms_routes
 from portal.settings import current_settings
 
 
@@ -29,13 +31,21 @@ class Reader(Document):
     lag_seconds: float
 
 
+class HoldInForce(Document):
+    provider: str
+    company_id: UUID | None
+    cause: str
+    since: datetime
+
+
 class SmsQueue(Document):
     due: int
     later: int  # waiting for the morning, a retry or a phone's daily limit
     oldest_due_seconds: float
-    held_because: str | None
+    held_because: str | None  # if no provider can be used
     sent_today: int
     daily_limit: int
+    holds: list[HoldInForce] = []  # noqa: RUF012 - pydantic copies it
 
 
 class Webhooks(Document):
@@ -69,7 +79,7 @@ def current_status() -> Status:
 
 
 def sms_queue() -> SmsQueue:
-    quota, hold = daily_quota(Kind.CODE), current_hold()
+    quota, holds, routes = daily_quota(Kind.CODE), Holds(), sms_routes(current_settings())
     is_due = Message.due_at <= clock.now()
     due, later, oldest = db.session.execute(
         select(
@@ -82,7 +92,8 @@ def sms_queue() -> SmsQueue:
         due=due,
         later=later,
         oldest_due_seconds=_seconds_since(oldest),
-        held_because=hold.cause if hold else None,
+        held_because=None if holds.free_among(routes) else holds.on(routes[0])[0].cause,
+        holds=[HoldInForce.taken_from(hold, provider=hold.route) for hold in holds.all],
         sent_today=quota.used(),
         daily_limit=quota.limit,
     )

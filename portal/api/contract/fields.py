@@ -93,6 +93,7 @@ MEANINGS = {
         f"{s}.invitationId": Meaning("The one that approving made; null until then.")
         for s in _REQUESTS
     },
+    "channel": Meaning("If Telegram fails or is not set up, the code goes by SMS.", "sms"),
     "after": Meaning("The last position that you have dealt with.", 0),
     "code": Meaning("A stable name to branch on.", "IDENTITY_INVITATION_DUPLICATE"),
     "RoleDocument.code": Meaning("`agent`, `agency-owner`, or a generated one.", "agent"),

@@ -22,6 +22,7 @@ class Sms:
     text: str = field(repr=False)
     valid_for: timedelta
     report_url: str = field(repr=False)  # signed, for this message alone; it has no query yet
+    asked_from: str | None = field(default=None, repr=False)  # for a code, the person's address
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,16 @@ class Handed:
 
 @dataclass(frozen=True)
 class Report:
-    """Sent, Delivered or Failed. From `ask`, Queued means that the provider never got it."""
+    """Sent, Delivered or Failed. From `ask`, Queued means that the provider never got it,
+    and Unknown that it will never be able to tell.
+    """
 
     status: SmsStatus
     reason: Reason | None = None
     provider_id: str | None = None
     detail: str | None = None  # the provider's own code, for the log
+    cost: str | None = None  # with its currency
+    may_be_the_account: bool = False  # the provider refuses an account and a message alike
 
 
 class ProviderError(Exception):
@@ -52,8 +57,16 @@ class TryLater(ProviderError):
     """It did not leave, and the cause should pass by itself."""
 
 
+class NotThisOneYet(TryLater):
+    """The cause is this message's alone, so others need not wait."""
+
+
 class AccountFailure(ProviderError):
     """It did not leave, and nothing will until someone pays or fixes the settings."""
+
+    def __init__(self, *args: object, rest: timedelta | None = None) -> None:
+        super().__init__(*args)
+        self.rest = rest  # if trying sooner would do harm
 
 
 class NoAnswer(ProviderError):
@@ -65,9 +78,11 @@ class Provider(ABC):
 
     can_be_asked: ClassVar[bool] = False
     messages_a_question: ClassVar[int] = 1
+    between_questions: ClassVar[timedelta] = timedelta(seconds=10)  # about one message, at least
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.route: str = settings.sms_provider  # its name in holds and attempts
 
     @abstractmethod
     def send(self, sms: Sms) -> Report:

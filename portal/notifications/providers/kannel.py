@@ -18,6 +18,8 @@ _REPORTS = {
     "4": (SmsStatus.SENT, None),  # waiting at the operator
     "8": (SmsStatus.SENT, None),  # taken by the operator
     "16": (SmsStatus.FAILED, Reason.REJECTED),  # refused by the operator
+    "34": (SmsStatus.FAILED, Reason.UNREACHABLE),  # expired
+    "66": (SmsStatus.UNKNOWN, None),  # the operator does not know
 }
 
 
@@ -45,11 +47,15 @@ class KannelProvider(Provider):
         if status == HTTPStatus.BAD_REQUEST and says(b"Number(s) has/have been denied"):
             return Report(SmsStatus.FAILED, Reason.REJECTED, detail="number denied")
         if status == HTTPStatus.FORBIDDEN and says(b"Not routable"):
-            return Report(SmsStatus.FAILED, Reason.REJECTED, detail="not routable")
+            return Report(
+                SmsStatus.FAILED, Reason.REJECTED, detail="not routable", may_be_the_account=True
+            )
         if status == HTTPStatus.FORBIDDEN and says(b"Authorization failed"):
             raise AccountFailure("Kannel refuses the user name, the password or this IP address")
         if status == HTTPStatus.SERVICE_UNAVAILABLE and says(b"Temporal failure"):
             raise TryLater("Kannel cannot take it now")
+        if status == HTTPStatus.INTERNAL_SERVER_ERROR and says(b"Sending failed"):
+            raise TryLater("Kannel could not pass it on")
         raise answer.unexpected()
 
     def read_callback(self, query: Mapping[str, str]) -> Report | None:

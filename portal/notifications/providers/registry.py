@@ -1,10 +1,11 @@
-"""The provider that the settings name."""
+"""The providers that the settings name."""
 
 from portal.notifications.providers.base import Provider
 from portal.notifications.providers.file import FileProvider
 from portal.notifications.providers.kannel import KannelProvider
 from portal.notifications.providers.smsc import SmscProvider
 from portal.notifications.providers.smsru import SmsRuProvider
+from portal.notifications.providers.telegram import TELEGRAM, TelegramProvider
 from portal.notifications.providers.twilio import TwilioProvider
 from portal.settings import Settings
 
@@ -19,3 +20,24 @@ _PROVIDERS: dict[str, type[Provider]] = {
 
 def open_provider(settings: Settings) -> Provider:
     return _PROVIDERS[settings.sms_provider](settings)
+
+
+def sms_routes(settings: Settings) -> list[str]:
+    """By name, the first choice first. Both may be of one kind."""
+    fallback = settings.sms_fallback_provider
+    return [settings.sms_provider, *([f"{fallback}-fallback"] if fallback else [])]
+
+
+def every_route(settings: Settings) -> list[str]:
+    return [*sms_routes(settings), *([TELEGRAM] if settings.telegram_gateway_token else [])]
+
+
+def open_route(settings: Settings, route: str) -> Provider:
+    if route == TELEGRAM:
+        provider: Provider = TelegramProvider(settings)
+    elif route == settings.sms_provider:
+        provider = open_provider(settings)
+    else:
+        provider = open_provider(settings.as_the_fallback_sees_them())
+    provider.route = route
+    return provider

@@ -1,7 +1,9 @@
 """SMS.ru. It knows a message only by the id in its own answer, so a lost send stays in doubt."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from http import HTTPStatus
+from ipaddress import ip_address
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +14,7 @@ from portal.notifications.providers.base import (
     AccountFailure,
     Handed,
     NoAnswer,
+    NotThisOneYet,
     Provider,
     Report,
     Sms,
@@ -20,6 +23,7 @@ from portal.notifications.providers.base import (
 from portal.notifications.providers.transport import (
     MINUTES_A_DAY,
     as_code,
+    as_cost,
     as_id,
     as_object,
     call,
@@ -32,21 +36,31 @@ _IDS_A_QUESTION = 100
 _OK = 100
 _NO_ROUTE = 150
 _FIRST_ERROR = 200
-_TEMPORARY_ERRORS = {220, 230, 231, 232, 233, 500}
+_TEMPORARY_ERRORS = {220, 500}
+_BRIEF_LIMITS = {231, 233, 503, 504, 509}  # on one number, country or address
 _ACCOUNT_ERRORS = {
     200: "wrong API key",
     201: "no money",
     204: "the sender name is not approved",
     206: "the account's daily limit is reached",
     221: "the account has no sender name",
+    222: "the account may send only its templates",
     300: "wrong credentials",
     301: "wrong credentials",
     302: "the account is not confirmed",
 }
 _SENDER_NOT_APPROVED = 204
-_REFUSALS = {202: Reason.BAD_NUMBER, 209: Reason.BLOCKED, 215: Reason.BLOCKED}
+_REFUSALS = {
+    202: Reason.BAD_NUMBER,
+    _SENDER_NOT_APPROVED: Reason.SENDER,
+    209: Reason.BLOCKED,
+    215: Reason.BLOCKED,
+    230: Reason.NUMBER_LIMIT,
+    232: Reason.NUMBER_LIMIT,
+}
 
 _STATUSES = {
+    -1: (SmsStatus.UNKNOWN, None),  # it has no such message
     100: (SmsStatus.SENT, None),
     101: (SmsStatus.SENT, None),
     102: (SmsStatus.SENT, None),
@@ -57,6 +71,7 @@ _STATUSES = {
     107: (SmsStatus.FAILED, Reason.REJECTED),
     108: (SmsStatus.FAILED, Reason.REJECTED),
     110: (SmsStatus.DELIVERED, None),  # and read
+    **dict.fromkeys((130, 131, 132), (SmsStatus.FAILED, Reason.NUMBER_LIMIT)),
     _NO_ROUTE: (SmsStatus.FAILED, Reason.REJECTED),
 }
 
@@ -69,6 +84,8 @@ class SmsRuProvider(Provider):
         fields = {"to": sms.phone.removeprefix("+"), "msg": sms.text}
         if self.settings.sms_sender:
             fields["from"] = self.settings.sms_sender
+        if _is_public(sms.asked_from):  # for its own checks against fraud
+            fields["ip"] = str(sms.asked_from)
         # Only where it matters: a ttl forfeits the refund for an undelivered SMS.
         if (minutes := lifetime_minutes(sms.valid_for)) < MINUTES_A_DAY:
             fields["ttl"] = str(minutes)
@@ -77,12 +94,21 @@ class SmsRuProvider(Provider):
             recipient = as_object(*recipients.values())
             code = as_code(recipient.get("status_code")) or 0
             if code == _OK:
-                return Report(SmsStatus.SENT, provider_id=as_id(recipient.get("sms_id")))
+                return Report(
+                    SmsStatus.SENT,
+                    provider_id=as_id(recipient.get("sms_id")),
+                    cost=as_cost(recipient.get("cost"), "RUB"),
+                )
             if code != _SENDER_NOT_APPROVED:  # here, by this number's operator alone
                 _raise_unless_about_the_message(code)
         if code < _FIRST_ERROR and code != _NO_ROUTE:
             raise NoAnswer("nothing certain about the recipient in the answer")
-        return Report(SmsStatus.FAILED, _REFUSALS.get(code, Reason.REJECTED), detail=f"code {code}")
+        return Report(
+            SmsStatus.FAILED,
+            _REFUSALS.get(code, Reason.REJECTED),
+            detail=f"code {code}",
+            may_be_the_account=code == _SENDER_NOT_APPROVED,
+        )
 
     def ask(self, messages: Sequence[Handed]) -> Iterator[tuple[UUID, Report]]:
         known = [(message.provider_id, message.id) for message in messages if message.provider_id]
@@ -92,9 +118,10 @@ class SmsRuProvider(Provider):
             if code != _OK:
                 raise NoAnswer(f"code {code}")
             for provider_id, message_id in batch.items():
-                status = as_code(as_object(entries.get(provider_id)).get("status_code"))
-                if status in _STATUSES:
-                    yield message_id, Report(*_STATUSES[status], detail=f"code {status}")
+                entry = as_object(entries.get(provider_id))
+                if (status := as_code(entry.get("status_code"))) in _STATUSES:
+                    cost = as_cost(entry.get("cost"), "RUB")
+                    yield message_id, Report(*_STATUSES[status], detail=f"code {status}", cost=cost)
 
     def _post(self, method: str, fields: dict[str, str]) -> tuple[int, dict[str, Any]]:
         """The code for the request as a whole, and an entry for each SMS."""
@@ -115,3 +142,12 @@ def _raise_unless_about_the_message(code: int) -> None:
         raise AccountFailure(f"code {code}: {_ACCOUNT_ERRORS[code]}")
     if code in _TEMPORARY_ERRORS:
         raise TryLater(f"code {code}")
+    if code in _BRIEF_LIMITS:
+        raise NotThisOneYet(f"code {code}")
+
+
+def _is_public(address: str | None) -> bool:
+    """A private one is all that we see behind a proxy that is not trusted."""
+    with suppress(ValueError):
+        return ip_address(address or "").is_global
+    return False

@@ -59,6 +59,12 @@ def as_id(value: object) -> str | None:
     return str(value) if is_id else None
 
 
+def as_cost(amount: object, currency: object) -> str | None:
+    """Twilio writes a charge as a negative number."""
+    found = re.fullmatch(r"-?([0-9]{1,4}(?:\.[0-9]{1,6})?) ([A-Za-z]{3}|)", f"{amount} {currency}")
+    return f"{found[1]} {found[2].upper()}".strip() if found else None
+
+
 def lifetime_minutes(valid_for: timedelta) -> int:
     """From a minute to a day, which is the range that providers take."""
     return min(max(math.ceil(valid_for / timedelta(minutes=1)), 1), MINUTES_A_DAY)

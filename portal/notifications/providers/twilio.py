@@ -19,7 +19,7 @@ from portal.notifications.providers.base import (
     Sms,
     TryLater,
 )
-from portal.notifications.providers.transport import Answer, as_code, as_id, call
+from portal.notifications.providers.transport import Answer, as_code, as_cost, as_id, call
 
 _ORIGIN = "https://api.twilio.com"
 _LONGEST_VALIDITY_SECONDS = 36_000
@@ -38,8 +38,12 @@ _ACCOUNT_ERRORS = {
     21701: "no such Messaging Service",
     21704: "the Messaging Service has no senders",
     30002: "the account is suspended",
+    63038: "the account's daily limit is reached",
 }
+# A country that is not enabled, a trial account, no route, a sender not valid there.
+_MAY_BE_THE_ACCOUNT = {21408, 21608, 21612, 21657}
 _REASONS = {
+    **dict.fromkeys(_MAY_BE_THE_ACCOUNT, Reason.SENDER),
     21211: Reason.BAD_NUMBER,
     21610: Reason.BLOCKED,
     21614: Reason.BAD_NUMBER,
@@ -101,12 +105,21 @@ def _report(message: dict[str, Any]) -> Report:
     status, sid = str(message.get("status")), message["sid"]
     if status in _FAILED:
         return _failed(as_code(message.get("error_code")), sid)
-    return Report(SmsStatus.DELIVERED if status in _DELIVERED else SmsStatus.SENT, provider_id=sid)
+    reached = SmsStatus.DELIVERED if status in _DELIVERED else SmsStatus.SENT
+    return Report(
+        reached, provider_id=sid, cost=as_cost(message.get("price"), message.get("price_unit"))
+    )
 
 
 def _failed(code: int | None, sid: str | None = None) -> Report:
     reason = _REASONS.get(code or 0, Reason.REJECTED)
-    return Report(SmsStatus.FAILED, reason, sid, f"error {code}" if code else None)
+    return Report(
+        SmsStatus.FAILED,
+        reason,
+        sid,
+        f"error {code}" if code else None,
+        may_be_the_account=code in _MAY_BE_THE_ACCOUNT,
+    )
 
 
 def _error(answer: Answer) -> ProviderError:

@@ -3,8 +3,8 @@
 from flask import Blueprint, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.accounts.operators import Operator, ProofNeeded, authorize_operator
-from portal.accounts.sessions import signed_in_at
+from portal.accounts.operators import Operator, ProofNeeded, authorize_operator, must_use_a_passkey
+from portal.accounts.sessions import is_by_passkey, signed_in_at
 from portal.core.database import transaction
 from portal.core.i18n import gettext
 from portal.web.display import this_page
@@ -18,14 +18,23 @@ def operator_blueprint(name: str, url_prefix: str) -> Blueprint:
     def guard() -> None:
         user, session_id = current_session()
         with transaction():
-            g.operator = Operator(user.id, proven_at=signed_in_at(session_id))
+            g.operator = Operator(
+                user.id,
+                proven_at=signed_in_at(session_id),
+                used_a_passkey=is_by_passkey(session_id),
+            )
             authorize_operator(g.operator)
 
     @bp.errorhandler(ProofNeeded)
     def prove_first(refusal: ProofNeeded) -> ResponseReturnValue:
         if request.method == "POST":
             flash(gettext("Nothing has been changed."), "warning")
-        return redirect(url_for("operator_proof.form", next=this_page()), 303)
+        with transaction():
+            by_passkey = must_use_a_passkey(current_session().user.id)
+        return redirect(
+            url_for("passkeys.proof" if by_passkey else "operator_proof.form", next=this_page()),
+            303,
+        )
 
     return bp
 

@@ -11,6 +11,7 @@ from portal.web.wording import sms_reason
 _DEEDS = {
     Deed.OPERATOR_ADDED: N_("Operator added"),
     Deed.OPERATOR_REMOVED: N_("Operator removed"),
+    Deed.PASSKEYS_RESET: N_("Passkeys removed"),
     Deed.KEY_CREATED: N_("API key created"),
     Deed.KEY_REVOKED: N_("API key revoked"),
     Deed.TEST_SMS_SENT: N_("Test SMS tried"),

@@ -1,6 +1,6 @@
 """Helping one person, whom the operator knows by their phone. There is no list of people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from portal.accounts.operator_log import Deed, log_deed
 from portal.accounts.operators import SHELL, Operator, authorize_operator
+from portal.accounts.passkeys import passkeys_of
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.accounts.users import PhoneRequest, User, find_user, get_user
 from portal.companies.access import Access
@@ -21,6 +22,7 @@ from portal.core.events import Change, record
 from portal.core.i18n import N_, gettext
 from portal.core.phones import mask_phone
 from portal.invitations.queries import count_waiting_for
+from portal.notifications.attempts import Attempt, attempts_of
 from portal.notifications.code_costs import inviters_of
 from portal.notifications.messages import Message
 from portal.settings import current_settings
@@ -53,6 +55,8 @@ class Person:
     codes: Sequence[Message]  # the latest first
     cannot_ask_for: timedelta  # from a browser that the account has not used
     cannot_guess_for: timedelta
+    attempts: Mapping[UUID, Sequence[Attempt]]  # of each code
+    passkeys: int
 
 
 def look_up(by: Operator, fields: object) -> Person:
@@ -67,15 +71,18 @@ def person_with(by: Operator, phone: str) -> Person:
     authorize_operator(by)
     user, challenge = find_user(phone), sign_in_challenge(phone, address="")
     codes = select(Message).where(Message.phone_number == phone, Message.company_id.is_(None))
+    latest = db.session.scalars(codes.order_by(Message.created_at.desc()).limit(_CODES_SHOWN)).all()
     return Person(
         phone,
         user,
         companies_of(user.id) if user else [],
         count_waiting_for(phone),
         user is None and {company.is_verified for company in inviters_of(phone)} == {False},
-        db.session.scalars(codes.order_by(Message.created_at.desc()).limit(_CODES_SHOWN)).all(),
+        latest,
         challenge.requests.wait(),
         challenge.wrong_guesses.wait(),
+        attempts_of(latest),
+        len(passkeys_of(user.id)) if user else 0,
     )
 
 

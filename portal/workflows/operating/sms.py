@@ -21,7 +21,7 @@ MONTHS = 12
 _TESTS = Counter("test sms", [Limit(10, timedelta(hours=1))])
 
 
-def send_test_sms(by: Operator, fields: object) -> Report:
+def send_test_sms(by: Operator, fields: object, route: str | None = None) -> Report:
     """Outside a transaction."""
     with transaction():
         authorize_operator(by)
@@ -30,7 +30,7 @@ def send_test_sms(by: Operator, fields: object) -> Report:
             _TESTS.check()
             _TESTS.hit()
         log_deed(by, Deed.TEST_SMS_SENT, detail=mask_phone(phone))
-    return send_trial_sms(phone)
+    return send_trial_sms(phone, route)
 
 
 def usage_of_each(by: Operator, search: str | None) -> Iterator[tuple[Company, Usage]]:

@@ -14,6 +14,7 @@ from portal.accounts.operators import (
     live_operator_keys,
     new_operator_key,
 )
+from portal.accounts.passkeys import remove_passkeys
 from portal.accounts.users import (
     NameRequest,
     PhoneRequest,
@@ -30,6 +31,7 @@ from portal.core.documents import Name
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
 from portal.core.signing import keyed_hash
+from portal.workflows.signing_out import sign_out_everywhere
 
 SET_UP_PATH = "/set-up/"
 SET_UP_LINK_HOURS = 24
@@ -78,6 +80,16 @@ def remove_operator(by: Operator, fields: object) -> None:
         raise InvalidInput.at("phone", gettext("No operator has this number"))
     user.is_operator = False
     log_deed(by, Deed.OPERATOR_REMOVED, user_id=user.id)
+
+
+def reset_passkeys(fields: object) -> int:
+    """After an operator has lost theirs. Whoever has found it is signed out."""
+    user = find_user(PhoneRequest.read(fields).phone_number)
+    if user is None or not user.is_operator:
+        raise InvalidInput.at("phone", gettext("No operator has this number"))
+    sign_out_everywhere(user.id)
+    log_deed(SHELL, Deed.PASSKEYS_RESET, user_id=user.id)
+    return remove_passkeys(user.id)
 
 
 def create_operator_key(fields: object) -> str:

@@ -1,0 +1,137 @@
+"""Makes one attempt, and draws the conclusions: for the message, and about the provider."""
+
+import math
+import time
+from datetime import timedelta
+
+from portal.core import clock
+from portal.core.database import db, transaction
+from portal.notifications.attempts import count_refused_as
+from portal.notifications.holds import Holds, hold_queue, release_queue
+from portal.notifications.messages import Kind, Message
+from portal.notifications.outcomes import Channel, SmsStatus
+from portal.notifications.providers.base import (
+    AccountFailure,
+    NoAnswer,
+    NotThisOneYet,
+    Provider,
+    Report,
+    Sms,
+    TryLater,
+)
+from portal.notifications.providers.telegram import TELEGRAM
+from portal.notifications.reports import apply_report, retry
+from portal.notifications.symptoms import Refused, Symptoms
+
+MOST_LIKE_REFUSALS = 5  # of one message, which then is at fault itself
+
+_FIRST_RETRY = timedelta(seconds=5)
+_LONGEST_RETRY = timedelta(minutes=15)
+_PAUSE_WHEN_REFUSED_SECONDS = 1
+
+Outcome = Report | TryLater | AccountFailure
+
+
+class Dispatcher:
+    """One serves every lane and thread of a worker."""
+
+    def __init__(self, *providers: Provider) -> None:
+        self._providers = {provider.route: provider for provider in providers}
+        self._symptoms = {route: Symptoms() for route in self._providers}
+        self._refused_at = -math.inf
+
+    @property
+    def routes(self) -> list[str]:
+        return list(self._providers)
+
+    @property
+    def is_resting(self) -> bool:
+        """Or a throttled provider would be offered the whole queue at once."""
+        return time.monotonic() < self._refused_at + _PAUSE_WHEN_REFUSED_SECONDS
+
+    def send(self, route: str, sms: Sms) -> tuple[Message, str | None]:
+        """Outside a transaction. Gives the message as it is afterwards, and the provider's word."""
+        outcome: Outcome
+        try:
+            outcome = self._providers[route].send(sms)
+        except NoAnswer as silence:
+            outcome = Report(SmsStatus.UNKNOWN, detail=str(silence))
+        except (TryLater, AccountFailure) as failure:
+            outcome = failure
+        detail = outcome.detail if isinstance(outcome, Report) else str(outcome)
+        with transaction():
+            message = db.session.get_one(Message, sms.id, with_for_update=True)
+            message.detail = detail or message.detail
+            if route == TELEGRAM:
+                _settle_telegram(message, outcome)
+            elif isinstance(outcome, Report):
+                self._settle_report(route, message, outcome)
+            else:
+                self._settle_failure(route, message, outcome)
+        return message, detail
+
+    def _settle_report(self, route: str, message: Message, report: Report) -> None:
+        symptoms = self._symptoms[route]
+        if symptoms.is_an_outage(is_silence=report.status is SmsStatus.UNKNOWN):
+            # Nothing Unknown is sent again, so an outage must not be offered the whole queue.
+            hold_queue(f"no clear answer to several SMS in a row: {report.detail}", route)
+        if report.status is SmsStatus.SENT and message.sent_at:
+            symptoms.note_success(message.company_id)
+            release_queue(message.sent_at, route, message.company_id)
+        if report.may_be_the_account and self._blames_the_account(route, message, report):
+            self._try_again(route, message)
+        elif report.status is not SmsStatus.UNKNOWN or message.status is SmsStatus.QUEUED:
+            apply_report(message, report)  # unless a callback has ended the doubt already
+
+    def _blames_the_account(self, route: str, message: Message, report: Report) -> bool:
+        held = []
+        if message.kind is not Kind.SIGN_UP:  # a stranger chooses the number of that
+            held = self._symptoms[route].whom_to_hold(Refused(report.detail, message.company_id))
+        for company_id in held:
+            hold_queue(
+                f"several SMS in a row were refused alike: {report.detail}", route, company_id
+            )
+        earlier = count_refused_as(message, report.detail)
+        if held or Holds().on(route, message.company_id):
+            return earlier < MOST_LIKE_REFUSALS
+        return not earlier and self._has_another_way(route, message)
+
+    def _settle_failure(
+        self, route: str, message: Message, failure: TryLater | AccountFailure
+    ) -> None:
+        self._symptoms[route].is_an_outage(is_silence=False)
+        has_another_way = self._has_another_way(route, message)
+        if isinstance(failure, AccountFailure):
+            hold_queue(str(failure), route, rest=failure.rest)
+        elif has_another_way and not isinstance(failure, NotThisOneYet):
+            hold_queue(f"it cannot take SMS for now: {failure}", route)
+        if not (has_another_way or isinstance(failure, NotThisOneYet)):
+            self._refused_at = time.monotonic()
+        self._try_again(route, message)
+
+    def _has_another_way(self, route: str, message: Message) -> bool:
+        others = [other for other in self._providers if other not in (route, TELEGRAM)]
+        return bool(others and Holds().free_among(others, message.company_id))
+
+    def _try_again(self, route: str, message: Message) -> None:
+        """With a wait under a hold too, so that the next try is another message."""
+        if message.status is not SmsStatus.QUEUED:
+            return
+        wait = min(_FIRST_RETRY * 2 ** min(message.attempts - 1, 10), _LONGEST_RETRY)
+        if message.attempts < len(self._providers) and self._has_another_way(route, message):
+            wait = timedelta()
+        retry(message, clock.now() + wait)
+
+
+def _settle_telegram(message: Message, outcome: Outcome) -> None:
+    """Any error leads back to SMS. At worst the person gets the same code twice."""
+    if isinstance(outcome, Report) and outcome.status is SmsStatus.SENT and message.sent_at:
+        release_queue(message.sent_at, TELEGRAM)
+        apply_report(message, outcome)
+        return
+    status = outcome.status if isinstance(outcome, Report) else SmsStatus.CANCELLED
+    if status is not SmsStatus.FAILED:  # it is not this number, so the next code need not wait too
+        hold_queue(str(message.detail), TELEGRAM)
+    if message.status is SmsStatus.QUEUED:
+        retry(message, clock.now(), status)
+        message.channel = Channel.SMS

@@ -1,0 +1,147 @@
+"""Signing in with a passkey, and keeping one's own under Account."""
+
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
+
+from portal.accounts import passkeys
+from portal.accounts.operators import PROOF_LASTS, must_use_a_passkey
+from portal.accounts.sessions import is_by_passkey, signed_in_at
+from portal.accounts.users import get_user
+from portal.core import clock
+from portal.core.database import transaction
+from portal.core.errors import InvalidInput, Refusal
+from portal.core.i18n import gettext
+from portal.web.display import device
+from portal.web.editing import StaleForm, Version, one
+from portal.web.forms import errors_by_field, form_fields, way_back
+from portal.web.visitor import current_session, current_user, sign_in
+
+bp = Blueprint("passkeys", __name__)
+
+
+@bp.app_template_global()
+def passkeys_work_here() -> bool:
+    """The portal may also answer at an address other than its own."""
+    return passkeys.relying_party() == urlsplit(request.host_url).hostname
+
+
+@bp.app_template_global()
+def passkey_challenge() -> str:
+    return passkeys.options_to_sign_in(_browser())
+
+
+@bp.post("/sign-in/passkey")
+def use() -> ResponseReturnValue:
+    try:
+        with transaction():
+            passkey = passkeys.prove_passkey(_browser(), request.form.get("credential", ""))
+            sign_in(get_user(passkey.user_id), passkey.id)
+    except passkeys.PasskeyRefused as refusal:
+        flash(refusal.title, "error")
+        return redirect(url_for("signin.phone_form", next=way_back("") or None), 303)
+    return redirect(way_back("/"), 303)
+
+
+@bp.get("/account/proof")
+def proof() -> ResponseReturnValue:
+    user = current_user()
+    with transaction():
+        only_passkey, has_any = must_use_a_passkey(user.id), bool(passkeys.passkeys_of(user.id))
+    return render_template("passkeys/proof.html", only_passkey=only_passkey, has_any=has_any)
+
+
+@bp.get("/account/passkeys/new")
+def form(refusal: Refusal | None = None) -> ResponseReturnValue:
+    if not passkeys_work_here():
+        return redirect(url_for("account.show"), 303)
+    _require_proof(url_for(".form", next=way_back("") or None), fresh=True)
+    with transaction():
+        options = passkeys.options_to_add(current_user(), _browser())
+    name = device(request.user_agent.string)
+    page = render_template(
+        "passkeys/form.html",
+        options=options,
+        name=name,
+        refusal=refusal,
+        errors=errors_by_field(refusal),
+    )
+    return page, refusal.status if refusal else 200
+
+
+@bp.post("/account/passkeys/new")
+def add() -> ResponseReturnValue:
+    _require_proof(url_for(".form", next=way_back("") or None), fresh=True)
+    user, answer = current_user(), request.form.get("credential", "")
+    try:
+        with transaction():
+            passkey = passkeys.add_passkey(user.id, _browser(), answer, form_fields("name"))
+            sign_in(user, passkey.id)  # or an operator would be asked for it at once
+    except (InvalidInput, passkeys.PasskeyRefused) as refusal:
+        return form(refusal)
+    flash(gettext("Passkey added. Next time you can sign in without a code."), "success")
+    return redirect(way_back(url_for("account.show")), 303)
+
+
+@bp.get("/account/passkeys/<id:passkey_id>")
+def show(passkey_id: UUID, refusal: Refusal | None = None) -> ResponseReturnValue:
+    with transaction():
+        passkey = _own(passkey_id)
+    page = render_template(
+        "passkeys/show.html",
+        passkey=passkey,
+        version=_version(passkey),
+        refusal=refusal,
+        errors=errors_by_field(refusal),
+    )
+    return page, refusal.status if refusal else 200
+
+
+@bp.post("/account/passkeys/<id:passkey_id>")
+def rename(passkey_id: UUID) -> ResponseReturnValue:
+    try:
+        with transaction():
+            _version(_own(passkey_id)).require_shown()
+            passkeys.rename_passkey(current_user().id, passkey_id, form_fields("name"))
+    except (InvalidInput, StaleForm) as refusal:
+        return show(passkey_id, refusal)
+    flash(gettext("Saved"), "success")
+    return redirect(url_for("account.show"), 303)
+
+
+@bp.post("/account/passkeys/<id:passkey_id>/remove")
+def remove(passkey_id: UUID) -> ResponseReturnValue:
+    _require_proof(url_for(".show", passkey_id=passkey_id), fresh=False)
+    with transaction():
+        passkeys.remove_passkeys(current_user().id, only=passkey_id)
+    flash(gettext("Passkey removed"), "success")
+    return redirect(url_for("account.show"), 303)
+
+
+def _require_proof(then: str, *, fresh: bool) -> None:
+    """A code alone must not replace the passkey that guards the console."""
+    user, session_id = current_session()
+    with transaction():
+        since = signed_in_at(session_id)
+        is_too_weak = must_use_a_passkey(user.id) and not is_by_passkey(session_id)
+    if is_too_weak or (fresh and (since is None or clock.now() >= since + PROOF_LASTS)):
+        abort(redirect(url_for(".proof", next=then), 303))
+
+
+def _own(passkey_id: UUID) -> passkeys.Passkey:
+    own = {passkey.id: passkey for passkey in passkeys.passkeys_of(current_user().id)}
+    if passkey_id not in own:  # removed from another page
+        abort(redirect(url_for("account.show"), 303))
+    return own[passkey_id]
+
+
+def _version(passkey: passkeys.Passkey) -> Version:
+    return Version(one("name", gettext("Title"), passkey.name))
+
+
+def _browser() -> str:
+    generate_csrf()
+    return str(session["csrf_token"])
