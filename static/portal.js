@@ -16,7 +16,7 @@ document.addEventListener("htmx:before:swap", (event) => {
   const region = document.querySelector(poll.getAttribute("hx-target"));
   const inUse = region?.querySelector("[name=selected]:checked, :focus-visible:not(.notice), details[open]");
   const isWrittenIn = [...(region?.querySelectorAll("textarea") ?? [])].some((box) => box.value);
-  if (isOvertaken || inUse || isWrittenIn) event.preventDefault();
+  if (isOvertaken || inUse || isWrittenIn || dialog?.open) event.preventDefault();
 });
 
 // This page answers a form: Back to it, or a reload, must not ask to send that again.
@@ -82,38 +82,65 @@ document.addEventListener("click", async ({ target }) => {
 // A short page opens over this one. Its form is still sent as a page's, and its errors come as one.
 const dialog = document.getElementById("dialog");
 
-async function openAsDialog(url, options) {
-  const answer = await fetch(url, options).catch(() => null);
-  showOffline(!answer);
-  if (!answer) return;
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  const main = page.getElementById("main");
-  if (!main?.querySelector("[data-close]")) {
-    // It led elsewhere, with a notice that is now used up.
-    document.getElementById("main").replaceWith(main);
-    history.pushState(null, "", answer.url);
-    addEventListener("popstate", () => location.reload());
-    return htmx.process(main);
-  }
+let isOpening = false;
+
+async function openAsDialog(opener, request, asAPage) {
+  if (isOpening) return;
+  isOpening = true;
+  const answer = await fetch(request).catch(() => null);
+  const html = await answer?.text().catch(() => null);
+  isOpening = false;
+  const hasFailed = !html || answer.status >= 500;
+  showOffline(hasFailed);
+  if (hasFailed) return;
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const main = page.querySelector(".shell > main");
+  if (main?.querySelector("[data-close]")) showDialog(opener, main);
+  else if (main && answer.redirected) showInstead(answer.url, page.title, main);
+  else if (answer.redirected) location.assign(answer.url);
+  else asAPage(); // it was refused, so asking again does nothing twice
+}
+
+function showDialog(opener, main) {
+  // On closing, the focus goes back to where it was, and that must not be inside a closed menu.
+  const menu = opener.closest(".menu");
+  if (menu) menu.open = false;
+  (menu?.querySelector("summary") ?? opener).focus();
   dialog.replaceChildren(...main.children);
-  dialog.setAttribute("aria-label", dialog.querySelector("h1").textContent);
-  if (!dialog.open) dialog.showModal();
+  const heading = dialog.querySelector("h1");
+  dialog.setAttribute("aria-label", heading.textContent);
+  // Or the first button would get the focus, and a second Enter would confirm what nobody has read.
+  if (!dialog.querySelector("[autofocus]")) Object.assign(heading, { tabIndex: -1, autofocus: true });
+  dialog.showModal();
+}
+
+// It led elsewhere, with a notice that loading the page again would not show.
+function showInstead(url, title, main) {
+  document.getElementById("main").replaceWith(main);
+  if (url !== location.href) history.pushState(null, "", url);
+  document.title = title;
+  addEventListener("popstate", () => location.reload());
+  htmx.process(main);
+  main.querySelector("[autofocus]")?.focus();
 }
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-dialog], dialog [data-close]");
-  if (!link || event.ctrlKey || event.metaKey) return;
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (link.matches("[data-close]")) dialog.close();
-  else openAsDialog(link.href);
+  else openAsDialog(link, link.href, () => location.assign(link.href));
 });
 
 document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (!(form.matches("[data-dialog]") || submitter?.matches("[data-dialog]"))) return;
   event.preventDefault();
+  const action = submitter?.getAttribute("formaction") ?? form.action;
   const body = new URLSearchParams(new FormData(form, submitter));
-  openAsDialog(submitter?.getAttribute("formaction") ?? form.action, { method: "POST", body });
+  const asAPage = () => Object.assign(form, { action }).submit();
+  openAsDialog(submitter ?? form, new Request(action, { method: "POST", body }), asAPage);
 });
 
-addEventListener("pageshow", () => dialog?.close()); // after Back, its form has been sent
+// After Back, its form has been sent.
+addEventListener("pageshow", (event) => event.persisted && dialog?.close());
