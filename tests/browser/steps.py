@@ -11,6 +11,31 @@ def follow(tab, label):
     tab.get_by_role("link", name=label, exact=True).first.click()
 
 
+def go_to(tab, section):
+    """On a phone, most sections are under More."""
+    sections = tab.get_by_role("navigation", name="Разделы")
+    sections.wait_for()
+    tab.wait_for_load_state()
+    if not sections.get_by_role("link", name=section).is_visible():
+        sections.locator("summary").click()
+    follow(sections, section)
+
+
+def open_menu(tab, row):
+    tab.get_by_label(f"Действия: {row}").click()
+
+
+def tick(tab, *people):
+    for person in people:
+        tab.get_by_label(f"Выбрать: {person}").check()
+
+
+def see_dialog(tab, title=None):
+    dialog = tab.get_by_role("dialog", name=title)
+    expect(dialog).to_be_visible()
+    return dialog
+
+
 def see_heading(tab, text):
     expect(tab.get_by_role("heading", level=1)).to_have_text(text)
 

@@ -4,7 +4,7 @@ import pytest
 import xlsxwriter
 from playwright.sync_api import expect
 
-from tests.browser.steps import follow, press, see_heading, sign_in
+from tests.browser.steps import follow, press, see_dialog, see_heading, sign_in
 
 SPELLINGS = [
     lambda n: 79260000000 + n,
@@ -63,8 +63,7 @@ def test_import_find_revoke_and_remove(serve, open_tab, agency, messy_workbook):
     tab.get_by_label(re.compile("Выбрать: .*00-31")).check()
     tab.get_by_label(re.compile("Выбрать: .*00-32")).check()
     press(tab, "Отозвать выбранные")
-    see_heading(tab, "Отозвать 2 приглашения?")
-    press(tab, "Отозвать")
+    press(see_dialog(tab, "Отозвать 2 приглашения?"), "Отозвать")
     expect(tab.get_by_text("Отозвано приглашений: 2.")).to_be_focused()
     expect(tab.get_by_role("link", name="Ждут ответа 8")).to_be_visible()
 
@@ -104,8 +103,7 @@ def test_inviting_and_revoking_by_keyboard_alone(serve, open_tab, agency):
     tab.keyboard.press("Space")
     tab_to(tab.get_by_role("button", name="Отозвать выбранные"))
     tab.keyboard.press("Enter")
-    see_heading(tab, "Отозвать 1 приглашение?")
-    tab_to(tab.get_by_role("button", name="Отозвать"))
+    tab_to(see_dialog(tab, "Отозвать 1 приглашение?").get_by_role("button", name="Отозвать"))
     tab.keyboard.press("Enter")
 
     expect(tab.get_by_text("Отозвано приглашений: 1.")).to_be_focused()

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from portal.companies.models import AGENT_ROLE_ID
-from tests.browser.steps import follow, press, see_heading, sign_in
+from tests.browser.steps import follow, open_menu, press, see_heading, sign_in
 from tests.support.team import set_roles
 
 
@@ -38,6 +38,7 @@ def test_revoke_leaves_the_list_where_it_was(tab, site, agency):
     for number in range(30):
         site.invite(agency, inviteeName=f"Агент {number:02}")
     follow(tab, "Приглашения")
+    open_menu(tab, "Агент 02")
     press(tab, "Отозвать: Агент 02")
     expect(tab.get_by_text("Приглашение отозвано: Агент 02")).to_be_in_viewport()
     expect(tab.get_by_role("link", name="Агент 03")).to_be_in_viewport()

@@ -9,13 +9,16 @@ from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.companies.models import OWNER_ROLE_ID
 from portal.invitations.links import short_id
 from portal.workflows.operating.staff import set_up_link
-from tests.browser.steps import follow
+from tests.browser.steps import follow, open_menu, see_dialog, tick
+from tests.browser.tour_of_apps import sample_app_of
 from tests.browser.tour_of_the_console import FOUNDER, OPERATOR, a_logo
 from tests.support.databases import empty_tables
 from tests.support.fake_provider import Reply, fake_provider
+from tests.support.offices import ask_to_join, join_link
 from tests.support.team import set_roles
 
 OWNER, ANNA, MOVED = "+79123456701", "+79123456702", "+79123456703"
+GUEST = "+79123456704"
 GAPS_MS = {"once": None, "fast": 30, "slowly": 300}
 
 STORED = """
@@ -23,17 +26,25 @@ SELECT (SELECT count(*) FROM identity.events), (SELECT count(*) FROM identity.se
     (SELECT count(*) FROM identity.operator_log),
     (SELECT count(*) FROM identity.import_drafts WHERE to_send > 0),
     (SELECT count(*) FROM notifications.sms_messages WHERE kind <> 'Invitation'),
-    (SELECT count(*) FROM integrations.webhook_deliveries WHERE event_row_id IS NULL)
+    (SELECT count(*) FROM integrations.webhook_deliveries WHERE event_row_id IS NULL),
+    (SELECT count(*) FROM identity.invitation_notes), (SELECT count(*) FROM identity.join_links),
+    (SELECT count(*) FROM identity.invitation_chases WHERE results::text <> '[]'),
+    (SELECT count(*) FROM integrations.apps), (SELECT count(*) FROM integrations.app_consents)
 """
+CALLED_BY_PROGRAMS = ("api.", "sms_reports.", "oauth_endpoints.")
 
 
 class Clicker:
     def __init__(self, site, tab, gap_ms):
         self.site, self.tab, self.gap_ms, self.trail = site, tab, gap_ms, []
 
-    def press(self, label):
+    @property
+    def in_reach(self):
+        return self.tab.locator(":modal, body:not(:has(:modal))")
+
+    def _click(self, label):
         tab = self.tab
-        button = tab.get_by_role("button", name=re.compile(f"^{label}")).first
+        button = self.in_reach.get_by_role("button", name=re.compile(f"^{label}")).first
         button.click(trial=True)  # waits until it can be pressed
         box = button.bounding_box()
         spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -42,14 +53,24 @@ class Clicker:
         if self.gap_ms:
             tab.wait_for_timeout(self.gap_ms)
             tab.mouse.click(*spot)
+
+    def open_dialog(self, label):
+        self._click(label)
+        self._note(label, see_dialog(self.tab).locator("h1, .notice, :checked"))
+
+    def press(self, label):
+        tab = self.tab
+        self._click(label)
         expect(tab.locator("main:not([data-old]) h1")).to_be_visible()
         tab.wait_for_load_state()
-        shown = tab.locator("h1, main .notice, .fault").all_inner_texts()
-        words = re.sub(r"\d", "", " ".join(shown))
+        self._note(label, tab.locator("h1, main .notice, .fault"))
+
+    def _note(self, label, shown):
+        words = re.sub(r"\d", "", " ".join(shown.all_inner_texts()))
         self.trail.append((label, words, tuple(*self.site.rows(STORED))))
 
     def fill(self, label, text):
-        self.tab.get_by_label(label).fill(text)
+        self.in_reach.get_by_label(label).fill(text)
 
     def enter_code(self, phone):
         self.fill("Код из SMS", self.site.last_code(phone))
@@ -73,14 +94,19 @@ def inviting(site, me, agency, travel):
     me.fill("Мобильный телефон", ANNA)
     me.press("Продолжить")
     me.press("Отправить приглашение")
+    open_menu(tab, "Агент 7")
     me.press("Отозвать: Агент 7")
+    open_menu(tab, "Агент 6")
     me.press("Отозвать: Агент 6")  # while a notice is showing
     tab.get_by_label("Выбрать: Агент 5").check()
-    me.press("Отозвать выбранные")
+    me.open_dialog("Отозвать выбранные")
     me.press("Отозвать")
     site.work()
     travel(minutes=2)
     follow(tab, "Агент 4")
+    me.fill("Новая заметка", "Позвонить")
+    me.press("Добавить заметку")
+    me.press("Удалить")
     me.press("Повторить SMS")
     me.press("Отозвать")
     me.press("Пригласить снова")
@@ -91,6 +117,11 @@ def inviting(site, me, agency, travel):
     tab.get_by_label("Телефон", exact=True).select_option("1")
     me.press("Взять эти столбцы")
     me.press("Отправить 1 приглашение")
+
+    follow(tab, "Приглашения")
+    tab.get_by_text("Выбрать все").click()
+    me.open_dialog("Пригласить всех снова")
+    me.press("Пригласить снова")
 
 
 def running_the_team(site, me, agency, travel):
@@ -112,10 +143,75 @@ def running_the_team(site, me, agency, travel):
     me.press("Сохранить")
 
 
+def hiring_by_office(site, me, agency, travel):
+    tab = me.tab
+    for name in ("Север", "Центр"):
+        tab.goto(f"{agency.url}/offices")
+        follow(tab, "Новый офис")
+        me.fill("Название", name)
+        me.press("Сохранить")
+    open_menu(tab, "Север")
+    follow(tab, "Переименовать или в архив: Север")
+    me.press("Убрать в архив")
+
+    for name in ("Вера", "Глеб"):
+        site.member(agency, name=name)
+    follow(tab, "Команда")
+    open_menu(tab, "Вера")
+    follow(tab, "Изменить")
+    me.fill("Имя в команде", "Вера П.")
+    me.press("Сохранить")
+    tick(tab, "Вера", "Глеб")
+    me.open_dialog("Перевести в офис")
+    me.press("Сохранить")
+    tick(tab, "Вера", "Глеб")
+    me.open_dialog("Изменить роли")
+    tab.get_by_label("Дать роль").select_option(label="Менеджер")
+    me.press("Сохранить")
+    tick(tab, "Вера", "Глеб")
+    me.open_dialog("Исключить")
+    me.press("Исключить из команды")
+
+    link = join_link(site, agency)
+    for name in ("Дарья", "Егор"):
+        ask_to_join(site, link, name)
+    follow(tab, "Заявки")
+    open_menu(tab, "Дарья")
+    me.press("Отклонить: Дарья")
+    tick(tab, "Егор")
+    me.press("Одобрить выбранные")
+    follow(tab, "Новая ссылка для заявок")
+    me.fill("Название", "Стойка")
+    me.press("Создать ссылку")
+    tab.get_by_text("Удалить ссылку…").click()
+    me.press("Удалить")
+
+
+def registering_an_app(site, me, agency, travel):
+    tab = me.tab
+    follow(tab, "Интеграции")
+    follow(tab, "Новое приложение")
+    me.fill("Название", "Сайт")
+    me.fill("Адреса возврата", f"{site.settings.base_url}/callback")
+    me.press("Добавить приложение")
+    tab.get_by_text("Создать новый секрет…").click()
+    me.press("Заменить секрет")
+    follow(tab, "Настройки приложения")
+    me.fill("Название", "Наш сайт")
+    me.press("Сохранить")
+    follow(tab, "Настройки приложения")
+    tab.get_by_text("Удалить приложение…").click()
+    me.press("Удалить")
+
+
 def integrating(site, me, agency, travel):
     tab = me.tab
     tab.goto(f"{agency.url}/integrations/keys/new")
     me.fill("Название", "CRM")
+    me.press("Создать ключ")
+    follow(tab, "Интеграции")
+    follow(tab, "Новый ключ")
+    me.fill("Название", "Бухгалтерия")
     me.press("Создать ключ")
     follow(tab, "Интеграции")
     tab.get_by_label("Отозвать: CRM").click()
@@ -175,9 +271,31 @@ def answering(site, me, agency, travel):
     me.press("Отклонить$")
 
 
+def asking_to_join(site, me, agency, travel):
+    me.press("Выйти")
+    me.tab.goto(join_link(site, site.company())["path"])
+    me.fill("Мобильный телефон", GUEST)
+    me.press("Получить код")
+    me.enter_code(GUEST)
+    me.fill("Ваши имя и фамилия", "Глеб")
+    me.press("Отправить заявку")
+    me.press("Отозвать заявку")
+
+
+def signing_in_to_an_app(site, me, agency, travel):
+    tab, company = me.tab, site.company()
+    site.member(company, person=site.user(GUEST))
+    with sample_app_of(site, company) as url:
+        tab.goto(url)
+        me.press("Разрешить и войти")
+    tab.goto("/account")
+    me.press("Отозвать: CRM")
+    tab.goto("/oauth/logout")
+    me.press("Да, выйти")
+
+
 def starting(site, me, agency, travel):
     tab = me.tab
-    me.press("Выйти")
     tab.goto(f"/i/{short_id(site.invite(site.company('Квартал')))}/report")
     me.press("Отправить жалобу")
     tab.goto("/start")
@@ -252,9 +370,13 @@ PARTS = (
     signing_in,
     inviting,
     running_the_team,
+    hiring_by_office,
+    registering_an_app,
     integrating,
     own_account,
     answering,
+    asking_to_join,
+    signing_in_to_an_app,
     starting,
     operating,
 )
@@ -266,7 +388,7 @@ def test_every_form_pressed_twice_ends_as_when_pressed_once(serve, open_tab, tra
     not_pressed = {
         rule.endpoint
         for rule in site.app.url_map.iter_rules()
-        if "POST" in rule.methods and not rule.endpoint.startswith(("api.", "sms_reports."))
+        if "POST" in rule.methods and not rule.endpoint.startswith(CALLED_BY_PROGRAMS)
     }
 
     def note(app, **_):

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import enter_code, follow, press, see_heading, sign_in
+from tests.browser.steps import enter_code, follow, open_menu, press, see_heading, sign_in
 
 PHONE = "+79123456789"
 
@@ -53,6 +53,7 @@ def test_revoking_updates_the_list_in_place_and_announces_it(serve, open_tab, ag
     sign_in(tab, site, agency.owner.phone)
     tab.goto(f"{agency.url}/invitations")
     tab.evaluate("window.notReloaded = true")
+    open_menu(tab, "Анна")
 
     press(tab, "Отозвать: Анна")
 
@@ -67,6 +68,7 @@ def test_an_ended_session_sends_the_whole_page_to_sign_in_and_back(serve, open_t
     tab = open_tab(site)
     sign_in(tab, site, agency.owner.phone)
     tab.goto(f"{agency.url}/invitations")
+    open_menu(tab, "Анна")
     site.rows("DELETE FROM identity.sessions")
 
     press(tab, "Отозвать: Анна")

@@ -9,7 +9,9 @@ from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.companies.lifecycle import add_owner
 from portal.companies.models import Permission
 from portal.invitations.links import link_to
-from tests.browser.steps import enter_code, follow, press, see_heading
+from tests.browser.steps import enter_code, follow, go_to, press, see_dialog, see_heading
+from tests.browser.tour_of_apps import signing_in_to_an_app
+from tests.browser.tour_of_offices import hiring_by_office
 from tests.browser.tour_of_the_console import operating, reporting, starting
 from tests.support.fake_provider import Raw, Reply, fake_provider
 from tests.support.integrations import api_key
@@ -41,6 +43,8 @@ def every_page(site, open_tab):
     for name in _integrating(site, manager):
         yield name, manager
     yield from around_the_console(site, open_tab)
+    yield from hiring_by_office(site, open_tab)
+    yield from signing_in_to_an_app(site, open_tab)
 
 
 def around_the_console(site, open_tab):
@@ -87,6 +91,7 @@ def _inviting(site, tab):
     tab.get_by_label("Выбрать: Анна Иванова").check()
     yield "invitations-selected"
     press(tab, "Отозвать выбранные")
+    see_dialog(tab)
     yield "invitations-revoke"
     follow(tab, "Отмена")
     follow(tab, "Анна Иванова")
@@ -108,7 +113,7 @@ def _inviting(site, tab):
 
 def _importing(site, tab):
     tab.goto("/")
-    follow(tab, "Загрузить список")
+    tab.goto(f"{_agency_in(site, tab).url}/import")
     yield "import"
     tab.get_by_label("Или вставьте список").fill("Вера;89160000201;89160000301")
     press(tab, "Продолжить")
@@ -147,11 +152,12 @@ def _running_the_team(site, tab):
     yield "member-confirm"
     follow(tab, "Отмена")
     follow(tab, "Исключить из команды")
+    see_dialog(tab)
     yield "member-remove"
     press(tab, "Исключить из команды")
     tab.get_by_role("link", name="Бывшие").click()
     yield "team-former"
-    follow(tab, "Роли")
+    go_to(tab, "Роли")
     yield "roles"
     follow(tab, "Менеджер")
     tab.get_by_text("Убрать роль в архив…").click()
@@ -162,14 +168,14 @@ def _running_the_team(site, tab):
     follow(tab, "Отмена")
     admin = site.member(agency, site.role(agency, *Permission, name="Админ"))
     api_key(site, agency, by=admin, name="Сайт")
-    follow(tab, "Роли")
+    go_to(tab, "Роли")
     follow(tab, "Админ")
     tab.get_by_label("Приглашать агентов").uncheck()
     press(tab, "Сохранить")
     yield "role-confirm"
-    follow(tab, "Журнал")
+    go_to(tab, "Журнал")
     yield "activity"
-    follow(tab, "Настройки")
+    go_to(tab, "Настройки")
     yield "settings"
     site.rows("UPDATE identity.companies SET time_zone = 'Europe/Kirov'")
     press(tab, "Сохранить")
@@ -241,13 +247,13 @@ def _integrating(site, tab):
     site.configure(webhooks_allow_private=True)
     tab.goto("/me")
     tab.get_by_role("link", name="Дом у реки").click()
-    follow(tab, "Интеграции")
+    go_to(tab, "Интеграции")
     follow(tab, "Новый ключ")
     yield "key-new"
     tab.get_by_label("Название").fill("CRM")
     press(tab, "Создать ключ")
     yield "key-made"
-    follow(tab, "Интеграции")
+    go_to(tab, "Интеграции")
     follow(tab, "Новый вебхук")
     yield "webhook-new"
     with fake_provider() as crm:
@@ -265,7 +271,7 @@ def _integrating(site, tab):
     follow(tab, "Изменить")
     tab.get_by_text("Удалить вебхук…").click()
     yield "webhook-settings"
-    follow(tab, "Интеграции")
+    go_to(tab, "Интеграции")
     tab.get_by_label("Отозвать: CRM").click()
     yield "integrations"
     follow(tab, "Справочник API")

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from portal.invitations.links import short_id
 from portal.workflows.operating.staff import set_up_link
-from tests.browser.steps import enter_code, follow, press, see_heading
+from tests.browser.steps import enter_code, follow, go_to, press, see_heading
 from tests.support.world import Agency
 
 FOUNDER, OPERATOR = "+79161230001", "+79161230009"
@@ -85,17 +85,17 @@ def operating(site, tab):
     tab.get_by_label("Мобильный телефон").fill(OPERATOR)
     press(tab, "Стать оператором")
     yield "console-installation"
-    follow(tab, "Требует внимания")
+    go_to(tab, "Требует внимания")
     yield "console"
     follow(tab, "Свой дом")
     tab.get_by_text("Добавить владельца…").click()
     yield "console-company"
-    follow(tab, "Компании")
+    go_to(tab, "Компании")
     yield "console-companies"
     follow(tab, "Новая компания")
     yield "console-new-company"
 
-    follow(tab, "Люди")
+    go_to(tab, "Люди")
     yield "console-people"
     tab.get_by_label("Мобильный телефон").fill(FOUNDER)
     press(tab, "Найти")
@@ -106,7 +106,7 @@ def operating(site, tab):
     yield "console-person"
     follow(tab, "Изменить номер")
     yield "console-phone"
-    follow(tab, "Люди")
+    go_to(tab, "Люди")
     tab.get_by_label("Мобильный телефон").fill("+79000000102")
     press(tab, "Найти")
     follow(tab, "Удалить данные")
@@ -114,5 +114,5 @@ def operating(site, tab):
     site.rows("UPDATE identity.sessions SET created_at = created_at - interval '1 hour'")
     tab.reload()
     yield "console-proof"
-    follow(tab, "Журнал операторов")
+    go_to(tab, "Журнал операторов")
     yield "console-log"
