@@ -19,6 +19,8 @@ _SECTIONS = {
     "invitations": "Invitations",
     "events": "Change feed",
     "team": "Members and roles",
+    "offices": "Offices",
+    "joining": "Join links and requests",
     "company": "The company",
     "integrations": "Keys and apps",
     "me": "The caller's own",
