@@ -12,8 +12,10 @@ import pytest
 from portal.app import create_app
 from portal.core.database import Model, db
 from portal.invitations.queries import find_invitation
+from tests.support.api import COMPANY
 from tests.support.integrations import api_key, app_of, company_key, webhook
 from tests.support.lists import paste
+from tests.support.offices import ask_to_join, join_link, office
 from tests.support.world import World
 
 PUBLIC = {
@@ -40,6 +42,11 @@ PUBLIC = {
     "join.send_code": "the code goes to the invited phone",
     "join.code_form": "signing in",
     "join.not_me": "for someone with no account; it only stops the SMS",
+    "join_by_link.show": "the link is printed on posters",
+    "join_by_link.send_code": "signing in, on the link's budget",
+    "join_by_link.code_form": "signing in",
+    "join_by_link.ask": "asks only for the caller's own proven phone",
+    "join_by_link.withdraw": "withdraws only the caller's own request",
     "sms_reports.receive": "the address is signed",
     "oauth_endpoints.discovery": "the same for everyone",
     "oauth_endpoints.keys": "the public halves",
@@ -92,6 +99,7 @@ BODIES = {
     "api.team.set_roles": {"roleIds": []},
     "api.team.update_role": {"name": "Чужая роль"},
     "roles.save": {"name": "Чужая роль"},
+    "invitations.add_note": {"text": "Чужая заметка"},
 }
 
 SECRET = "Тайна"  # in the name of everything that the victim has
@@ -100,9 +108,20 @@ SECRET = "Тайна"  # in the name of everything that the victim has
 def url_values(world, victim):
     """What fills each URL parameter. A new one needs a line here."""
     browser, app_id = world.browser(victim.owner), app_of(world, victim, SECRET)
+    invitation_id = world.invite(victim, inviteeName=SECRET)
+    browser.post(f"{victim.url}/invitations/{invitation_id}/notes", {"text": SECRET})
+    link = join_link(world, victim, name=SECRET)
+    ask_to_join(world, link, SECRET)
+    (asked,) = world.owner_api(victim).get(f"{COMPANY}/join-requests").json["items"]
     return {
         "company_id": victim.id,
-        "invitation_id": world.invite(victim, inviteeName=SECRET),
+        "invitation_id": invitation_id,
+        "note_id": world.rows("SELECT id FROM identity.invitation_notes")[0].id,
+        "chase_id": browser.post(f"{victim.url}/invitations/all/Revoke").path.rpartition("/")[2],
+        "office_id": office(world, victim, SECRET),
+        "link_id": link["joinLinkId"],
+        "join_link_id": link["joinLinkId"],
+        "join_request_id": asked["joinRequestId"],
         "link": str(world.invite(victim, inviteeName=SECRET)),
         "user_id": world.member(victim, name=SECRET).id,
         "role_id": world.role(victim, name=SECRET),
@@ -115,6 +134,7 @@ def url_values(world, victim):
         "endpoint_id": webhook(world, victim, f"https://crm.example.com/{SECRET}").id,
         "delivery_id": uuid4(),  # only ever beside an endpoint's id
         "extension": "csv",
+        "deed": "Revoke",
     }
 
 
@@ -151,14 +171,14 @@ class Caller:
         browser = browser or world.browser(person)
         self.world, self.http = world, browser.http
         self.csrf_token = browser.get("/").value("csrf_token")
-        self.api = world.api(person, company)
+        self.api, self.fields = world.api(person, company), {}
 
     def open(self, route):
         body = BODIES.get(route.endpoint, {})
         if route.is_api:
             path, key = route.url.removeprefix("/api/v1"), "0" * 32
             return self.api.call(route.method, path, body, key=key, buffered=True)
-        form = body | {"csrf_token": self.csrf_token}
+        form = body | self.fields | {"csrf_token": self.csrf_token}
         return self.http.open(route.url, method=route.method, data=form, buffered=True)
 
     def holes(self, routes, is_refusal):
@@ -220,7 +240,7 @@ class Scene:
         crossing = [
             route
             for route in self.company_routes(company_id=self.rival.id)
-            if route.parameters - {"company_id", "extension"}
+            if route.parameters - {"company_id", "extension", "deed"}
         ]
         return rival.holes(crossing, turns_away)
 
@@ -291,6 +311,21 @@ def test_an_operator_has_no_permission_in_a_company_and_sees_no_candidate(world,
             assert phone[-7:] not in re.sub(r"\W", "", answer.text)
 
 
+def test_a_selection_does_not_reach_another_companys_things(scene):
+    """Their ids are in the form, where the walk puts none."""
+    ticked = {
+        "join_requests": "join_request_id",
+        "team_in_bulk": "user_id",
+        "invitations": "invitation_id",
+    }
+    rival, found = scene.rival_in(scene.rival), scene.routes(company_id=scene.rival.id)
+    for blueprint, name in ticked.items():
+        rival.fields = {"selected": scene.values[name], "go": "1"}
+        theirs = [r for r in found if r.endpoint.startswith(f"{blueprint}.") and r.method == "POST"]
+        assert theirs
+        assert rival.holes(theirs, turns_away) == []
+
+
 def test_own_account_routes_do_not_reach_other_peoples_things(scene):
     own = [r for r in scene.routes() if r.endpoint in OWN_ACCOUNT and r.parameters]
     rival = scene.rival_in(scene.rival)
@@ -316,8 +351,11 @@ def test_the_walk_uses_addresses_that_work_for_the_victim(world, scene, travel):
     travel(minutes=2)  # a second sign-in code
     owner = Caller(world, scene.victim.owner, scene.victim)
     reads = [r for r in scene.company_routes() if r.method == "GET" and not r.is_for_operators]
-    selection = f"?selected={scene.values['invitation_id']}"
-    reads = [r._replace(url=r.url + selection) if "/revoke/" in r.url else r for r in reads]
+    queries = {
+        "invitations.confirm_revoking": f"?selected={scene.values['invitation_id']}",
+        "report.people": "?who=joined",
+    }
+    reads = [r._replace(url=r.url + queries.get(r.endpoint, "")) for r in reads]
     assert {route.url: owner.open(route).status_code for route in reads} == {
         route.url: 200 for route in reads
     }
