@@ -57,32 +57,40 @@ def admit(
     if membership is None:
         membership = Membership(id=uuid4(), company_id=company.id, user_id=user.id, version=0)
         db.session.add(membership)
-    if membership.status is MembershipStatus.ACTIVE:
+    is_joining = membership.status is not MembershipStatus.ACTIVE
+    if is_joining:
+        _open(membership, invitation_id, given.office_id)
+    else:
         was_a_manager = access_of(user.id, company).can(Permission.MANAGE_USERS)
         move(membership, membership.office_id or given.office_id)
-    else:
-        _open(membership, invitation_id, given)
     membership.set_names(
         invited_as=membership.invited_as or invited_as, display_name=membership.display_name
     )
-    membership.external_id = given.external_id or membership.external_id
-    membership.custom_data = given.custom_data or membership.custom_data
+    if given.office_id in (None, membership.office_id):
+        membership.external_id = given.external_id or membership.external_id
+        membership.custom_data = given.custom_data or membership.custom_data
+    else:  # one office's invitation replaces nothing that another keeps
+        membership.external_id = membership.external_id or given.external_id
+        membership.custom_data = membership.custom_data or given.custom_data
     record(_next_version(membership, actor_id, Cause.JOINED, invitation_id))
+    if is_joining:  # only now, so that the membership is written once
+        begin_spell(membership, given.came_by)
     assign_roles(company.id, user.id, [role_id])
     held = access_of(user.id, company)
-    membership.manages_office_ids = _limit_after(held, given.manages_office_ids, was_a_manager)
+    limit = _limit_after(held, given.manages_office_ids, was_a_manager)
+    if limit != membership.manages_office_ids:  # on a new row, even None would cost an UPDATE
+        membership.manages_office_ids = limit
     record_access(held, actor_id, Cause.JOINED)
     return membership
 
 
-def _open(membership: Membership, invitation_id: UUID | None, given: Particulars) -> None:
+def _open(membership: Membership, invitation_id: UUID | None, office_id: UUID | None) -> None:
     membership.status = MembershipStatus.ACTIVE
     membership.joined_at, membership.ended_at = clock.now(), None
     membership.end_cause = membership.end_reason = None
     membership.last_phone = membership.last_name = membership.last_search_key = None
     membership.invitation_id, membership.invited_as = invitation_id, None
-    membership.office_id = given.office_id
-    begin_spell(membership, given.came_by)
+    membership.office_id = office_id
 
 
 def _limit_after(held: Access, given: list[UUID] | None, was_a_manager: bool) -> list[UUID] | None:
