@@ -15,6 +15,7 @@ from tests.browser.tour import every_page
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 AS_IF_SCRIPTED = "document.documentElement.classList.add('scripted'), document.documentElement.lang"
 
+RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
 RUN_AXE = """async (only) => {
   const { violations } = await axe.run({ resultTypes: ["violations"], ...only });
   return violations.map(({ id, nodes }) => `${id} at ${nodes[0].target}`);
@@ -66,7 +67,7 @@ def faults_of(name, tab, *schemes):
     if not tab.evaluate("'axe' in window"):
         tab.evaluate(AXE_SCRIPT)
     faults = [f"{name} scrolls sideways"] if tab.evaluate(OVERFLOW) else []
-    for scheme, only in zip(schemes, ({}, {"runOnly": ["cat.color"]}), strict=False):
+    for scheme, only in zip(schemes, ({}, {"runOnly": RULES_OF_COLOUR}), strict=False):
         tab.emulate_media(color_scheme=scheme)
         faults += [f"{name}, {scheme}: {fault}" for fault in tab.evaluate(RUN_AXE, only)]
         if folder := os.environ.get("PORTAL_TEST_SCREENSHOTS"):

@@ -147,7 +147,9 @@ def _running_the_team(site, tab):
     tab.get_by_label("Менеджер").uncheck()
     agency, dmitry = _agency_in(site, tab), Person(UUID(tab.url.rpartition("/")[2]), None)
     (manager_role,) = site.rows("SELECT id FROM identity.role_definitions WHERE name = 'Менеджер'")
-    site.invite(agency, by=dmitry, targetRoleId=manager_role.id)
+    (his,) = site.rows("SELECT id FROM identity.offices WHERE name = 'Центр'")
+    terms = {"officeId": his.id, "managesOfficeIds": [his.id]}
+    site.invite(agency, by=dmitry, targetRoleId=manager_role.id, **terms)
     press(tab, "Сохранить роли")
     yield "member-confirm"
     follow(tab, "Отмена")
