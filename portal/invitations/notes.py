@@ -1,6 +1,6 @@
 """What managers write to each other about an invitation. The invitee never sees it."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
 from sqlalchemy import delete, select
@@ -17,6 +17,7 @@ from portal.core.phones import is_erased
 from portal.invitations.queries import get_invitation
 
 MAX_NOTES = 50
+REPEAT_WINDOW = timedelta(minutes=10)  # later, "No answer" is about another call
 
 
 class Note(Model):
@@ -40,12 +41,14 @@ def add_note(actor: Actor, invitation_id: UUID, fields: object) -> None:
     invitation = get_invitation(actor, invitation_id).invitation
     if (text := NoteRequest.read(fields).text) is None:
         raise InvalidInput.at("text", gettext("Fill this in"))
-    earlier = notes_on(invitation_id)
+    earlier, now = notes_on(invitation_id), clock.now()
+    recent = (note for note in earlier if now < note.created_at + REPEAT_WINDOW)
+    if any((note.author_id, note.text) == (actor.user_id, text) for note in recent):
+        return
     if len(earlier) >= MAX_NOTES or is_erased(invitation.phone_number):
         raise InvalidInput.at("text", gettext("This invitation takes no more notes"))
-    if not earlier or (earlier[-1].author_id, earlier[-1].text) != (actor.user_id, text):
-        about = {"company_id": actor.company_id, "invitation_id": invitation_id}
-        db.session.add(Note(**about, author_id=actor.user_id, text=text, created_at=clock.now()))
+    about = {"company_id": actor.company_id, "invitation_id": invitation_id}
+    db.session.add(Note(**about, author_id=actor.user_id, text=text, created_at=now))
 
 
 def delete_note(actor: Actor, invitation_id: UUID, note_id: UUID) -> None:

@@ -46,6 +46,7 @@ class JoinLink(Model):
     office_id: Mapped[UUID | None] = mapped_column(references("offices"))
     max_requests: Mapped[int]
     requests: Mapped[int] = mapped_column(default=0)  # but for those withdrawn
+    # Never shown as a number: a request that cost no code comes from an account (rule 7).
     codes_left: Mapped[int]
     created_by_user_id: Mapped[UUID] = mapped_column(references("users"))
     created_at: Mapped[datetime]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from flask import (
     Blueprint,
     abort,
+    flash,
     make_response,
     redirect,
     render_template,
@@ -80,8 +81,12 @@ def send_code(token: str) -> ResponseReturnValue:
         phone = PhoneRequest.read(form_fields("phoneNumber")).phone_number
         challenge = join_challenge(phone, client_address())
         code_step.ask(challenge, lambda: send_join_code(opened.link, challenge))
-    except (InvalidInput, RateLimited, NoMoreCodes) as refusal:
+    except (InvalidInput, RateLimited) as refusal:
         return show(token, refusal)
+    except NoMoreCodes as refusal:
+        if code_step.code_state(challenge) is code_step.CodeState.NONE:
+            return show(token, refusal)
+        flash(refusal.title, "info")  # the code that they have still works
     return to_next_step(url_for(".code_form", token=token), phone=phone)
 
 

@@ -122,9 +122,8 @@ def confirm_chase(actor: Actor, chase_id: UUID) -> None:
     chase = get_chase(actor, chase_id, lock=True)
     if not chase.is_confirmed:
         if chase.deed is Deed.INVITE_AGAIN:
-            require_room(
-                chase.company_id, len(chase.invitation_ids)
-            )  # better than stopping half-way
+            # Better than stopping half-way.
+            require_room(chase.company_id, len(chase.invitation_ids))
         _do_chunk(chase)
 
 
@@ -163,16 +162,22 @@ def _fit_for(deed: Deed, access: Access, found: list[Invitation]) -> list[Invita
 
 def _do_chunk(chase: Chase) -> None:
     ids = chase.invitation_ids[len(chase.results) :][:CHUNK_SIZE]
-    try:
-        with savepoint():
-            outcomes = _act(Actor(chase.user_id, chase.company_id), chase.deed, ids)
-    except Refusal as refusal:  # suspended, out of quota, or the manager has lost the right since
-        outcomes = dict.fromkeys(ids, refusal)
     with force_locale(chase.language):
+        try:
+            with savepoint():
+                outcomes = _act(Actor(chase.user_id, chase.company_id), chase.deed, ids)
+        except Refusal as refusal:  # suspended, out of quota, or the manager has lost the right
+            outcomes = dict.fromkeys(ids, refusal)
         each = (outcomes.get(id_, InvitationNotFound()) for id_ in ids)
-        chase.results = chase.results + [o.title if isinstance(o, Refusal) else None for o in each]
+        chase.results = chase.results + [_why_not(outcome) for outcome in each]
     chase.is_running = len(chase.results) < len(chase.invitation_ids)
     chase.updated_at = clock.now()
+
+
+def _why_not(outcome: object) -> str | None:
+    if isinstance(outcome, InvalidInput):  # its title speaks of a form, and nothing was typed
+        return outcome.faults[0].message
+    return outcome.title if isinstance(outcome, Refusal) else None
 
 
 def _act(actor: Actor, deed: Deed, ids: Sequence[UUID]) -> Mapping[UUID, object]:

@@ -44,9 +44,8 @@ def set_digest(actor: Actor, *, wanted: bool) -> None:
     company = authorize(actor, Permission.MANAGE_USERS).company
     own = {"company_id": actor.company_id, "user_id": actor.user_id}
     if wanted:
-        first = insert(Digest).values(
-            **own, news_since=clock.now(), due_at=_today_at(MORNING, company) + _DAY
-        )
+        morning = next_morning(company) or _today_at(MORNING, company) + _DAY
+        first = insert(Digest).values(**own, news_since=clock.now(), due_at=morning)
         db.session.execute(first.on_conflict_do_nothing())
     else:
         db.session.execute(delete(Digest).filter_by(**own))
@@ -66,7 +65,8 @@ def queue_next_digest() -> bool:
     else:
         if access.company.is_active and not access.company.sms_are_paused:
             _queue(access, digest.news_since)
-        digest.news_since, digest.due_at = now, _today_at(MORNING, access.company) + _DAY
+            digest.news_since = now
+        digest.due_at = _today_at(MORNING, access.company) + _DAY
     return True
 
 
