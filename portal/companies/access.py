@@ -15,6 +15,9 @@ from portal.companies.models import OWNER_ROLE_ID, Company, Permission, Role
 from portal.core.errors import Forbidden
 from portal.core.statements import Columns, Rows, Step, run
 
+# Roles and integrations cannot be managed for one office.
+WHOLE_COMPANY_PERMISSIONS = frozenset[str]({*Permission} - {Permission.MANAGE_USERS})
+
 _COMPANIES, _ROLES = Columns(Company), Columns(Role)
 _COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = %(company)s"
 _STANDINGS = f"""
@@ -128,8 +131,7 @@ class Access:
 
     @property
     def needs_the_whole_company(self) -> bool:
-        """Roles and integrations cannot be managed for one office."""
-        return not self.permissions.isdisjoint({*Permission} - {Permission.MANAGE_USERS})
+        return not self.permissions.isdisjoint(WHOLE_COMPANY_PERMISSIONS)
 
     @property
     def open_office_ids(self) -> list[UUID]:

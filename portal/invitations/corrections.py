@@ -89,8 +89,6 @@ def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
     terms = ["phone_number", "target_role_id", "office_id"]
     if wanted.model_fields_set & {"message", "locale"}:  # a cleared language arrives as absent
         terms += ["message", "locale"]
-    if "manages_office_ids" in wanted.model_fields_set:
-        terms.append("manages_office_ids")
     is_the_same = all(getattr(invitation, name) == getattr(wanted, name) for name in terms)
     return invitation.is_live and is_the_same and invitation.days == wanted.expires_in_days
 

@@ -142,7 +142,11 @@ def _fix_in_place(invitation_id: UUID) -> bool:
         invitation = corrections.lock_to_correct(actor, invitation_id)
         _version(invitation).require_shown()
         wanted = InviteRequest.read(_fields())
-        if not corrections.needs_no_replacement(invitation, wanted):
+        is_the_same_limit = (
+            current_access().is_limited  # their form has no say in it
+            or wanted.manages_office_ids == invitation.manages_office_ids
+        )
+        if not (is_the_same_limit and corrections.needs_no_replacement(invitation, wanted)):
             return False
         is_renamed = corrections.rename_invitee(actor, invitation_id, wanted.invitee_name)
     if is_renamed:
@@ -182,12 +186,30 @@ def _fields() -> dict[str, object]:
 
 def _limit() -> dict[str, object]:
     """The box stays ticked whatever the role, and counts only for one that hires."""
+    access, is_ticked = current_access(), "onlyTheirOffice" in request.form
     office_id, role_id = request.form.get("officeId"), request.form.get("targetRoleId")
-    if office_id and "onlyTheirOffice" in request.form:
-        for role in roles_to_offer(current_access()):
+    has_the_box = access.open_office_ids and not access.is_limited
+    if has_the_box and not is_ticked:
+        return {}
+    limit = _limit_to_keep(office_id)
+    if limit is None and office_id and is_ticked:
+        limit = [office_id]
+    if limit is not None:
+        for role in roles_to_offer(access):
             if str(role.id) == role_id and role.can_be_limited:
-                return {"managesOfficeIds": [office_id]}
+                return {"managesOfficeIds": limit}
     return {}
+
+
+def _limit_to_keep(office_id: str | None) -> list[str] | None:
+    """The form cannot show a limit of several offices, so a correction passes it on."""
+    if not (replaced_id := _replaced_id()):
+        return None
+    earlier = get_invitation(current_actor(), replaced_id).invitation
+    limit, is_moved = earlier.manages_office_ids, office_id and office_id != str(earlier.office_id)
+    if limit is None or is_moved or not current_access().reaches(limit):
+        return None
+    return [str(id_) for id_ in limit]
 
 
 def _replaced_id() -> UUID | None:

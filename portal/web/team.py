@@ -187,12 +187,8 @@ def _may_limit(found: members.Member) -> bool:
     access, held = current_access(), found.access
     is_a_manager = held.can(Permission.MANAGE_USERS) and not held.needs_the_whole_company
     is_another = held.user_id != access.user_id
-    return (
-        bool(access.open_office_ids)
-        and (is_a_manager or held.is_limited)
-        and is_another
-        and access.outranks(held)
-    )
+    has_a_choice = held.is_limited or (is_a_manager and bool(access.open_office_ids))
+    return has_a_choice and is_another and access.outranks(held)
 
 
 def _details_version(found: members.Member) -> Version:

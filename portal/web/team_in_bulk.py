@@ -20,7 +20,7 @@ from portal.web.display import name_or_phone
 from portal.web.forms import errors_by_field, form_fields, way_back
 from portal.web.list_filters import member_filters
 from portal.workflows.consequences import Consequences, rehearse
-from portal.workflows.member_edits import move_members
+from portal.workflows.member_edits import MemberPatch, move_members
 from portal.workflows.team import Ending
 from portal.workflows.team_in_bulk import MAX_AT_ONCE, Outcome, remove_members, swap_roles
 
@@ -35,10 +35,9 @@ def move() -> ResponseReturnValue:
     if "go" not in request.form:
         return _form("move", people)
     try:
+        wanted = MemberPatch.read({"officeId": request.form.get("officeId") or None})
         with transaction():
-            moved = move_members(
-                current_actor(), _ids(people), request.form.get("officeId", type=UUID)
-            )
+            moved = move_members(current_actor(), _ids(people), wanted.office_id)
     except InvalidInput as invalid:
         return _form("move", people, invalid)
     flash(gettext("Moved: %(count)d.", count=moved), "success")

@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import lock_phones_of
-from portal.companies.access import Access, access_of_each
+from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access, access_of_each
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
@@ -36,6 +36,9 @@ def changing_access(
     phones = lock_phones_of(user_ids)
     before = access_of_each(user_ids, company)
     yield
+    actor_id = by.user_id if by else None
+    if cause is Cause.ROLE_EDITED:
+        revoke_all(company.id, _outgrowing_their_limit(company.id), actor_id, cause)
     changed = [
         (old, new)
         for user_id, new in access_of_each(user_ids, company).items()
@@ -45,7 +48,6 @@ def changing_access(
         return
     _require_allowed(company, changed, by)
     _require_limits_to_fit(changed, cause)
-    actor_id = by.user_id if by else None
     record_access_of_each([new for _, new in changed], actor_id, cause)
 
     # Every call with a key needs the first, and a webhook needs both.
@@ -61,6 +63,12 @@ def granting_any(company_id: UUID, permissions: frozenset[str]) -> ColumnElement
     roles = roles_of_company(company_id)
     granting = [role.id for role in roles if permissions.intersection(role.permissions)]
     return Invitation.target_role_id.in_(granting)
+
+
+def _outgrowing_their_limit(company_id: UUID) -> ColumnElement[bool]:
+    """Accepting one would give the whole company to someone who was invited to a part of it."""
+    is_limited = Invitation.manages_office_ids.is_not(None)
+    return is_limited & granting_any(company_id, WHOLE_COMPANY_PERMISSIONS)
 
 
 def _holdings(access: Access) -> tuple[object, ...]:

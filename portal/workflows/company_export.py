@@ -19,6 +19,7 @@ from portal.companies.logos import find_logo
 from portal.companies.members import NAME_IN_TEAM, members_seen_by
 from portal.companies.models import Company, Membership, Office, Role, RoleAssignment, RoleKind
 from portal.companies.profile import PROFILE_FIELDS
+from portal.companies.spells import Spell
 from portal.core.database import db, transaction
 from portal.core.events import Event
 from portal.integrations.webhooks.models import Endpoint
@@ -113,12 +114,20 @@ def _files(access: Access) -> dict[str, _File]:
             invitations_seen_by(access),
             "id phone_number invitee_name external_id target_role_id status invited_by_user_id "
             "accepted_by_user_id created_at expires_at accepted_at declined_at revoked_at "
-            "message locale redirect_url send_sms company_key_id office_id source",
+            "message locale redirect_url send_sms company_key_id office_id manages_office_ids "
+            "source",
             "created_at id",
             (Invitation.custom_data.label("metadata"),),
         ),
         "notes": _File(Note, Note.company_id == id_, "id invitation_id author_id text created_at"),
         "offices": _File(Office, Office.company_id == id_, "id name created_at archived_at"),
+        "office-history": _File(
+            Spell,
+            Spell.company_id == id_,
+            "id membership_id office_id recruiter_id source began_at is_joining "
+            "ended_at is_leaving",
+            "began_at id",
+        ),
         "join-links": _File(
             JoinLink,
             JoinLink.company_id == id_,
@@ -127,7 +136,7 @@ def _files(access: Access) -> dict[str, _File]:
         "join-requests": _File(
             JoinRequest,
             JoinRequest.company_id == id_,
-            "id join_link_id name phone_number status invitation_id created_at",
+            "id join_link_id office_id name phone_number status invitation_id created_at",
             "created_at id",
         ),
         "sms": _File(

@@ -23,8 +23,8 @@ from portal.invitations.erasure import erase_from_invitations, invitations_of
 from portal.invitations.expiry import expire
 from portal.invitations.model import IS_ANSWERED, Invitation, Status, answered_by, has_status
 from portal.invitations.revoking import revoke_all
-from portal.joining.asking import erase_from_requests
-from portal.joining.models import JoinRequest
+from portal.joining.asking import erase_from_requests, withdraw
+from portal.joining.models import IS_WAITING, JoinRequest
 from portal.notifications.erasure import erase_from_messages
 from portal.workflows.imports.erasure import erase_from_drafts
 from portal.workflows.team import end_membership_of
@@ -70,6 +70,7 @@ def erase_person(phone: str) -> Erased:
     is_their_contact = Company.contact_phone.in_(phones)
     nobody = {"contact_name": None, "contact_phone": None, "version": Company.version + 1}
     db.session.execute(update(Company).where(is_their_contact).values(nobody))
+    _erase_from_requests_under(phones, placeholder)
     if user:
         erase_from_requests(user.id, placeholder)
         erase_account(user.id, placeholder)
@@ -82,12 +83,21 @@ def erase_person(phone: str) -> Erased:
     )
 
 
+def _erase_from_requests_under(phones: set[str], placeholder: str) -> None:
+    """A request keeps the number that it was made under, which its account may have left."""
+    under = JoinRequest.phone_number.in_(phones)
+    for waiting in db.session.scalars(select(JoinRequest).where(under, IS_WAITING)).all():
+        withdraw(waiting.user_id, waiting.join_link_id)
+    db.session.execute(update(JoinRequest).where(under).values(name=None, phone_number=placeholder))
+
+
 def _earlier_phones(user: User) -> set[str]:
     answered_under = select(Invitation.phone_number).where(answered_by(user.id))
     left_under = select(Membership.last_phone).where(Membership.user_id == user.id)
+    asked_under = select(JoinRequest.phone_number).where(JoinRequest.user_id == user.id)
     return {
         phone
-        for phone in db.session.scalars(union(answered_under, left_under)).all()
+        for phone in db.session.scalars(union(answered_under, left_under, asked_under)).all()
         if phone and not is_erased(phone) and not _may_be_anothers(phone, user)
     }
 
@@ -109,7 +119,9 @@ def _companies_that_know(
     invited = select(Invitation.company_id).where(theirs)
     employed = select(Membership.company_id).where(Membership.user_id == (user and user.id))
     contact_of = select(Company.id).where(Company.contact_phone.in_(phones))
-    asked = select(JoinRequest.company_id).where(JoinRequest.user_id == (user and user.id))
+    asked = select(JoinRequest.company_id).where(
+        (JoinRequest.user_id == (user and user.id)) | JoinRequest.phone_number.in_(phones)
+    )
     return sorted(db.session.scalars(union(invited, employed, contact_of, asked)))
 
 

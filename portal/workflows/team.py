@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from uuid import UUID
 
 from pydantic import AfterValidator, Field
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, true
 
 from portal.accounts.users import get_user, lock_user
 from portal.apps.consents import forget_consents
@@ -144,7 +144,7 @@ def end_membership_of(held: Access, by: Access | None, cause: Cause, *, keep_sen
     forget_consents(company.id, user_id)
     doomed = _sent_to(user_id)
     if not keep_sent:
-        doomed |= sent_by([user_id])
+        doomed |= sent_by([user_id]) & (by.within_reach(Invitation.office_id) if by else true())
     revoke_all(company.id, doomed, actor_id, cause)
 
 
