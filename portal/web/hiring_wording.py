@@ -48,7 +48,7 @@ _WORDS: dict[str, dict[str, str]] = {
         Kind.JOINING: N_("Join links and requests"),
         Kind.ROLES: N_("Roles"),
         Kind.INTEGRATIONS: N_("Integrations"),
-        Kind.COMPANY: N_("Company and offices"),
+        Kind.COMPANY: N_("Company"),
     },
     "by": {By.OFFICE: N_("Office"), By.RECRUITER: N_("Recruiter"), By.SOURCE: N_("Source")},
     "figure": {
