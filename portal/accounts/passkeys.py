@@ -39,6 +39,7 @@ MAX_PASSKEYS = 10
 CHALLENGE_LASTS = timedelta(hours=1)  # autofill waits for as long as the page is open
 
 _MAX_ANSWER_LENGTH = 20_000
+_MAX_ID_BYTES = 1023  # WebAuthn's own limit, which the library does not check
 
 
 class PasskeyRefused(Refusal):
@@ -116,7 +117,8 @@ def add_passkey(user_id: UUID, browser: str, answer: str, fields: object) -> Pas
             credential=credential, **_expected(challenge)
         )
     _use_up(challenge, f"add {user_id}", browser)
-    if db.session.scalar(select(exists().where(Passkey.credential_id == verified.credential_id))):
+    is_taken = select(exists().where(Passkey.credential_id == verified.credential_id))
+    if len(verified.credential_id) > _MAX_ID_BYTES or db.session.scalar(is_taken):
         raise PasskeyRefused
     passkey = Passkey(
         user_id=user_id,
@@ -136,6 +138,8 @@ def prove_passkey(browser: str, answer: str) -> Passkey:
         credential = parse_authentication_credential_json(answer[:_MAX_ANSWER_LENGTH])
         challenge = parse_client_data_json(credential.response.client_data_json).challenge
     found = select(Passkey).where(Passkey.credential_id == credential.raw_id)
+    if owner_id := db.session.scalar(found.with_only_columns(Passkey.user_id)):
+        lock_user(owner_id)  # or its session could outlive a recovery that is under way
     if (passkey := db.session.scalar(found.with_for_update(key_share=True))) is None:
         raise PasskeyUnknown
     with _any_fault_refuses():

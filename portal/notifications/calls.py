@@ -34,6 +34,7 @@ ASK_EVERY = timedelta(seconds=2)
 _AT_ONCE = 8
 _LEASE = timedelta(seconds=10)
 _TO_OPEN = timedelta(seconds=30)  # then the person has stopped waiting for a number
+_TO_REDIAL = timedelta(minutes=2)  # a dropped call sounds like a failed one, and a late one counts
 
 log = structlog.get_logger()
 
@@ -73,19 +74,33 @@ class CallCheck(Model):
     look_at: Mapped[datetime | None]
     ends_at: Mapped[datetime]  # until then the provider may take a call for it
 
+    @property
+    def state_now(self) -> CallState:
+        """A page must stop asking for a call in time, even while no worker is running."""
+        if self.state is CallState.OPENING and clock.now() >= self.ends_at - CHECK_LASTS:
+            return CallState.FAILED
+        if self.state is CallState.WAITING and clock.now() >= self.ends_at:
+            return CallState.LAPSED
+        return self.state
+
 
 def ask_for_call(challenge: Challenge, browser: str, ask: Callable[[], None]) -> UUID:
     """`ask` would send a code, so a call has a code's limits and budgets.
 
-    A phone has one check at a time: its owner's call would confirm a stranger's too.
+    A phone has one check at a time: its owner's call would confirm a stranger's too. So would
+    a second call, so another browser must also wait a little after the check has ended.
     """
     now, mark = clock.now(), keyed_hash("calling browser", browser)
     take_turns(f"call:{challenge.phone}")
     theirs = select(CallCheck).where(
-        CallCheck.phone_number == challenge.phone, CallCheck.ends_at > now
+        CallCheck.phone_number == challenge.phone, CallCheck.ends_at > now - _TO_REDIAL
     )
     for other in db.session.scalars(theirs):
-        if (other.browser, other.challenge) != (mark, challenge.key):
+        if other.browser != mark:
+            raise CallIsAwaited(other.ends_at + _TO_REDIAL - now)
+        if other.ends_at <= now:
+            continue
+        if other.challenge != challenge.key:
             raise CallIsAwaited(other.ends_at - now)
         if other.look_at:
             return other.id
@@ -139,7 +154,7 @@ def _look(seen: CallCheck) -> None:
     try:
         if seen.check_id:
             called = has_called(settings, seen.check_id)
-        elif clock.now() < seen.ends_at - CHECK_LASTS:
+        elif seen.state_now is CallState.OPENING:
             opened = open_check(settings, seen.phone_number)
     except ProviderError as error:
         detail = str(error)

@@ -44,7 +44,7 @@ def call(check_id: UUID) -> ResponseReturnValue:
     query: dict[str, Any] = {"for": request.args["for"], "next": way_to_an_app()}
     return render_template(
         "no_code/call.html",
-        digest=unless_unchanged(check.state),
+        digest=unless_unchanged(check.state, check.state_now),
         step=step,
         check=check,
         code=code_of(check_id, browser),

@@ -13,7 +13,7 @@ from portal.accounts.sessions import is_by_passkey, signed_in_at
 from portal.accounts.users import get_user
 from portal.core import clock
 from portal.core.database import transaction
-from portal.core.errors import InvalidInput, Refusal
+from portal.core.errors import InvalidInput, Refusal, Unauthorized
 from portal.core.i18n import gettext
 from portal.web.display import device
 from portal.web.editing import StaleForm, Version, one
@@ -75,10 +75,12 @@ def form(refusal: Refusal | None = None) -> ResponseReturnValue:
 @bp.post("/account/passkeys/new")
 def add() -> ResponseReturnValue:
     _require_proof(url_for(".form", next=way_back("") or None), fresh=True)
-    user, answer = current_user(), request.form.get("credential", "")
+    (user, session_id), answer = current_session(), request.form.get("credential", "")
     try:
         with transaction():
             passkey = passkeys.add_passkey(user.id, _browser(), answer, form_fields("name"))
+            if signed_in_at(session_id) is None:  # put out while this waited for the account's lock
+                raise Unauthorized
             sign_in(user, passkey.id)  # or an operator would be asked for it at once
     except (InvalidInput, passkeys.PasskeyRefused) as refusal:
         return form(refusal)
