@@ -28,6 +28,7 @@ INVITES = Counter(
     "identity_agent_invite_total", "Invite attempts: created, replayed or an error code", ["result"]
 )
 SMS = Counter("notifications_sms_total", "What each turn in the queue came to", ["kind", "status"])
+SMS_FAILED = Counter("notifications_sms_failed_total", "Refused, or reported as not delivered")
 WEBHOOKS = Counter("integrations_webhook_calls_total", "What each call came to", ["status"])
 MALFORMED_RECORDS = Counter(
     "notifications_malformed_records_total", "Kafka records that were passed over"

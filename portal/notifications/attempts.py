@@ -41,9 +41,11 @@ def close_attempt(message: Message, status: SmsStatus = SmsStatus.CANCELLED) -> 
     message.detail = message.cost = message.provider_id = None
 
 
-def count_refused_as(message: Message, detail: str | None) -> int:
-    alike = select(func.count()).where(Attempt.message_id == message.id, Attempt.detail == detail)
-    return db.session.scalars(alike).one()
+def first_refused_as(message: Message, detail: str | None) -> datetime | None:
+    first = select(func.min(Attempt.started_at))
+    return db.session.scalar(
+        first.where(Attempt.message_id == message.id, Attempt.detail == detail)
+    )
 
 
 def attempts_of(messages: Sequence[Message]) -> dict[UUID, list[Attempt]]:

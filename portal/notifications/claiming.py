@@ -35,7 +35,8 @@ class Claim:
 
 def claim_codes(limit: int, routes: Sequence[str] = ()) -> list[Claim]:
     dropped, texts = [], defaultdict[Kind, dict[Message, str]](dict)
-    for message in _due(Message.company_id.is_(None), limit):
+    # Telegram's come first, or they would stand behind the codes that a hold on SMS keeps.
+    for message in _due(Message.company_id.is_(None), limit, Message.channel != Channel.TELEGRAM):
         if clock.now() >= message.stale_at:
             dropped.append(_drop(message, Reason.STALE))
         elif message.kind is Kind.SIGN_UP and not daily_quota(message.kind).left():
@@ -103,11 +104,13 @@ def _keep_for_the_morning() -> None:
     db.session.execute(update(Message).where(unlocked).values(daytime_only=True))
 
 
-def _due(which: ColumnElement[bool], limit: int) -> Sequence[Message]:
+def _due(
+    which: ColumnElement[bool], limit: int, *first_by: ColumnElement[bool]
+) -> Sequence[Message]:
     return db.session.scalars(
         select(Message)
         .where(IS_WAITING, Message.due_at <= clock.now(), which)
-        .order_by(Message.company_id, Message.is_bulk, Message.due_at)
+        .order_by(*first_by, Message.company_id, Message.is_bulk, Message.due_at)
         .limit(limit)
         .with_for_update(skip_locked=True)
     ).all()

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from portal.core import clock
 from portal.core.database import db, transaction
-from portal.notifications.attempts import count_refused_as
+from portal.notifications.attempts import first_refused_as
 from portal.notifications.holds import Holds, hold_queue, release_queue
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Channel, SmsStatus
@@ -23,8 +23,7 @@ from portal.notifications.providers.telegram import TELEGRAM
 from portal.notifications.reports import apply_report, retry
 from portal.notifications.symptoms import Refused, Symptoms
 
-MOST_LIKE_REFUSALS = 5  # of one message, which then is at fault itself
-
+_LONGEST_REFUSED = timedelta(days=1)  # under a hold: time enough for the operator to mend it
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=15)
 _PAUSE_WHEN_REFUSED_SECONDS = 1
@@ -86,14 +85,15 @@ class Dispatcher:
     def _blames_the_account(self, route: str, message: Message, report: Report) -> bool:
         held = []
         if message.kind is not Kind.SIGN_UP:  # a stranger chooses the number of that
-            held = self._symptoms[route].whom_to_hold(Refused(report.detail, message.company_id))
+            refused = Refused(report.detail, message.company_id, message.phone_number)
+            held = self._symptoms[route].whom_to_hold(refused)
         for company_id in held:
             hold_queue(
                 f"several SMS in a row were refused alike: {report.detail}", route, company_id
             )
-        earlier = count_refused_as(message, report.detail)
+        earlier = first_refused_as(message, report.detail)
         if held or Holds().on(route, message.company_id):
-            return earlier < MOST_LIKE_REFUSALS
+            return not earlier or clock.now() - earlier < _LONGEST_REFUSED
         return not earlier and self._has_another_way(route, message)
 
     def _settle_failure(
@@ -118,7 +118,9 @@ class Dispatcher:
         if message.status is not SmsStatus.QUEUED:
             return
         wait = min(_FIRST_RETRY * 2 ** min(message.attempts - 1, 10), _LONGEST_RETRY)
-        if message.attempts < len(self._providers) and self._has_another_way(route, message):
+        if self._has_another_way(route, message) and (
+            message.attempts < len(self._providers) or Holds().on(route, message.company_id)
+        ):
             wait = timedelta()
         retry(message, clock.now() + wait)
 

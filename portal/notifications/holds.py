@@ -17,6 +17,7 @@ from portal.notifications.providers.registry import every_route, sms_routes
 from portal.settings import current_settings
 
 TRY_AGAIN_EVERY = timedelta(seconds=30)
+_LAPSES_UNTRIED_AFTER = timedelta(hours=1)
 
 log = structlog.get_logger()
 
@@ -35,16 +36,19 @@ class Hold(Model):
     def route(self) -> str:
         return self.provider.partition(" ")[0]
 
+    @property
+    def has_lapsed(self) -> bool:
+        """A company with nothing left to send has no other way out: a test SMS is not its own."""
+        return bool(self.company_id) and clock.now() - self.try_again_at > _LAPSES_UNTRIED_AFTER
+
 
 class Holds:
     """All that are in force, read once."""
 
     def __init__(self) -> None:
-        routes, found = (
-            every_route(current_settings()),
-            db.session.scalars(select(Hold).order_by(Hold.since)),
-        )
-        self.all = [hold for hold in found if hold.route in routes]
+        routes = every_route(current_settings())
+        found = db.session.scalars(select(Hold).order_by(Hold.since))
+        self.all = [hold for hold in found if hold.route in routes and not hold.has_lapsed]
 
     def on(self, route: str, company_id: UUID | None = None) -> list[Hold]:
         return [h for h in self.all if h.route == route and h.company_id in (None, company_id)]

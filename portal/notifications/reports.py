@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from portal.core import clock
 from portal.core.database import db, is_one_of, transaction
+from portal.core.metrics import SMS_FAILED
 from portal.core.signing import keyed_hash
 from portal.notifications.attempts import close_attempt
 from portal.notifications.holds import Holds, hold_queue
@@ -60,13 +61,29 @@ def apply_report(message: Message, report: Report, asked_at: datetime | None = N
     if report.status is SmsStatus.UNKNOWN and message.status is SmsStatus.SENT:
         message.status, message.check_at = SmsStatus.UNKNOWN, None  # and it will never be known
     elif report.status is not SmsStatus.QUEUED:
-        if message.advance(report.status, report.reason, now) and not message.settled_at:
-            message.check_at = None if message.is_a_code else now + _SOONEST_CHECK
+        _advance(message, report.status, report.reason)
     elif report.may_be_the_account and not message.settled_at:  # taken, and then not paid for
         hold_queue(str(report.detail), message.provider)
-        retry(message, now)
+        _send_again(message)
     elif message.status is SmsStatus.UNKNOWN and age > _SURELY_THERE_AFTER:
-        retry(message, now)  # the provider is sure that it never got it
+        _send_again(message)  # the provider is sure that it never got it
+
+
+def _advance(message: Message, status: SmsStatus, reason: Reason | None) -> None:
+    now = clock.now()
+    if not message.advance(status, reason, now):
+        return
+    if status is SmsStatus.FAILED:
+        SMS_FAILED.inc()
+    if not message.settled_at:
+        message.check_at = None if message.is_a_code else now + _SOONEST_CHECK
+
+
+def _send_again(message: Message) -> None:
+    if message.invitation_id or message.code_text:
+        retry(message, clock.now())
+    else:  # a digest, whose text was wiped when it left
+        _advance(message, SmsStatus.FAILED, Reason.REJECTED)
 
 
 def retry(message: Message, at: datetime, outcome: SmsStatus = SmsStatus.CANCELLED) -> None:
@@ -104,17 +121,21 @@ def check_next_batch(provider: Provider, others: Collection[str] = ()) -> bool:
             if failures == _FAILURES_A_BATCH:
                 break
         if clock.now() - asked_at > _RECORD_EVERY:
-            _record_answers(reports, asked_at)
+            _record_answers(reports, asked_at, provider.route)
             reports, asked_at = {}, clock.now()
-    _record_answers(reports, asked_at)
+    _record_answers(reports, asked_at, provider.route)
     return bool(messages) and not failures
 
 
-def _record_answers(reports: Mapping[UUID, Report], asked_at: datetime) -> None:
+def _record_answers(reports: Mapping[UUID, Report], asked_at: datetime, route: str) -> None:
     """A message that someone else has locked is asked about again later."""
     if not reports:
         return
-    answered = select(Message).where(is_one_of(Message.id, reports), Message.sent_at.is_not(None))
+    answered = select(Message).where(
+        is_one_of(Message.id, reports),
+        Message.sent_at <= asked_at,  # or the answer is about an earlier attempt
+        Message.provider == route,
+    )
     with transaction():
         for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
             apply_report(message, reports[message.id], asked_at)

@@ -17,9 +17,7 @@ from portal.notifications.claiming import Claim, claim_codes, claim_invitations
 from portal.notifications.dispatching import Dispatcher
 from portal.notifications.messages import Message
 from portal.notifications.outcomes import SmsStatus
-from portal.notifications.providers.base import (
-    Provider,
-)
+from portal.notifications.providers.base import Provider
 
 SILENCES_BEFORE_A_HOLD = symptoms.SILENCES_BEFORE_A_HOLD  # its released home
 

@@ -14,6 +14,7 @@ REFUSALS_BEFORE_A_HOLD = 3
 class Refused(NamedTuple):
     detail: str | None
     company_id: UUID | None  # none for a code, whose text is ours
+    phone: str
 
 
 class Symptoms:
@@ -39,12 +40,20 @@ class Symptoms:
     def whom_to_hold(self, refused: Refused) -> list[UUID | None]:
         """None stands for everyone, which one company's refusals alone never give."""
         with self._lock:
-            self._refusals.append(refused)
-            (own := self._by_company[refused.company_id]).append(refused)
+            own = self._by_company[refused.company_id]
+            for latest in (self._refusals, own):
+                _note(refused, latest)
             senders = {each.company_id for each in self._refusals}
             if _are_alike(self._refusals) and (len(senders) > 1 or senders == {None}):
                 return [None]
             return [refused.company_id] if refused.company_id and _are_alike(own) else []
+
+
+def _note(refused: Refused, latest: deque[Refused]) -> None:
+    """A number counts once: one person who keeps asking says nothing about the account."""
+    for earlier in [each for each in latest if each.phone == refused.phone]:
+        latest.remove(earlier)
+    latest.append(refused)
 
 
 def _are_alike(refusals: Collection[Refused]) -> bool:

@@ -25,12 +25,19 @@ from portal.settings import Settings
 
 _ORIGIN = "https://smsc.ru"
 
-_ACCOUNT_ERRORS = {2: "wrong credentials", 3: "no money", 4: "this IP address is blocked"}
+_ACCOUNT_ERRORS = {
+    2: "wrong credentials",
+    3: "no money",
+    4: "this IP address is blocked, after wrong credentials or too many requests",
+}
 # Five failed logins in half an hour block the address for another, and the block hides its cause.
+# One more in that time leaves room for three workers, or for the operator's own tests.
 _WRONG_LOGIN, _BLOCKED = 2, 4
-_BETWEEN_LOGINS = timedelta(minutes=8)
+_RESTS = {_WRONG_LOGIN: timedelta(minutes=16), _BLOCKED: timedelta(minutes=8)}
+_LOGIN_IS_TRUSTED_FOR = timedelta(minutes=1)  # the password may be changed between two lists
+_WAIT_FOR_A_LOGIN_SECONDS = 3  # longer is an outage, in which calls must not stand in line
 _MOST_AT_ONCE = 15
-_FORBIDDEN = 6  # the text, or the sender
+_MAY_BE_THE_ACCOUNT = {1, 6}  # a bad parameter; a forbidden text or sender
 _TOO_MANY_REQUESTS = 9
 _REFUSALS = {7: Reason.BAD_NUMBER}
 _NOT_FOUND_ERROR = 3  # in answer to a question it does not mean "no money"
@@ -66,7 +73,7 @@ class SmscProvider(Provider):
         super().__init__(settings)
         self._room = threading.Semaphore(_MOST_AT_ONCE)
         self._logging_in = threading.Lock()
-        self._has_logged_in = self._login_was_wrong = False
+        self._trusted_until: datetime | None = None
         self._shut_out: tuple[str, datetime] | None = None  # why, and until when
 
     def send(self, sms: Sms) -> Report:
@@ -88,7 +95,7 @@ class SmscProvider(Provider):
                 SmsStatus.FAILED,
                 reason,
                 detail=f"error {error}",
-                may_be_the_account=error == _FORBIDDEN,
+                may_be_the_account=error in _MAY_BE_THE_ACCOUNT,
             )
         if "error" not in reply and (provider_id := as_id(reply.get("id"))):
             return Report(
@@ -127,27 +134,30 @@ class SmscProvider(Provider):
 
     def _post(self, script: str, fields: dict[str, str]) -> dict[str, Any]:
         """One at a time until a login has worked, or all would try a wrong password at once."""
-        if not self._has_logged_in:
-            with self._logging_in:
-                if self._shut_out and clock.now() < self._shut_out[1]:
-                    raise AccountFailure(self._shut_out[0], rest=self._shut_out[1] - clock.now())
-                if not self._has_logged_in:
-                    return self._noting_the_login(self._call(script, fields))
-        with self._room:
-            return self._noting_the_login(self._call(script, fields))
+        if not self._is_trusted() and self._logging_in.acquire(timeout=_WAIT_FOR_A_LOGIN_SECONDS):
+            try:
+                if not self._is_trusted():
+                    return self._call_unless_shut_out(script, fields)
+            finally:
+                self._logging_in.release()
+        return self._call_unless_shut_out(script, fields)
 
-    def _noting_the_login(self, reply: dict[str, Any]) -> dict[str, Any]:
+    def _is_trusted(self) -> bool:
+        until = self._trusted_until
+        return until is not None and clock.now() < until
+
+    def _call_unless_shut_out(self, script: str, fields: dict[str, str]) -> dict[str, Any]:
+        with self._room:
+            if (shut_out := self._shut_out) and clock.now() < shut_out[1]:
+                raise AccountFailure(shut_out[0], rest=shut_out[1] - clock.now())
+            reply = self._call(script, fields)
         error = as_code(reply.get("error_code")) or 0
-        self._has_logged_in = error not in (_WRONG_LOGIN, _BLOCKED)
-        if self._has_logged_in:
-            self._shut_out, self._login_was_wrong = None, False
+        if error not in _RESTS:
+            self._trusted_until = clock.now() + _LOGIN_IS_TRUSTED_FOR
             return reply
         cause = f"error {error}: {_ACCOUNT_ERRORS[error]}"
-        if error == _BLOCKED and self._login_was_wrong:
-            cause += ", after wrong credentials"
-        self._login_was_wrong |= error == _WRONG_LOGIN
-        self._shut_out = cause, clock.now() + _BETWEEN_LOGINS
-        raise AccountFailure(cause, rest=_BETWEEN_LOGINS)
+        self._trusted_until, self._shut_out = None, (cause, clock.now() + _RESTS[error])
+        raise AccountFailure(cause, rest=_RESTS[error])
 
     def _call(self, script: str, fields: dict[str, str]) -> dict[str, Any]:
         settings = self.settings

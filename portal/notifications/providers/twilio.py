@@ -38,6 +38,7 @@ _ACCOUNT_ERRORS = {
     21701: "no such Messaging Service",
     21704: "the Messaging Service has no senders",
     30002: "the account is suspended",
+    30454: "the trial account's limit is reached",
     63038: "the account's daily limit is reached",
 }
 # A country that is not enabled, a trial account, no route, a sender not valid there.
