@@ -65,8 +65,28 @@ document.addEventListener("change", ({ target }) => {
     const isTooLarge = target.files[0]?.size > Number(target.dataset.maxBytes);
     target.setCustomValidity(isTooLarge ? target.dataset.tooLarge : "");
     target.reportValidity();
+    const clearer = document.querySelector(`[data-clears="${target.id}"]`);
+    if (clearer) clearer.hidden = !target.files.length;
   }
 });
+
+document.querySelector("[data-clears]")?.addEventListener("click", ({ currentTarget }) => {
+  const input = document.getElementById(currentTarget.dataset.clears);
+  input.value = "";
+  input.dispatchEvent(new Event("change", { bubbles: true }));
+  input.focus();
+});
+
+const picker = document.querySelector("[data-contacts-into]");
+if (picker && navigator.contacts?.select) {
+  picker.hidden = false;
+  picker.querySelector("button").addEventListener("click", async () => {
+    const picked = await navigator.contacts.select(["name", "tel"], { multiple: true }).catch(() => []);
+    const box = document.getElementById(picker.dataset.contactsInto);
+    const lines = picked.map(({ name, tel }) => `${name[0] ?? ""}\t${tel.join(" / ")}`);
+    box.value = [box.value.trimEnd(), ...lines].filter(Boolean).join("\n");
+  });
+}
 
 document.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-print]")) print();

@@ -22,7 +22,7 @@ from portal.invitations.queries import InvitationView
 from portal.notifications.outcomes import SmsStatus
 from portal.notifications.queries import deliveries
 from portal.workflows.cautions import Caution
-from portal.workflows.imports.checking import JudgedRow
+from portal.workflows.imports.checking import Entry, JudgedRow
 
 T = TypeVar("T", bound=Document)
 
@@ -97,13 +97,13 @@ class PreviewRow(Document):
     message: str | None
 
     @classmethod
-    def of(cls, judged: JudgedRow, caution: Caution | None = None) -> "PreviewRow":
+    def of(cls, judged: JudgedRow[Entry], caution: Caution | None = None) -> "PreviewRow":
         return cls(
             row=judged.row.number,
             name=judged.row.name or None,
             phone_number=judged.row.phone,
             verdict=judged.verdict,
-            message=caution.words if caution else judged.message,
+            message=judged.message or (caution.words if caution else None),
         )
 
 

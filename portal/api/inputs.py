@@ -1,6 +1,5 @@
 """Takes the body, the query and the idempotency key from the request."""
 
-from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import TypeVar
 from uuid import UUID
@@ -23,7 +22,7 @@ def json_body() -> object:
     if not request.is_json:
         return None
     try:
-        return pydantic_core.from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
+        return pydantic_core.from_json(body.decode("utf-8-sig"), allow_inf_nan=False)
     except ValueError:
         return None
 

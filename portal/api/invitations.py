@@ -25,9 +25,10 @@ from portal.invitations.errors import (
     InvitationNotFound,
     NotPending,
 )
+from portal.invitations.preview import Verdict
 from portal.notifications import resending
-from portal.workflows.imports.checking import check_file, judge
-from portal.workflows.imports.choosing import Choice
+from portal.workflows.cautions import cautions_about
+from portal.workflows.imports.checking import entries_in, judge
 
 bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
 
@@ -74,16 +75,17 @@ def invite_batch() -> ResponseReturnValue:
 @bp.post("/previews")
 @described("Check a list", takes_file=True, gives=PreviewDocument)
 def preview() -> ResponseReturnValue:
-    """Reads CSV, TSV, TXT, XLSX, XLS or ODS, up to 10,000 people. Invites nobody."""
+    """Reads a table, contacts, a chat or text, up to 10,000 people. Invites nobody."""
     with transaction():
         access = authorize(caller_in_company(), Permission.MANAGE_USERS)
     if (file := request.files.get("file")) is None:
         raise InvalidInput.at("file", gettext("Send the list as the multipart field “file”"))
-    rows = check_file(file.read())
+    entries = entries_in(file.read(), access.company.id)
     with transaction():
-        judged = judge(access, rows)
-        cautions = Choice.among(access, judged).cautions
-    described_rows = [PreviewRow.of(each, cautions.get(each.row.number)) for each in judged]
+        judged = judge(access, entries)
+        new = [entry.phone for entry, verdict in judged if verdict is Verdict.NEW and entry.phone]
+        cautions = cautions_about(access, new)
+    described_rows = [PreviewRow.of(each, cautions.get(each.row.phone or "")) for each in judged]
     return PreviewDocument(rows=described_rows).as_json()
 
 

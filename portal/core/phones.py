@@ -26,7 +26,7 @@ _COUNTRY_CODES = set(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
 _MOBILE = {PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE}
 _E164 = re.compile(r"\+[0-9]{8,15}")
 _EXIT_CODE = re.compile(r"^(?:00|810)")
-_LABEL = r"(?:tel|phone|mob|mobile|т|тел|телефон|моб|мобильный|сот|сотовый)\b[.:]*"
+_LABEL = r"(?:tel|phone|mob|mobile|т|тел|телефон|моб|мобильный|сот|сотовый|p(?=:))\b[.:]*"
 _WRAPPING = re.compile(rf"""^(?:{_LABEL}|[ ='"`«“„‘’<])+|[ '"`»”“’>.,;]+$""", re.I)
 _SCIENTIFIC = re.compile(r"(\d)[.,]?(\d*)[eе]\+?(\d+)", re.I)
 _SPREADSHEET_NUMBER = re.compile(r"(\+?[\d ]+)[.,]0+|(\d{1,3}(?:,\d{3})+)(?:\.0+)?")

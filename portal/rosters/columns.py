@@ -1,6 +1,6 @@
 """Where in a list the people start, and which columns hold their names and phones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from portal.core.i18n import gettext
 from portal.rosters import errors, titles
 from portal.rosters.free_form import split_person
 from portal.rosters.header import find_header
-from portal.rosters.lines import MAX_ROWS, Line, cell_at, width_of
-from portal.rosters.name_columns import name_columns
-from portal.rosters.phone_column import phone_columns
+from portal.rosters.lines import MAX_ROWS, Line, cell_at, width_of, with_places
+from portal.rosters.mobiles import written_mobile
+from portal.rosters.name_columns import name_columns, spare_name_columns
+from portal.rosters.phone_column import other_phone_columns, phone_columns, take_turns
 from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers, is_bare_number, is_mobile, is_name
 
 _MAX_SHOWN_LENGTH = 40
@@ -24,6 +25,12 @@ class Layout:
     first_row: int  # as a spreadsheet numbers it; the title and the header lie above
     phone: int | None  # None when unclear
     names: tuple[int, ...]  # joined in this order
+    other_phones: tuple[int, ...] = ()  # for a row whose mobile is not in `phone`
+    is_phone_chosen: bool = False  # by the manager, so another column's mobile is no rival to it
+    spare_names: tuple[int, ...] = ()  # for a row with little or nothing in `names`
+    external_id: int | None = None
+    office: int | None = None
+    role: int | None = None
 
 
 class Column(NamedTuple):
@@ -39,6 +46,16 @@ class Candidate(NamedTuple):
     written_phone: str
 
 
+class Person(NamedTuple):
+    row: int
+    place: int  # among those who share the row, from 0
+    name: str
+    written_phone: str
+    external_id: str
+    office: str
+    role: str
+
+
 def guess_layout(lines: Sequence[Line]) -> Layout:
     header = find_header(lines)
     below = _from_row(header.number + 1, lines)
@@ -48,7 +65,28 @@ def guess_layout(lines: Sequence[Line]) -> Layout:
         (line.number for line in lines if _starts_the_people(line, header, phones, names)),
         below[0].number if below else header.number + 1,
     )
-    return Layout(first_row, phones[0] if len(phones) == 1 else None, names)
+    phone = phones[0] if len(phones) == 1 or take_turns(below, phones) else None
+
+    def titled(announces: Callable[[str], bool]) -> int | None:
+        return next((i for i, title in enumerate(header.cells) if announces(title)), None)
+
+    return Layout(
+        first_row,
+        phone,
+        names,
+        other_phones=other_phones_for(lines, Layout(first_row, phone, names)),
+        spare_names=spare_name_columns(header, below, [*names, *phones]),
+        external_id=titled(titles.announces_staff_numbers),
+        office=titled(titles.announces_offices),
+        role=titled(titles.announces_roles),
+    )
+
+
+def other_phones_for(lines: Sequence[Line], layout: Layout) -> tuple[int, ...]:
+    if layout.phone is None:
+        return ()
+    people = _from_row(layout.first_row, lines)
+    return other_phone_columns(find_header(lines), people, [layout.phone, *layout.names])
 
 
 def describe_columns(lines: Sequence[Line], layout: Layout) -> list[Column]:
@@ -80,26 +118,52 @@ def why_unclear(lines: Sequence[Line], layout: Layout) -> str:
     )
 
 
-def candidates(lines: Sequence[Line], layout: Layout) -> list[Candidate]:
+def people_in(lines: Sequence[Line], layout: Layout) -> list[Person]:
     """Refuses more than MAX_ROWS: how many people there are depends on the columns chosen."""
     header = find_header(lines)
+    rank = titles.phone_title(cell_at(header, layout.phone))
+    lesser = [
+        index
+        for index in layout.other_phones
+        if layout.is_phone_chosen
+        or ((title := cell_at(header, index)) and titles.phone_title(title) < rank)
+    ]
+    equals = [index for index in layout.other_phones if index not in lesser]
     people = []
-    for line in _from_row(layout.first_row, lines):
-        name, phone = _name_in(line, layout.names), cell_at(line, layout.phone)
-        if titles.is_total(name or phone) and not is_mobile(phone):
-            continue
-        if not find_numbers(phone):
-            if line.cells == header.cells or _is_header(name, phone):
-                continue
-            if layout.phone is not None and (stray := _stray_person(line, name)):
-                name, phone = stray
-        elif len(line.cells) == 1 and not header.cells and not is_bare_number(phone):
-            name, phone, *_ = split_person(line.cells)
-        if (name or phone) and line is not header:
-            people.append(Candidate(line.number, name, phone))
-    if len(people) > MAX_ROWS:
-        raise errors.too_many_rows()
+    for line, place in with_places(_from_row(layout.first_row, lines)):
+        phone = written_mobile(
+            cell_at(line, layout.phone),
+            [cell_at(line, index) for index in equals],
+            [cell_at(line, index) for index in lesser],
+        )
+        if line is not header and (found := _person_on(line, phone, layout, header)):
+            more = (cell_at(line, i) for i in (layout.external_id, layout.office, layout.role))
+            people.append(Person(line.number, place, *found, *more))
+            if len(people) > MAX_ROWS:
+                raise errors.too_many_rows()
     return people
+
+
+def candidates(lines: Sequence[Line], layout: Layout) -> list[Candidate]:
+    """Kept for programs written against it."""
+    return [Candidate(one.row, one.name, one.written_phone) for one in people_in(lines, layout)]
+
+
+def _person_on(line: Line, phone: str, layout: Layout, header: Line) -> tuple[str, str] | None:
+    name = _name_in(line, layout.names)
+    if " " not in name and (spare := _name_in(line, layout.spare_names)):
+        name = spare if not name or name in spare.split() else name
+    if titles.is_total(name or phone) and not is_mobile(phone):
+        return None
+    is_alone = len(line.cells) == 1 and not header.cells and not is_bare_number(phone)
+    if not find_numbers(phone):
+        if line.cells == header.cells or _is_header(name, phone):
+            return None
+        if layout.phone is not None and (stray := _stray_person(line, name, phone, header)):
+            name, phone = stray
+    elif is_alone:
+        name, phone, *_ = *split_person(line.cells), ""
+    return (name, phone) if name or phone else None
 
 
 def _starts_the_people(line: Line, header: Line, phones: list[int], names: tuple[int, ...]) -> bool:
@@ -121,14 +185,18 @@ def _starts_the_people(line: Line, header: Line, phones: list[int], names: tuple
     return is_name(name.rstrip("0123456789+-() "))
 
 
-def _stray_person(line: Line, name: str) -> list[str] | None:
+def _stray_person(line: Line, name: str, phone: str, header: Line) -> list[str] | None:
     """A line typed in another style than the table around it."""
-    cells = [text for text in line.cells if text]
-    if len(cells) <= 2 and find_numbers(name):
-        return split_person(cells)[:2]
-    if len(line.cells) == 1 and find_numbers(cells[0]):
-        return split_person(cells)[:2]
-    return None
+    if find_numbers(name) or (len(line.cells) == 1 and find_numbers(line.cells[0])):
+        return [*split_person(line.cells), ""][:2]
+    if not is_name(phone):
+        return None
+    shifted = [  # a town stands in the phone's place, and the phone in the town's
+        text
+        for index, text in enumerate(line.cells)
+        if is_bare_number(text) and not titles.announces_numbers(cell_at(header, index))
+    ]
+    return [name, ", ".join(shifted)] if shifted else None
 
 
 def _is_header(name: str, phone: str) -> bool:
@@ -138,7 +206,17 @@ def _is_header(name: str, phone: str) -> bool:
 
 
 def _name_in(line: Line, names: tuple[int, ...]) -> str:
-    return " ".join(filter(None, (cell_at(line, index) for index in names)))
+    """Without a part that a fuller one repeats, or a label such as «Имя:»."""
+    parts = [_unlabelled(text) for index in names if (text := cell_at(line, index))]
+    if len(parts) > 1:
+        words = [set(part.split()) for part in parts]
+        parts = [p for p, own in zip(parts, words, strict=True) if not any(own < w for w in words)]
+    return " ".join(parts)
+
+
+def _unlabelled(text: str) -> str:
+    label, _, value = text.partition(":")
+    return value.strip() if value and titles.name_parts(label) else text
 
 
 def _from_row(number: int, lines: Sequence[Line]) -> list[Line]:

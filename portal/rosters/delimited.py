@@ -10,13 +10,20 @@ import clevercsv
 
 from portal.rosters import errors
 from portal.rosters.formulas import unguard
-from portal.rosters.lines import MAX_COLUMNS, Line, tidy_lines
+from portal.rosters.lines import (
+    MAX_COLUMNS,
+    Failure,
+    Line,
+    Sheet,
+    Unreadable,
+    says_something,
+    tidy_lines,
+)
 from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers
 from portal.rosters.titles import announces_phones
 
 _DELIMITERS = ";,\t"
 _NO_DELIMITER = "\0"  # never left in the text
-_FILLER = f'{_DELIMITERS} "'
 _LINE_END = re.compile(r"\r\n?|[\x85\u2028\u2029]")
 _EXCEL_HINT = re.compile(r'\A"?sep=."?\n', re.I)  # Excel neither shows nor counts this line
 _MAX_LINES_IN_A_ROW = 50
@@ -30,16 +37,32 @@ _detecting = threading.Lock()  # clevercsv changes a global limit while it works
 
 
 def read_delimited(text: str) -> list[Line]:
-    text = _LINE_END.sub("\n", text.replace("\0", "").removeprefix("\ufeff"))
-    text = _EXCEL_HINT.sub("", text).rstrip()
+    """Kept for programs written against it. `reading.read_roster` reads every format."""
+    try:
+        ((_, rows),) = text_sheets(text)
+        return within_columns(tidy_lines(rows))
+    except Unreadable as unreadable:
+        raise errors.refusal_for(unreadable.failure) from None
+
+
+def text_sheets(text: str) -> Iterator[Sheet]:
+    text = _LINE_END.sub("\n", text.replace("\0", ""))
+    text = _EXCEL_HINT.sub("", text.removeprefix("\ufeff")).rstrip()
     if text.count("\n") >= _LAST_SPREADSHEET_ROW:
-        raise errors.too_many_rows()
+        raise Unreadable(Failure.TOO_MANY_ROWS)
     written = text.split("\n")
-    return tidy_lines(_rows(written, _delimiter(written)))
+    yield "", _rows(written, _delimiter(written))
+
+
+def within_columns(lines: list[Line]) -> list[Line]:
+    for line in lines:
+        if len(line.cells) > MAX_COLUMNS:
+            raise errors.too_many_columns(line.number)
+    return lines
 
 
 def _delimiter(written: list[str]) -> str:
-    filled = (line[:_SAMPLE_CHARACTERS] for line in written if line.strip(_FILLER))
+    filled = (line[:_SAMPLE_CHARACTERS] for line in written if says_something(line))
     top = [_LONG_TEXT.sub(r"\1", line) for line in islice(filled, _SAMPLE_LINES)]
     # In a short list the comma of a title would outvote the rows.
     rows = [line for line in top if find_numbers(line, ATTEMPT_DIGITS) or announces_phones(line)]
@@ -53,14 +76,12 @@ def _rows(written: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]
     number = position = 0
     while position < len(written):
         number += 1
-        if not written[position].strip(_FILLER):
+        if not says_something(written[position]):
             position += 1
             continue
         cells, lines_taken = _row_at(position, written, delimiter)
         position += lines_taken
-        if any(cells[MAX_COLUMNS:]):
-            raise errors.too_many_columns(number)
-        yield number, list(map(unguard, cells[:MAX_COLUMNS]))
+        yield number, [text and unguard(text) for text in cells]
 
 
 def _row_at(position: int, written: list[str], delimiter: str) -> tuple[list[str], int]:

@@ -1,8 +1,10 @@
 """Why a file was not read. Each message names the cause and what to do."""
 
-from portal.core.errors import InvalidInput, Refusal
+from collections.abc import Callable
+
+from portal.core.errors import InvalidInput, Refusal, Unavailable
 from portal.core.i18n import N_, gettext
-from portal.rosters.lines import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
+from portal.rosters.lines import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS, Failure
 
 
 class FileTooLarge(Refusal):
@@ -24,6 +26,38 @@ class WorkbookTooLarge(FileTooLarge):
     @property
     def title(self) -> str:
         return gettext(self.message)
+
+
+class ReadersBusy(Unavailable):
+    message = N_("The portal is busy reading other lists. Send yours again in a moment")
+
+
+def refusal_for(failure: Failure) -> Refusal:
+    refusals: dict[Failure, Callable[[], Refusal]] = {
+        Failure.DAMAGED: damaged,
+        Failure.PASSWORD: password_protected,
+        Failure.TOO_LARGE: WorkbookTooLarge,
+        Failure.NO_TABLE: web_page,
+        Failure.TOO_MANY_ROWS: too_many_rows,
+    }
+    return refusals[failure]()
+
+
+def too_much_text() -> InvalidInput:
+    return _refusal(gettext("This is too much text to search for people. Copy only the list"))
+
+
+def nobody() -> InvalidInput:
+    return _refusal(gettext("Nobody's phone is given here. A message's sender is not invited"))
+
+
+def other_encoding() -> InvalidInput:
+    return _refusal(
+        gettext(
+            "The letters are in an old encoding, such as KOI8-R or CP866 (MS-DOS). "
+            "Save the file as UTF-8 or as XLSX"
+        )
+    )
 
 
 def empty() -> InvalidInput:
@@ -50,14 +84,14 @@ def not_a_list() -> InvalidInput:
     return _refusal(
         gettext(
             "This is a document, a picture or another file that is not a table. "
-            "Upload XLSX, XLS, ODS, CSV or TXT, or copy the list and paste it as text"
+            "Upload XLSX, XLS, ODS, CSV, TXT or VCF, or copy the list and paste it as text"
         )
     )
 
 
 def web_page() -> InvalidInput:
     return _refusal(
-        gettext("This file is a web page or XML. Open it in a spreadsheet and save it as XLSX")
+        gettext("This is a web page or XML with no table in it. Copy the list and paste it as text")
     )
 
 

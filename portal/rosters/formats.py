@@ -10,10 +10,13 @@ _ZIP = b"PK\x03\x04"
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 _DOCUMENT_OR_PICTURE = re.compile(
     rb"%PDF|\{\\rtf|\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|II\*\0|MM\0\*|\0...ftyp"
-    rb"|Rar!|7z\xbc|\x1f\x8b|BEGIN:VCARD",
+    rb"|Rar!|7z\xbc|\x1f\x8b",
     re.S,
 )
-_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|head|meta|table)\b", re.I)
+_MARKUP = re.compile(r"\s*<(?:!--|(?:\?xml|!doctype|html|head|meta|style|body|div|table)\b)", re.I)
+_SPREADSHEET_ML = re.compile(r"<(?:\w+:)?Workbook\b")
+_CARD = re.compile(r"^BEGIN:VCARD\b", re.I | re.M)
+_TOP_CHARACTERS = 2000
 
 
 def workbook_suffix(data: bytes) -> str | None:
@@ -24,9 +27,14 @@ def workbook_suffix(data: bytes) -> str | None:
         return _contained_suffix(data)
     if _DOCUMENT_OR_PICTURE.match(data):
         raise errors.not_a_list()
-    if _MARKUP.match(data):
-        raise errors.web_page()
     return None
+
+
+def text_suffix(text: str) -> str:
+    top = text.lstrip("\ufeff \t\r\n")[:_TOP_CHARACTERS]
+    if _MARKUP.match(top):
+        return ".xml" if _SPREADSHEET_ML.search(top) else ".html"
+    return ".vcf" if _CARD.search(top) else ".csv"
 
 
 def _zipped_suffix(data: bytes) -> str:

@@ -1,104 +1,87 @@
-"""Lists typed like a message: a name and a number on each line, in no one style."""
+"""Lists typed like a message, or copied from a chat: people in no one style."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from portal.rosters import errors
+from portal.rosters.chats import is_chat, message_in, without_asides
 from portal.rosters.header import find_header
-from portal.rosters.lines import MAX_CELL_LENGTH, Line, sample_of, width_of
-from portal.rosters.shapes import ATTEMPT_DIGITS, PHONE_LABEL, find_numbers, is_bare_number, is_name
-from portal.rosters.titles import announces_people, announces_phones, name_parts
+from portal.rosters.line_of_text import MAX_NUMBERS, Written, people_on
+from portal.rosters.lines import MAX_CELL_LENGTH, Line, as_text, clipped
+from portal.rosters.numbers import without_other_numbers
+from portal.rosters.pairing import TextLine, is_a_field, name_line, paired
+from portal.rosters.shapes import find_numbers
+from portal.rosters.tables import is_table
+from portal.rosters.titles import is_caption
+from portal.rosters.written_names import unmarked
 
-_LIST_MARKER = re.compile(
-    r"""^(?:
-        [•·●○▪■◦‣*>✓✔]+ | [–—-](?=[ ])
-        | \[ [\d./:,\ APM]{8,24} \] [ ] [^\d:]{1,60}:  # a copied chat's time and sender
-        | [№\#]?[ ]?\d{1,5} (?:
-            [.)]{1,2} (?= [ ] | [^\W\d] | \+ | [78]\d{10}\b )
-            | [ ,:–—-]+ (?= [^\W\d]{2} | \+ )
-            | ,[ ]
-        )
-    )[ ]*""",
-    re.X,
-)
-_EDGE = " ,;:|/=<>–—-"
-_TRAILING_LABELS = re.compile(rf"(?:{PHONE_LABEL} ?){{1,2}}$", re.I)
-_SEPARATOR = re.compile(r" ?[,;|] ?")
-_REMARK = re.compile(r"[,;|]| [–—-] | (?=\()")
-_ALIGNED_SHARE = 0.9
+MAX_LINE_LENGTH = 500_000  # room for the longest list on one line
+MAX_TEXT_LENGTH = 2_000_000
+
+_STARTS_A_MOBILE = re.compile(r"(?<!\d)[78][\W_]{0,3}9\d\d")
 
 
-def in_columns(lines: list[Line]) -> list[Line]:
-    """A table as it is; anything else as a name, a number and the rest of the line."""
-    if paired := _names_above_numbers(lines):
-        return paired
-    header = find_header(lines)
-    if not _is_table(lines, header):
-        return [Line(line.number, split_person(line.cells)) for line in lines]
-    if header.cells:
-        return lines
-    return [Line(number, [_unmarked(first), *rest]) for number, (first, *rest) in lines]
+def from_free_text(lines: Sequence[Line]) -> list[Line]:
+    """A line of a name, a phone and a remark for each person."""
+    texts = list(map(as_text, lines))
+    if any(len(text) > MAX_LINE_LENGTH for text in texts) or sum(map(len, texts)) > MAX_TEXT_LENGTH:
+        raise errors.too_much_text()
+    in_a_chat = is_chat(texts)
+    read, found = [], 0
+    for line in _read(lines, texts, in_a_chat):
+        read.append(line)
+        if (found := found + len(line.people)) > MAX_NUMBERS:
+            raise errors.too_many_rows()
+    return [
+        Line(line.number, _cells(person))
+        for line in paired(read, in_a_chat=in_a_chat)
+        for person in line.people or [Written(line.name, "")]
+    ]
 
 
 def split_person(cells: list[str]) -> list[str]:
-    text = _unmarked(", ".join(filter(None, cells)))
-    numbers = find_numbers(text) or find_numbers(text, ATTEMPT_DIGITS)
-    if not numbers:
-        return [text[:MAX_CELL_LENGTH]]
-    # Several numbers stay together, to be refused as such and not chosen between.
-    start, end = numbers[0][0], numbers[-1][1]
-    before, phone, after = text[:start], text[start:end], text[end:]
-    if phone.startswith("(") and ")" not in phone:
-        phone = phone[1:]
-    name = _TRAILING_LABELS.sub("", before.rstrip(_EDGE + "(["))
-    name, rest = name.strip(_EDGE + "(["), after.lstrip(_EDGE + ")].").rstrip(_EDGE)
-    if not name:
-        name, rest = [*_REMARK.split(rest, maxsplit=1), ""][:2]
-    parts = [_SEPARATOR.sub(" ", name), phone, rest]
-    return [part.strip()[:MAX_CELL_LENGTH] for part in parts[: 3 if rest else 2]]
+    """A line of a table that was typed in a style of its own."""
+    text = ", ".join(filter(None, cells))
+    said = message_in(text)
+    people = people_on(unmarked(text if said is None else said), in_a_chat=said is not None)
+    if len(people) > 1:  # one row cannot be several, but nobody may vanish
+        return _cells(Written(people[0].name, text))
+    return _cells(people[0] if people else Written(unmarked(text) if said is None else "", ""))
 
 
-def _names_above_numbers(lines: list[Line]) -> list[Line]:
-    """Only if the whole list alternates, after a title at most: a slip would misname everyone."""
-    title = len(lines) % 2
-    pairs = list(zip(lines[title::2], lines[title + 1 :: 2], strict=True))
-    if len(pairs) < 2 or width_of(lines) > 1 or (title and find_numbers(lines[0].cells[0])):
-        return []
-    people = lines[:title]
-    for above, below in pairs:
-        name, phone = _unmarked(above.cells[0]).rstrip(_EDGE), below.cells[0]
-        if not (is_name(name) and is_bare_number(phone)):
-            return []
-        people.append(Line(above.number, [name, phone]))
-    return people
+def unnumbered(table: list[Line]) -> list[Line]:
+    if find_header(table).cells:
+        return table
+    return [Line(number, [unmarked(first), *rest]) for number, (first, *rest) in table]
 
 
-def _is_table(lines: list[Line], header: Line) -> bool:
-    below = sample_of([line for line in lines if line.number > header.number])
-    people = [line.cells for line in below if any(map(find_numbers, line.cells))]
-    if not people:
-        return width_of(lines) > 1
-    if len(header.cells) > 1:
-        titled = {
-            index
-            for index, title in enumerate(header.cells)
-            if announces_phones(title) and not (name_parts(title) or announces_people(title))
-        }
-        aligned = sum(
-            any(
-                is_bare_number(text) or (len(cells) > 1 and index in titled and find_numbers(text))
-                for index, text in enumerate(cells)
-            )
-            for cells in people
+def in_columns(lines: list[Line]) -> list[Line]:
+    """Kept for programs written against it. `reading.read_roster` also says which it was."""
+    return unnumbered(lines) if is_table(lines) else list(map(clipped, from_free_text(lines)))
+
+
+def _read(lines: Sequence[Line], texts: list[str], in_a_chat: bool) -> Iterator[TextLine]:
+    block = last_number = 0
+    for (number, _), whole in zip(lines, texts, strict=True):
+        said = message_in(whole)
+        block += said is not None or number > last_number + 1
+        last_number, is_spoken = number, in_a_chat or said is not None
+        text = unmarked(without_asides(whole if said is None else said))
+        is_an_aside = not find_numbers(text) and (
+            is_a_field(text[:MAX_CELL_LENGTH]) or _is_a_caption(text)
         )
-        return aligned > len(people) / 2
-    columns = Counter(
-        index
-        for cells in people
-        for index, text in enumerate(cells)
-        if is_bare_number(_unmarked(text))
-    )
-    return max(columns.values(), default=0) >= _ALIGNED_SHARE * len(people)
+        if not is_an_aside and (people := people_on(text, in_a_chat=is_spoken)):
+            yield TextLine(number, block, people)
+        elif _STARTS_A_MOBILE.search(without_other_numbers(text)):  # "8 912 ООО 01 01"
+            yield TextLine(number, block, [Written("", text)])
+        elif in_a_chat or said is None:
+            yield name_line(number, block, text[:MAX_CELL_LENGTH])
 
 
-def _unmarked(text: str) -> str:
-    return _LIST_MARKER.sub("", text) or text
+def _is_a_caption(text: str) -> bool:
+    return is_caption(text[:MAX_CELL_LENGTH])
+
+
+def _cells(person: Written) -> list[str]:
+    filled = 3 if person.remark else 2 if person.phone else 1
+    return [text.strip()[:MAX_CELL_LENGTH] for text in person[:filled]]

@@ -23,6 +23,8 @@ def find_header(lines: Sequence[Line]) -> Line:
             numbers_began = True
             continue
         score = _score(line)
+        if score == 1 and _is_a_sentence(line):
+            continue
         in_doubt = numbers_began or any(find_numbers(text, ATTEMPT_DIGITS) for text in cells)
         if score < (2 if in_doubt else 1):
             continue
@@ -30,6 +32,15 @@ def find_header(lines: Sequence[Line]) -> Line:
         if score > best or (score == best and lines[position - 1] is header):
             header, best = line, score
     return header
+
+
+def _is_a_sentence(line: Line) -> bool:
+    """«Телефоны агентов, офис Центральный:» has a comma, and no columns."""
+    first, *others = [text for text in line.cells if text]
+    if not (" " in first or others) or not any(map(titles.is_caption, [first, *others])):
+        return False
+    runs_on = all(text[0].islower() for text in others) and not first[0].islower()
+    return runs_on or line.cells[-1].endswith(":")
 
 
 def _score(line: Line) -> int:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from itertools import compress, count, groupby
 from typing import NamedTuple
 
 from portal.core.text import has_invisible, one_line
@@ -23,12 +25,33 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def tidy_lines(rows: Iterable[tuple[int, list[str]]]) -> list[Line]:
+Rows = list[tuple[int, list[str]]]
+Sheet = tuple[str, Iterable[tuple[int, list[str]]]]  # what a format's reader yields
+
+
+class Failure(IntEnum):
+    """Why a reader gave up. They are exit codes too, clear of those that Python itself uses."""
+
+    DAMAGED = 10
+    PASSWORD = 11
+    TOO_LARGE = 12
+    NO_TABLE = 13
+    TOO_MANY_ROWS = 14
+
+
+class Unreadable(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+def tidy_lines(
+    rows: Iterable[tuple[int, list[str]]], longest: int | None = MAX_CELL_LENGTH
+) -> list[Line]:
     """Without empty rows and rules like "-----". Stops one line past MAX_LINES."""
     lines = []
     for number, written in rows:
-        if _LETTER_OR_DIGIT.search("".join(written)):
-            cells = _tidy([text.strip()[:MAX_CELL_LENGTH] for text in written])
+        if says_something("".join(written)):
+            cells = _tidy([text and text.strip()[:longest] for text in written])
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -39,7 +62,21 @@ def tidy_lines(rows: Iterable[tuple[int, list[str]]]) -> list[Line]:
 
 
 def tidy_cell(text: str) -> str:
-    return one_line(_UNPRINTABLE.sub(" ", text.strip()[:MAX_CELL_LENGTH]))
+    return _printable(text.strip()[:MAX_CELL_LENGTH])
+
+
+def says_something(text: str) -> bool:
+    return bool(_LETTER_OR_DIGIT.search(text))
+
+
+def clipped(line: Line) -> Line:
+    if len(line.cells) <= MAX_COLUMNS and max(map(len, line.cells)) <= MAX_CELL_LENGTH:
+        return line
+    return Line(line.number, [text[:MAX_CELL_LENGTH].rstrip() for text in line.cells[:MAX_COLUMNS]])
+
+
+def as_text(line: Line) -> str:
+    return ", ".join(filter(None, line.cells))
 
 
 def cell_at(line: Line, index: int | None) -> str:
@@ -50,6 +87,16 @@ def width_of(lines: Sequence[Line]) -> int:
     return max((len(line.cells) for line in lines), default=0)
 
 
+def with_places(lines: Iterable[Line]) -> Iterator[tuple[Line, int]]:
+    """Counts, from 0, the lines that were made of one row."""
+    for _, together in groupby(lines, key=lambda line: line.number):
+        yield from zip(together, count(), strict=False)
+
+
+def filled_columns(lines: Sequence[Line]) -> list[int]:
+    return sorted({index for line in lines for index in compress(count(), line.cells)})
+
+
 def sample_of(lines: Sequence[Line]) -> Sequence[Line]:
     """Spread over the whole list, whose top may be unlike the rest."""
     return lines[:: len(lines) // _SAMPLE_SIZE + 1]
@@ -58,5 +105,9 @@ def sample_of(lines: Sequence[Line]) -> Sequence[Line]:
 def _tidy(cells: list[str]) -> list[str]:
     whole = " ".join(cells)
     if whole.isprintable() and not has_invisible(whole) and unicodedata.is_normalized("NFC", whole):
-        return [" ".join(text.split()) for text in cells]  # usual, and much faster
-    return [text and tidy_cell(text) for text in cells]
+        return [" ".join(text.split()) for text in cells] if "  " in whole else cells  # usual
+    return [text and _printable(text) for text in cells]
+
+
+def _printable(text: str) -> str:
+    return one_line(_UNPRINTABLE.sub(" ", text))

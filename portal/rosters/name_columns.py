@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from portal.rosters import titles
-from portal.rosters.lines import Line, cell_at, sample_of, width_of
+from portal.rosters.lines import Line, cell_at, filled_columns, sample_of
 from portal.rosters.shapes import is_full_name, is_name
 from portal.rosters.titles import NamePart
 
@@ -16,15 +16,39 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 
 
 def name_columns(header: Line, people: Sequence[Line], phones: list[int]) -> tuple[int, ...]:
-    return _by_titles(header, phones) or _by_content(header, sample_of(people), phones)
+    filled = [index for index in filled_columns(people) if index not in phones]
+    if titled := _by_titles(header, filled):
+        return titled
+    is_announced = any(titles.announces_people(cell_at(header, index)) for index in filled)
+    empty = _by_titles(header, [i for i in range(len(header.cells)) if i not in phones])
+    return empty if empty and not is_announced else _by_content(header, sample_of(people), phones)
 
 
-def _by_titles(header: Line, phones: list[int]) -> tuple[int, ...]:
+def spare_name_columns(header: Line, people: Sequence[Line], used: list[int]) -> tuple[int, ...]:
+    """A CRM has the name both whole and in parts, and may fill either."""
+    filled = [index for index in filled_columns(people) if index not in used]
+    whole = [index for index in filled if titles.announces_name_as_shown(cell_at(header, index))]
+    return (whole[0],) if whole else _by_titles(header, filled)
+
+
+def has_a_surname(text: str) -> bool:
+    return bool(_SURNAME.search(text))
+
+
+def is_patronymic(text: str) -> bool:
+    return bool(_PATRONYMIC.search(text))
+
+
+def _by_titles(header: Line, columns: list[int]) -> tuple[int, ...]:
     """Surname first whatever the order of columns, so that one list always reads the same."""
-    parts = {i: titles.name_parts(title) for i, title in enumerate(header.cells) if i not in phones}
+    parts = {index: titles.name_parts(cell_at(header, index)) for index in columns}
+
+    def preference(index: int) -> tuple[int, bool]:  # "Given Name" before a bare "Name"
+        return -len(parts[index]), titles.announces_name_as_shown(cell_at(header, index))
+
     chosen: list[int] = []
     covered: set[NamePart] = set()
-    for index in sorted(parts, key=lambda index: -len(parts[index])):
+    for index in sorted(parts, key=preference):
         if parts[index] and covered.isdisjoint(parts[index]):
             chosen.append(index)
             covered |= parts[index]
@@ -34,7 +58,7 @@ def _by_titles(header: Line, phones: list[int]) -> tuple[int, ...]:
 def _by_content(header: Line, sample: Sequence[Line], phones: list[int]) -> tuple[int, ...]:
     columns = {
         index: words
-        for index in range(width_of(sample))
+        for index in filled_columns(sample)
         if index not in phones and not titles.announces_other_text(cell_at(header, index))
         if (words := [text for line in sample if _is_words(text := cell_at(line, index))])
     }
@@ -52,9 +76,9 @@ def _by_content(header: Line, sample: Sequence[Line], phones: list[int]) -> tupl
     # A surname alone: look beside it for first names, which vary as a city or a role does not.
     for first in (best + 1, best - 1):
         words = neighbour(first)
-        if len(set(words)) > min(len(columns[best]) / 2, 5) and not _mostly(_is_patronymic, words):
+        if len(set(words)) > min(len(columns[best]) / 2, 5) and not _mostly(is_patronymic, words):
             for last in (first + 1, max(first, best) + 1):
-                if last != best and _mostly(_is_patronymic, neighbour(last)):
+                if last != best and _mostly(is_patronymic, neighbour(last)):
                     return (best, first, last)
             return (min(best, first), max(best, first))
     return (best,)
@@ -63,17 +87,12 @@ def _by_content(header: Line, sample: Sequence[Line], phones: list[int]) -> tupl
 def _likeness(words: list[str]) -> float:
     """Each value counts once, because names differ from row to row."""
     return sum(
-        0.1 + is_name(text) * (1 + is_full_name(text) + bool(_SURNAME.search(text)))
-        for text in set(words)
+        0.1 + is_name(text) * (1 + is_full_name(text) + has_a_surname(text)) for text in set(words)
     )
 
 
 def _is_words(text: str) -> bool:
     return bool(_WORD.search(text)) and "@" not in text and "://" not in text
-
-
-def _is_patronymic(text: str) -> bool:
-    return bool(_PATRONYMIC.search(text))
 
 
 def _single_names(words: list[str]) -> bool:

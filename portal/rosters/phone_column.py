@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from portal.rosters.lines import Line, cell_at, sample_of, width_of
+from portal.rosters.lines import Line, cell_at, filled_columns, sample_of, width_of
 from portal.rosters.shapes import find_numbers, is_mobile
-from portal.rosters.titles import PhoneTitle, announces_phones, phone_title
+from portal.rosters.titles import PhoneTitle, announces_own_phones, announces_phones, phone_title
 
 _THOUSANDS_COMMA = re.compile(r",(?=\d{3}\b)")
 _CELLS_TRIED = 20  # reading a phone is the costly step
+_MOST_OTHER_COLUMNS = 8
 _RIVAL_SHARE = 0.25  # a column with fewer mobiles than this share of another's is no rival to it
 
 
@@ -59,9 +60,28 @@ def phone_columns(header: Line, people: Sequence[Line]) -> list[int]:
     return [column.index for column in columns if column.title is best_title]
 
 
+def other_phone_columns(header: Line, people: Sequence[Line], used: list[int]) -> tuple[int, ...]:
+    """Where else a person's own mobile may stand: under another title for it, or under none."""
+    others = []
+    for index in filled_columns(people):
+        title = cell_at(header, index)
+        if index not in used and (not title or announces_own_phones(title)):
+            column = _weigh(index, header, people)
+            if column.numbers and (title or column.mobiles or column.numbers < len(people) / 2):
+                others.append(index)
+    return tuple(others[:_MOST_OTHER_COLUMNS])
+
+
+def take_turns(people: Sequence[Line], rivals: list[int]) -> bool:
+    """Whether most rows have a mobile in only one of these columns, and so leave no choice."""
+    tried = people[:: len(people) // _CELLS_TRIED + 1]
+    counts = [len({t for i in rivals if is_mobile(t := cell_at(line, i))}) for line in tried]
+    return 0 < counts.count(1) >= sum(count > 1 for count in counts)
+
+
 def holds_people(header: Line, people: Sequence[Line]) -> bool:
     """Looks at every row: a sheet must not be passed over because its phones are few."""
-    for index in range(width_of(people)):
+    for index in filled_columns(people):
         column = _weigh(index, header, people)
         if column.strength >= _Strength.MOBILES or (column.announced and column.numbers):
             return True
@@ -71,7 +91,7 @@ def holds_people(header: Line, people: Sequence[Line]) -> bool:
 def _weigh(index: int, header: Line, people: Sequence[Line]) -> _Evidence:
     title = cell_at(header, index)
     cells = [cell_at(line, index) for line in people]
-    numbers = [text for text in cells if find_numbers(_THOUSANDS_COMMA.sub("", text))]
+    numbers = [text for text in cells if text and find_numbers(_THOUSANDS_COMMA.sub("", text))]
     tried = numbers[:: len(numbers) // _CELLS_TRIED + 1]
     mobiles = len(numbers) * sum(map(is_mobile, tried)) / len(tried) if tried else 0
     return _Evidence(index, phone_title(title), announces_phones(title), len(numbers), mobiles)

@@ -2,7 +2,7 @@
 
 import re
 
-from portal.core.phones import UnreadablePhone, read_phone
+from portal.core.phones import UnreadablePhone, read_any_phone, read_phone
 
 PHONE_DIGITS = 9  # the fewest in a whole number
 ATTEMPT_DIGITS = 5  # the fewest that someone may have meant for one; a year has four
@@ -16,7 +16,7 @@ _NUMBER = re.compile(
     r"|(?:\(?[+＋] ?)?\(?\d(?:[ ()./\u2010-\u2015\u2212-]{0,3}\d)*",
     re.I,
 )
-_WORDS_BUT_LABELS = re.compile(rf"{PHONE_LABEL}|(?<=\d)[eе]\+|([^\W\d_]+)", re.I)
+_WORDS_BUT_LABELS = re.compile(rf"{PHONE_LABEL}|\bp:|(?<=\d)[eе]\+|([^\W\d_]+)", re.I)
 _NAME = re.compile(r"[^\W\d_]+(?:[ .,'’`-]{1,2}[^\W\d_]+){0,6}\.?")
 
 
@@ -41,6 +41,15 @@ def is_mobile(text: str) -> bool:
         return False
     try:
         read_phone(text)
+    except UnreadablePhone:
+        return False
+    return True
+
+
+def is_phone(text: str) -> bool:
+    """A mobile or not."""
+    try:
+        read_any_phone(text)
     except UnreadablePhone:
         return False
     return True

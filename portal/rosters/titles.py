@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from portal.core.text import search_key
 
@@ -37,11 +38,16 @@ _SECONDARY = _words(
 )
 _SOMEONE_ELSES = _words(
     "руководител[яе]*|менеджера|наставника|куратора|рекрутера|родственника|экстренн*|офиса"
-    "|компании|агентства|организации|отдела|файла|пригласивш*"
+    "|компани[ия]|агентства|организации|отдела|файла|пригласивш*|ответственн*|создател*|автора?"
     "|managers?|supervisor|recruiter|referrer|emergency|office|company|agency|file|user"
+    "|organi[sz]ation|responsible|owner|assistant|spouse"
+)
+_ANOTHER_NAME = _words(
+    "формы|кампании|объявления|группы|сделки|лида|ad|adset|campaign|form|page|group|deal"
+    "|phonetic|yomi|prefix|suffix|nick|short|maiden"
 )
 _OTHER_NUMBER = _words(
-    "инн|иин|снилс|огрн*|паспорт*|счет*|карт[аы]|договор*|табельн*|заявк*|полис*|факс"
+    "инн|иин|снилс|огрн*|паспорт*|счет*|карт[аы]|договор*|табельн*|заявк*|полис*|факса?|пейджера?"
     "|id|inn|ssn|tax|passport|account|card|fax"
 )
 _OTHER_TEXT = _words(
@@ -51,12 +57,20 @@ _OTHER_TEXT = _words(
 )
 _PERSON = _words(
     "агент|кандидат|сотрудник|риелтор|риэлтор|соискатель|участник|контакт|контактное лицо|кто"
-    "|agent|candidate|employee|person|contact|who"
+    "|наименование|основной контакт|agent|candidate|employee|person|contact|who"
+)
+_AS_SHOWN = _words("наименование|name|display name")
+_OFFICE = _words("офис|филиал|office|branch")
+_ROLE = _words("рол[ьи]|roles?")
+_STAFF_NUMBER = _words(
+    "таб(?:ельный)?(?: номер| no| n)?|(?:id|код|номер) (?:сотрудника|агента)|id в вашей системе"
+    "|внешний (?:id|код)|external ?id|(?:staff|employee|personnel) (?:id|no|number)"
+    "|id in your system"
 )
 _FULL_NAME = _words("фио|ф и о|полное имя|full ?name|fio")
 _PARTS = {
     NamePart.SURNAME: _words("фамили[яию]|ф и|surname|(?:last|family|second) ?name"),
-    NamePart.PATRONYMIC: _words("отчество|patronymic(?: name)?|middle ?name"),
+    NamePart.PATRONYMIC: _words("отчество|patronymic(?: name)?|(?:middle|additional) ?name"),
     NamePart.FIRST_NAME: _words("имя|имена|зовут|и о|ио|names?|firstname|forename"),
 }
 _ABSENCE = _words("нет|не|без|уточн*|узнать|потер*|no|not|none|unknown|missing")
@@ -90,7 +104,7 @@ def announces_phones(title: str) -> bool:
 
 def name_parts(title: str) -> set[NamePart]:
     text = _folded(title)
-    if _SOMEONE_ELSES.search(text) or _ABSENCE.search(text):
+    if _SOMEONE_ELSES.search(text) or _ANOTHER_NAME.search(text) or _ABSENCE.search(text):
         return set()
     if _FULL_NAME.search(text):
         return set(NamePart)
@@ -107,6 +121,38 @@ def announces_people(title: str) -> bool:
     return bool(_PERSON.fullmatch(_folded(title)))
 
 
+def announces_numbers(title: str) -> bool:
+    return announces_phones(title) or phone_title(title) is PhoneTitle.OTHER_NUMBER
+
+
+def announces_own_phones(title: str) -> bool:
+    is_anothers = _SOMEONE_ELSES.search(_folded(title))
+    return announces_phones(title) and not is_anothers
+
+
+def announces_name_as_shown(title: str) -> bool:
+    """Beside columns for the parts of a name, these hold it whole."""
+    return bool(_AS_SHOWN.fullmatch(_folded(title)))
+
+
+def announces_offices(title: str) -> bool:
+    return bool(_OFFICE.fullmatch(_folded(title)))
+
+
+def announces_roles(title: str) -> bool:
+    """Not «Должность»: a CRM fills that with anything."""
+    return bool(_ROLE.fullmatch(_folded(title)))
+
+
+def announces_staff_numbers(title: str) -> bool:
+    return bool(_STAFF_NUMBER.fullmatch(_folded(title)))
+
+
+def is_of_use(title: str) -> bool:
+    kinds = (announces_people, announces_offices, announces_roles, announces_staff_numbers)
+    return announces_phones(title) or bool(name_parts(title)) or any(kind(title) for kind in kinds)
+
+
 def announces_other_text(title: str) -> bool:
     text = _folded(title)
     return bool(_OTHER_TEXT.search(text) or _SOMEONE_ELSES.search(text))
@@ -121,6 +167,7 @@ def is_total(text: str) -> bool:
     return bool(_TOTAL.match(text))
 
 
+@lru_cache(maxsize=256)  # several questions are asked of each title
 def _folded(title: str) -> str:
     without_hint = re.sub(r"\([^()]{15,}\)", "", title)  # "Телефон (без пробелов и скобок)"
     return " ".join(re.findall(r"[^\W\d_]+", search_key(without_hint)))

@@ -68,6 +68,14 @@ class Version:
             raise StaleForm(differences)
 
 
+def is_edited() -> bool:
+    """Whether the form differs from what it says that it showed."""
+    return any(
+        set(was) - {""} != set(request.form.getlist(name)) - {""}
+        for name, was in (_shown() if "shown" in request.form else {}).items()
+    )
+
+
 def _shown() -> dict[str, dict[str, str]]:
     try:
         return _SHOWN.validate_json(request.form["shown"])

@@ -36,6 +36,7 @@ from portal.web.polling import unless_unchanged
 from portal.web.results import report_results
 from portal.workflows import cautions
 from portal.workflows.activity import invitation_history
+from portal.workflows.imports.sent_lists import NEWS_FOR, latest_lists
 
 bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 
@@ -44,7 +45,7 @@ bp = company_blueprint("invitations", "/invitations", Permission.MANAGE_USERS)
 def index() -> ResponseReturnValue:
     access, filters, wanted = current_access(), invitation_filters(), wanted_invitations()
     asked = queries.InvitationFilter.read(wanted.fields)
-    is_narrowed = any(filters[name] for name in (*NARROWING, "progress"))
+    is_narrowed = any(filters[name] for name in NARROWING)
     with transaction():
         page = queries.page_of(access, asked, wanted.also)
         ids = [view.invitation.id for view in page.items]
@@ -54,6 +55,7 @@ def index() -> ResponseReturnValue:
         else:
             counts = _count_every_tab(asked.q)
         requests = count_waiting(access)
+        lists = latest_lists(access, 1, NEWS_FOR)
         statuses = [(view.invitation.current_status, view.name) for view in page.items]
         digest = unless_unchanged(statuses, sms, progress, counts, requests)
         options = {"roles": role_options(), "recruiters": recruiter_options()}
@@ -66,6 +68,7 @@ def index() -> ResponseReturnValue:
         is_narrowed=is_narrowed,
         most_at_once=queries.MOST_AT_ONCE,
         requests=requests,
+        lists=lists,
         filters=filters,
         options=options,
         digest=digest,

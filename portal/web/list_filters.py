@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 from uuid import UUID
 
-from flask import g
+from flask import g, request
 from sqlalchemy import ColumnElement, true
 
 from portal.companies.api_keys import ApiKey, live_keys
@@ -19,9 +19,20 @@ from portal.notifications.queries import not_delivered
 from portal.web.dashboard import current_access, current_actor
 from portal.web.display import name_or_phone, quoted
 from portal.web.forms import query_fields
+from portal.workflows.imports.sent_lists import came_from
 
 NOT_DELIVERED_TAB = "NotDelivered"
-NARROWING = ("officeId", "targetRoleId", "recruiterId", "source", "from", "to", "datedBy")
+NARROWING = (
+    "officeId",
+    "targetRoleId",
+    "recruiterId",
+    "source",
+    "from",
+    "to",
+    "datedBy",
+    "progress",
+    "listId",
+)
 
 Options = list[tuple[UUID, str]]
 
@@ -32,7 +43,7 @@ class Wanted(NamedTuple):
 
 
 def invitation_filters() -> dict[str, str | None]:
-    return query_fields("status", "q", *NARROWING, "progress", "cursor")
+    return query_fields("status", "q", *NARROWING, "cursor")
 
 
 def wanted_invitations() -> Wanted:
@@ -44,6 +55,10 @@ def wanted_invitations() -> Wanted:
         if step not in list(Progress):
             raise InvalidInput.at("progress", gettext("Not a valid value"))
         also &= stopped_at(Progress(step))
+    if fields.pop("listId"):
+        if not (list_id := request.args.get("listId", type=UUID)):
+            raise InvalidInput.at("listId", gettext("Not a valid value"))
+        also &= came_from(current_access(), list_id)
     return Wanted(fields, also)
 
 

@@ -1,10 +1,10 @@
 """Importing a list: upload, check, fix, confirm."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator
 from uuid import UUID, uuid4
 
-from flask import flash, redirect, render_template, request, url_for
+from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.companies.models import Permission
@@ -14,17 +14,22 @@ from portal.core.errors import ConcurrencyConflict, InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
 from portal.invitations.inviting import Terms
 from portal.invitations.links import link_to
-from portal.invitations.preview import Verdict
+from portal.invitations.quota import invitation_quota
 from portal.notifications.limits import next_morning
 from portal.notifications.stops import stops_by_phone
-from portal.notifications.texts import invitation_text
-from portal.rosters.columns import Column, Layout, describe_columns, why_unclear
-from portal.rosters.reading import FileTooLarge, read_file, read_text
+from portal.notifications.texts import invitation_text, parts_of
+from portal.rosters.columns import describe_columns, other_phones_for, why_unclear
+from portal.rosters.errors import ReadersBusy
+from portal.rosters.reading import FileTooLarge, read_roster
+from portal.rosters.writing import Cell, PhoneCell
+from portal.web import roster_form
 from portal.web.dashboard import company_blueprint, current_access, current_actor
-from portal.web.editing import StaleForm, Version, one
+from portal.web.downloads import table_file
+from portal.web.editing import is_edited
 from portal.web.forms import errors_by_field, form_terms
-from portal.workflows.imports import drafts
-from portal.workflows.imports.checking import judge
+from portal.web.sent_lists import news_of
+from portal.workflows.imports import drafts, sent_lists
+from portal.workflows.imports.checking import Entry
 from portal.workflows.imports.choosing import Choice, digest_of
 from portal.workflows.imports.sending import confirm_draft
 
@@ -32,6 +37,7 @@ bp = company_blueprint("roster", "/import", Permission.MANAGE_USERS)
 
 _ROWS_A_PAGE = 200
 _FIXES_A_PAGE = 50
+_LISTS_SHOWN = 10
 
 
 class ListChanged(ConcurrencyConflict):
@@ -43,8 +49,10 @@ class ListAlreadySent(ConcurrencyConflict):
 
 
 @bp.get("")
-def form() -> ResponseReturnValue:
-    return render_template("roster/form.html")
+def form(errors: dict[str, str] | None = None) -> str:
+    with transaction():
+        lists = sent_lists.latest_lists(current_access(), _LISTS_SHOWN)
+    return render_template("roster/form.html", lists=lists, errors=errors)
 
 
 @bp.post("")
@@ -54,13 +62,13 @@ def upload() -> ResponseReturnValue:
     try:
         if bool(file) == bool(text.strip()):
             raise InvalidInput.at(field, gettext("Either choose a file or paste a list"))
-        lines = read_file(file.read()) if file else read_text(text)
+        roster = read_roster(file.read() if file else text, current_actor().company_id)
         source = (file.filename or "") if file else ""
         with transaction():
-            draft_id = drafts.start_draft(current_actor(), source, lines)
-    except (InvalidInput, FileTooLarge) as refusal:
+            draft_id = drafts.start_draft(current_actor(), source, *roster)
+    except (InvalidInput, FileTooLarge, ReadersBusy) as refusal:
         message = refusal.faults[0].message if isinstance(refusal, InvalidInput) else refusal.title
-        return render_template("roster/form.html", errors={field: message}), refusal.status
+        return form({field: message}), refusal.status
     return _back_to(draft_id)
 
 
@@ -69,33 +77,41 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
     access = current_access()
     with transaction():
         draft = drafts.get_draft(current_actor(), draft_id)
+        sent = sent_lists.find_list(access, draft_id)
+        news = sent and news_of(sent, draft)
         if draft.is_sending:
-            return render_template("roster/sending.html", draft=draft), {"Refresh": "2"}
-        judged = judge(access, draft.rows)
-        choice = Choice.among(access, judged)
-        phones = {row.phone: row.number for row, _ in reversed(judged) if row.phone}
-        stopped = {phones[phone] for phone in stops_by_phone(access.company.id, phones)}
-        roles = roles_to_offer(access)
+            return render_template("roster/sent.html", news=news, draft=draft)
+        entries = draft.entries
+        choice = Choice.among(access, entries, draft.settled)
+        stopped = stops_by_phone(access.company.id, {e.phone for e in entries if e.phone})
+        roles, room = roles_to_offer(access), invitation_quota(access.company.id).left()
     lines, layout = draft.lines, draft.layout
     columns = describe_columns(lines, layout)
-    start = max(request.args.get("from", 0, type=int), 0)
+    start, sms = _first_shown(), invitation_text(access.company.name_in_sms, link_to(uuid4()))
+    typed = roster_form.typed_rows()
     page = render_template(
         "roster/preview.html",
         draft=draft,
+        news=news,
+        entries=entries,
         choice=choice,
-        invited_numbers=draft.invited_numbers,
         stopped=stopped,
         digest_of=digest_of,
-        version=_version(layout, columns),
+        version=roster_form.columns_version(layout, columns),
         columns=columns,
+        has_other_phones=bool(layout.other_phones or other_phones_for(lines, layout)),
         why_unclear=why_unclear(lines, layout) if layout.phone is None else None,
-        counts=Counter(verdict for _, verdict in judged),
-        to_fix=[row for row, verdict in judged if verdict is Verdict.INVALID][:_FIXES_A_PAGE],
-        shown=judged[start : start + _ROWS_A_PAGE],
+        counts=Counter(verdict for _, verdict in choice.judged.values()),
+        to_fix=[entry for entry in entries if entry.is_ticked and not entry.phone][:_FIXES_A_PAGE],
+        to_edit=[e for e in entries if e.key == request.args.get("edit") or _is_typed(e, typed)],
+        typed=typed,
+        shown=entries[start : start + _ROWS_A_PAGE],
         start=start,
         step=_ROWS_A_PAGE,
         roles=roles,
-        sms=invitation_text(access.company.name_in_sms, link_to(uuid4())),
+        room=room,
+        sms=sms,
+        parts=parts_of(sms),
         morning=next_morning(access.company),
         refusal=refusal,
         errors=errors_by_field(refusal),
@@ -103,43 +119,79 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
     return page, refusal.status if refusal else 200
 
 
+@bp.get("/<id:draft_id>/left-out.<any(csv, xlsx):extension>")
+def left_out(draft_id: UUID, extension: str) -> Response:
+    """With the titles that the import knows, so that it can be mended and uploaded again."""
+    access = current_access()
+    with transaction():
+        draft = drafts.get_draft(current_actor(), draft_id)
+        choice = Choice.among(access, draft.entries, draft.settled)
+        sent = sent_lists.find_list(access, draft_id)
+        invited = sent_lists.totals_of(access, sent).phones if sent else set()
+    more = {
+        "external_id": gettext("Id in your system"),
+        "office": gettext("Office"),
+        "role": gettext("Role"),
+    }
+    more = {name: title for name, title in more.items() if getattr(draft.layout, name) is not None}
+
+    def rows() -> Iterator[list[Cell]]:
+        for entry in draft.entries:
+            if (why := choice.why_not(entry)) and not choice.went(entry, invited):
+                phone = PhoneCell(entry.phone) if entry.phone else entry.written_phone
+                yield [entry.number, entry.name, phone, *(getattr(entry, n) for n in more), why]
+
+    header = [gettext("Row"), gettext("Name"), gettext("Phone"), *more.values(), gettext("Reason")]
+    return table_file("left-out", extension, header, rows())
+
+
 @bp.post("/<id:draft_id>/columns")
 def choose_columns(draft_id: UUID) -> ResponseReturnValue:
-    fields = {
-        "phoneColumn": request.form.get("phoneColumn", type=int),
-        "nameColumns": [request.form.get(f"nameColumn{n}", -1, type=int) for n in (1, 2, 3)],
-    }
     try:
         with transaction():
-            draft = drafts.get_draft(current_actor(), draft_id, lock=True)
-            _version(draft.layout, describe_columns(draft.lines, draft.layout)).require_shown()
-            drafts.choose_columns(current_actor(), draft_id, fields)
-    except StaleForm as stale:
-        return preview(draft_id, stale)
-    except InvalidInput as invalid:  # other columns may hold more people than a list may
-        flash(invalid.faults[0].message, "error")
-    else:
-        flash(gettext("The list has been checked again."), "info")
+            _take_changes(draft_id, with_columns=True)
+    except Refusal as refusal:
+        return preview(draft_id, refusal)
+    flash(gettext("The list has been checked again."), "info")
     return _back_to(draft_id)
 
 
 @bp.post("/<id:draft_id>")
 def amend_or_confirm(draft_id: UUID) -> ResponseReturnValue:
-    """Nothing is sent unseen: if Send comes with fixes not yet checked, they are checked first."""
+    """Nothing is sent unseen: changes that come with Send are checked first, and no more."""
     try:
         with transaction():  # one, so that another tab's role cannot get in between
-            terms = Terms.read(form_terms())
-            is_fixed = drafts.amend_draft(current_actor(), draft_id, terms, _typed_rows())
-            if "confirm" in request.form and not is_fixed:
+            is_changed = _take_changes(draft_id, with_columns=is_edited())
+            if "confirm" in request.form and not is_changed:
                 _confirm(draft_id)
     except Refusal as refusal:
-        if not (isinstance(refusal, ListAlreadySent) and _went_as(draft_id, terms)):
+        if not (isinstance(refusal, ListAlreadySent) and _went_as_asked(draft_id)):
             return preview(draft_id, refusal)
         flash(refusal.title, "info")
         return _back_to(draft_id)
-    if is_fixed:
-        flash(gettext("Your fixes have been checked. They have not been sent yet."), "info")
+    if is_changed:
+        flash(gettext("Your changes have been checked. They have not been sent yet."), "info")
     return _back_to(draft_id)
+
+
+def _take_changes(draft_id: UUID, *, with_columns: bool) -> bool:
+    """The page is one form, so whichever button is pressed, nothing that was set is lost."""
+    actor, is_changed = current_actor(), False
+    draft = drafts.get_draft(actor, draft_id, lock=True)
+    if draft.is_sending:
+        return False
+    if "revision" in request.form or not with_columns:
+        terms, typed = Terms.read(form_terms()), roster_form.typed_rows()
+        is_changed = drafts.amend_draft(actor, draft_id, terms, typed)
+        is_changed |= draft.settle("office", roster_form.settled_words("office"))
+        is_changed |= draft.settle("role", roster_form.settled_words("role"))
+    if "shown-inTheMorning" in request.form:
+        draft.waits_for_morning = "inTheMorning" in request.form
+    if with_columns:
+        columns = describe_columns(draft.lines, draft.layout)
+        roster_form.columns_version(draft.layout, columns).require_shown()
+        drafts.choose_columns(actor, draft_id, roster_form.chosen_columns())
+    return is_changed or with_columns
 
 
 def _confirm(draft_id: UUID) -> None:
@@ -150,42 +202,30 @@ def _confirm(draft_id: UUID) -> None:
         revision,
         in_the_morning="inTheMorning" in request.form,
         despite_cautions=request.form["confirm"] == "all",
+        as_many_as_fit=request.form["confirm"] == "fit",
         listed=request.form.getlist("listed"),
     ):
         draft = drafts.get_draft(current_actor(), draft_id)
         raise ListAlreadySent if draft.to_send and draft.revision != revision else ListChanged
 
 
-def _went_as(draft_id: UUID, terms: Terms) -> bool:
+def _went_as_asked(draft_id: UUID) -> bool:
     """Then the earlier result is the one that was asked for again."""
     with transaction():
         draft = drafts.get_draft(current_actor(), draft_id)
-    return all(getattr(draft, name) == value for name, value in terms)
+    return all(getattr(draft, name) == value for name, value in Terms.read(form_terms()))
 
 
-def _version(layout: Layout, columns: Sequence[Column]) -> Version:
-    letters = {column.index: column.letter for column in columns}
-    chosen = [layout.phone, *layout.names, None, None, None]
-    names = ("phoneColumn", "nameColumn1", "nameColumn2", "nameColumn3")
-    labels = [gettext("Phone"), *[gettext("Name")] * 3]
-    return Version(
-        *(
-            one(name, label, index, None if index is None else letters.get(index))
-            for name, label, index in zip(names, labels, chosen, strict=False)
-        )
-    )
+def _is_typed(entry: Entry, typed: dict[str, dict[str, str]]) -> bool:
+    """When a page comes back refused, what was typed on it is still there."""
+    return bool(typed.get(entry.key, {}).keys() - {"ticked"})
 
 
-def _typed_rows() -> dict[int, dict[str, str]]:
-    """Only what the manager changed, so that a page left open undoes no later fix."""
-    typed: dict[int, dict[str, str]] = defaultdict(dict)
-    for name, value in request.form.items():
-        field, _, number = name.partition("-")
-        is_a_cell = field in {"name", "written_phone"} and number.isdecimal() and len(number) < 10
-        if is_a_cell and value != request.form.get(f"shown-{name}"):
-            typed[int(number)][field] = value
-    return typed
+def _first_shown() -> int:
+    return max(request.args.get("from", 0, type=int), 0)
 
 
 def _back_to(draft_id: UUID) -> ResponseReturnValue:
-    return redirect(url_for(".preview", draft_id=draft_id), 303)
+    start = request.form.get("from", request.args.get("from", type=int), type=int)
+    query = {"from": start or None, "edit": request.form.get("edit")}
+    return redirect(url_for(".preview", draft_id=draft_id, **query), 303)  # type: ignore[arg-type]

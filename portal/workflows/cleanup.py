@@ -20,6 +20,8 @@ from portal.notifications.calls import CallCheck
 from portal.notifications.messages import Message
 from portal.workflows.chasing import Chase
 from portal.workflows.imports.drafts import Draft
+from portal.workflows.imports.mappings import ColumnMapping
+from portal.workflows.imports.sent_lists import KEPT_FOR, SentList
 
 BATCH_SIZE = 5000
 
@@ -45,6 +47,8 @@ def _spent_rows() -> dict[type[Model], ColumnElement[bool]]:
         DailyCount: DailyCount.day <= (now - 7 * day).date(),
         # A draft holds every column of its file, passports and all.
         Draft: (Draft.updated_at < now - 7 * day) & (Draft.sent >= Draft.to_send),
+        SentList: SentList.sent_at < now - KEPT_FOR,
+        ColumnMapping: ColumnMapping.used_at < now - 365 * day,
         Message: Message.company_id.is_(None) & (Message.created_at < now - 7 * day),  # codes
         Chase: (Chase.updated_at < now - 7 * day) & ~Chase.is_running,
         CallCheck: CallCheck.ends_at < now - timedelta(hours=1),

@@ -27,6 +27,8 @@ from portal.invitations.queries import count_where
 from portal.invitations.revoking import revoke_all
 from portal.joining.queue import reject_all
 from portal.workflows.imports.drafts import Draft
+from portal.workflows.imports.mappings import ColumnMapping
+from portal.workflows.imports.sent_lists import SentList
 
 _QUOTES = str.maketrans("", "", "\"'«»„“”‘’")
 
@@ -66,7 +68,8 @@ def close(locked: Company, actor_id: UUID | None, reason: str | None = None) -> 
     company.status, company.status_reason = CompanyStatus.CLOSED, reason
     company.pending_name = company.verification_asked_at = company.logo_key = None
     db.session.execute(delete(Logo).where(Logo.company_id == company.id))
-    db.session.execute(delete(Draft).where(Draft.company_id == company.id))
+    for model in (Draft, SentList, ColumnMapping):
+        db.session.execute(delete(model).where(model.company_id == company.id))
     end_every_membership(company, actor_id, Cause.CLOSED)
     revoke_all(company.id, true(), actor_id, Cause.CLOSED)
     revoke_every_key(company.id, actor_id)

@@ -5,8 +5,8 @@ import pytest
 import xlsxwriter
 from flask_babel import force_locale
 
-from portal.rosters.columns import candidates, guess_layout
-from portal.rosters.reading import read_file, read_text
+from portal.rosters.columns import people_in
+from portal.rosters.reading import read_roster
 
 
 @pytest.fixture(autouse=True)
@@ -25,8 +25,7 @@ def people():
     """The names and written phones in a file or in pasted text."""
 
     def people(source):
-        lines = read_text(source) if isinstance(source, str) else read_file(source)
-        return [(one.name, one.written_phone) for one in candidates(lines, guess_layout(lines))]
+        return [(one.name, one.written_phone) for one in people_in(*read_roster(source))]
 
     return people
 

@@ -1,31 +1,70 @@
 """Which rows of a checked list go, and the digest by which a confirmation names them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from portal.companies.access import Access
+from portal.core.i18n import gettext
 from portal.invitations.preview import Verdict
 from portal.workflows.cautions import Caution, cautions_about
-from portal.workflows.imports.checking import JudgedRow, Row
+from portal.workflows.imports.checking import Entry, JudgedRow, judge
+from portal.workflows.imports.matching import Kind, Matching, matchings
 
 
 @dataclass(frozen=True)
 class Choice:
-    new: list[Row]
-    cautions: dict[int, Caution]  # by row number
+    """All by the entry's key. An unticked one is in none, so a later row does not repeat it."""
+
+    judged: dict[str, JudgedRow[Entry]]
+    new: dict[str, Entry | None]  # with the ids of its office and role; None if one is unknown
+    cautions: dict[str, Caution]
+    matching: dict[Kind, Matching]
 
     @classmethod
-    def among(cls, access: Access, judged: Sequence[JudgedRow]) -> "Choice":
-        new = [row for row, verdict in judged if verdict is Verdict.NEW]
-        known = cautions_about(access, [row.phone for row in new if row.phone])
-        return cls(new, {row.number: known[row.phone] for row in new if row.phone in known})
+    def among(
+        cls, access: Access, entries: Sequence[Entry], settled: Mapping[str, Mapping[str, str]]
+    ) -> "Choice":
+        judged = judge(access, [entry for entry in entries if entry.is_ticked])
+        new = [entry for entry, verdict in judged if verdict is Verdict.NEW]
+        known = cautions_about(access, [entry.phone for entry in new if entry.phone])
+        matching = matchings(access, settled)
+        return cls(
+            {each.row.key: each for each in judged},
+            {entry.key: _with_ids(entry, matching) for entry in new},
+            {entry.key: known[entry.phone] for entry in new if entry.phone in known},
+            matching,
+        )
 
-    def rows(self, *, despite_cautions: bool = False) -> list[Row]:
+    def rows(self, *, despite_cautions: bool = False) -> list[Entry]:
         """A number known to be wrong never goes with a list."""
         allowed = {None, *Caution} - {Caution.CORRECTED} if despite_cautions else {None}
-        return [row for row in self.new if self.cautions.get(row.number) in allowed]
+        return [e for key, e in self.new.items() if e and self.cautions.get(key) in allowed]
+
+    def went(self, entry: Entry, invited_by_the_list: Collection[str]) -> bool:
+        judged = self.judged.get(entry.key)
+        is_first = judged is not None and judged.verdict is not Verdict.REPEATED
+        return is_first and entry.key not in self.new and entry.phone in invited_by_the_list
+
+    def why_not(self, entry: Entry) -> str | None:
+        """None for one that will be invited."""
+        if not entry.is_ticked:
+            return gettext("Unticked")
+        if entry.key not in self.new:
+            return self.judged[entry.key].message
+        if caution := self.cautions.get(entry.key):
+            return caution.words
+        if self.matching["office"].id_for(entry.office) is None:
+            return gettext("Unknown office: %(name)s", name=entry.office)
+        if self.matching["role"].id_for(entry.role) is None:
+            return gettext("Unknown role: %(name)s", name=entry.role)
+        return None
 
 
-def digest_of(rows: Sequence[Row]) -> str:
+def digest_of(rows: Sequence[Entry]) -> str:
     return hashlib.blake2s(repr(list(rows)).encode(), digest_size=12).hexdigest()
+
+
+def _with_ids(entry: Entry, matching: dict[Kind, Matching]) -> Entry | None:
+    office, role = matching["office"].id_for(entry.office), matching["role"].id_for(entry.role)
+    return None if office is None or role is None else entry._replace(office=office, role=role)

@@ -1,12 +1,11 @@
 """A list between its upload and its sending. It belongs to the manager who uploaded it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4
 
-from pydantic import TypeAdapter
 from sqlalchemy import JSON, Index, select
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -19,13 +18,17 @@ from portal.core.database import Model, db, references
 from portal.core.documents import MAX_NAME_LENGTH, Request
 from portal.core.errors import Refusal
 from portal.core.i18n import N_
-from portal.core.text import has_control_characters, one_line
+from portal.core.text import has_control_characters, one_line, search_key
 from portal.invitations.inviting import DEFAULT_DAYS, Terms
-from portal.rosters.columns import Candidate, Layout, candidates, guess_layout
-from portal.rosters.lines import Line, tidy_cell
-from portal.workflows.imports.checking import Row, check
+from portal.rosters.columns import Layout, guess_layout, other_phones_for, people_in
+from portal.rosters.lines import Line, tidy_cell, width_of
+from portal.workflows.imports.checking import Entry, Row
+from portal.workflows.imports.mappings import LAYOUT, as_last_time, remember
+from portal.workflows.imports.matching import Kind
 
-_LAYOUT = TypeAdapter(Layout)
+EDITABLE = ("name", "written_phone", "external_id")
+
+Typed = Mapping[int, Mapping[str, str]] | Mapping[str, Mapping[str, str]]
 
 
 class DraftNotFound(Refusal):
@@ -37,6 +40,10 @@ class DraftNotFound(Refusal):
 class ColumnsRequest(Request):
     phone_column: int | None = None
     name_columns: tuple[int, ...] = ()
+    other_phones: bool = False
+    external_id_column: int | None = None
+    office_column: int | None = None
+    role_column: int | None = None
 
 
 class Draft(Model):
@@ -51,11 +58,13 @@ class Draft(Model):
     source: Mapped[str]  # the file's name
     stored_lines: Mapped[list[Any]] = mapped_column("lines", JSON)
     stored_layout: Mapped[dict[str, Any]] = mapped_column("layout", JSON)
-    corrections: Mapped[dict[str, dict[str, str]]] = mapped_column(JSON)  # by row number
+    corrections: Mapped[dict[str, dict[str, str]]] = mapped_column(JSON)  # by the entry's key
     stored_rows: Mapped[list[Any]] = mapped_column("rows", JSON)  # the three above, checked
     target_role_id: Mapped[UUID] = mapped_column(references("role_definitions"))
     expires_in_days: Mapped[int]
     office_id: Mapped[UUID | None] = mapped_column(references("offices"))
+    settled: Mapped[dict[str, dict[str, str]]] = mapped_column(JSON, server_default="{}")
+    waits_for_morning: Mapped[bool] = mapped_column(server_default="true")
     revision: Mapped[int]  # a confirm counts only for the revision that the manager saw
 
     confirmed_rows: Mapped[list[Any]] = mapped_column(JSON, default=list)
@@ -72,26 +81,23 @@ class Draft(Model):
 
     @property
     def layout(self) -> Layout:
-        return _LAYOUT.validate_python(self.stored_layout)
+        return LAYOUT.validate_python(self.stored_layout)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [Entry(*row) for row in self.stored_rows]
 
     @property
     def rows(self) -> list[Row]:
-        return [Row(*row) for row in self.stored_rows]
+        return [Row(*row[:4]) for row in self.stored_rows]
 
     @property
     def is_sending(self) -> bool:
         return self.sent < self.to_send
 
     @property
-    def invited_numbers(self) -> set[int]:
-        """The rows that the latest sending invited."""
-        done = (Row(*row) for row in self.confirmed_rows[: self.sent])
-        return {row.number for row in done if row.phone}
-
-    def strike_out(self, phones: Collection[str | None]) -> None:
-        """Confirmed rows that someone else got to first."""
-        rows = (Row(*row) for row in self.confirmed_rows)
-        self.confirmed_rows = [r._replace(phone=None) if r.phone in phones else r for r in rows]
+    def waits_for_its_hour(self) -> bool:
+        return self.sms_not_before is not None and self.sms_not_before > clock.now()
 
     def touch(self) -> None:
         self.revision += 1
@@ -99,34 +105,50 @@ class Draft(Model):
 
     def take_columns(self, layout: Layout) -> None:
         self.stored_layout = asdict(layout)
-        found = [] if layout.phone is None else candidates(self.lines, layout)
-        self.stored_rows = [check(self._corrected(candidate)) for candidate in found]
+        found = [] if layout.phone is None else people_in(self.lines, layout)
+        self.stored_rows = [self._corrected(Entry.of(person)) for person in found]
         self.touch()
 
-    def correct(self, typed: Mapping[int, Mapping[str, str]]) -> bool:
-        """Takes a `name` or `written_phone` for some rows, and says whether any was new."""
-        rows, changed = self.rows, False
-        for index, row in enumerate(rows):
-            given = {k: tidy_cell(v) for k, v in typed.get(row.number, {}).items()}
-            if new := {k: v for k, v in given.items() if v != getattr(row, k)}:
-                earlier = self.corrections.get(str(row.number), {})
-                self.corrections = self.corrections | {str(row.number): earlier | new}
-                rows[index], changed = check(self._corrected(Candidate(*row[:3]))), True
-        if changed:
-            self.stored_rows = rows
-            self.touch()
-        return changed
+    def correct(self, typed: Typed) -> bool:
+        """Takes what is EDITABLE, and `ticked` as "1" or "". Says whether any of it was new."""
+        by_key = {str(key): fields for key, fields in typed.items()}
+        entries, corrections = self.entries, dict(self.corrections)
+        for index, entry in enumerate(entries):
+            now = entry._asdict() | {"ticked": "1" * entry.is_ticked}
+            given = {field: tidy_cell(text) for field, text in by_key.get(entry.key, {}).items()}
+            if new := {field: text for field, text in given.items() if text != now[field]}:
+                corrections[entry.key] = corrections.get(entry.key, {}) | new
+                entries[index] = _with(entry, new)
+        if corrections == self.corrections:
+            return False
+        self.stored_rows, self.corrections = entries, corrections
+        self.touch()
+        return True
 
-    def _corrected(self, candidate: Candidate) -> Candidate:
-        correction = self.corrections.get(str(candidate.row), {})
-        return Candidate(
-            candidate.row,
-            correction.get("name", candidate.name),
-            correction.get("written_phone", candidate.written_phone),
-        )
+    def settle(self, kind: Kind, choices: Mapping[str, str]) -> bool:
+        """What the list's words for an office or a role mean. Says whether any of it was new."""
+        earlier = self.settled.get(kind, {})
+        written = {search_key(getattr(entry, kind)) for entry in self.entries} if choices else ()
+        settled = earlier | {key: tidy_cell(id_) for key, id_ in choices.items() if key in written}
+        if settled == earlier:
+            return False
+        self.settled = self.settled | {kind: settled}
+        self.touch()
+        return True
+
+    def _corrected(self, entry: Entry) -> Entry:
+        return _with(entry, self.corrections.get(entry.key, {}))
 
 
-def start_draft(actor: Actor, source: str, lines: Sequence[Line]) -> UUID:
+def _with(entry: Entry, correction: Mapping[str, str]) -> Entry:
+    fields: dict[str, Any] = {name: correction[name] for name in EDITABLE if name in correction}
+    is_ticked = bool(correction.get("ticked", entry.is_ticked))
+    return entry._replace(**fields, is_ticked=is_ticked).checked()
+
+
+def start_draft(
+    actor: Actor, source: str, lines: Sequence[Line], layout: Layout | None = None
+) -> UUID:
     access = authorize(actor, Permission.MANAGE_USERS)
     draft = Draft(
         id=uuid4(),
@@ -135,12 +157,14 @@ def start_draft(actor: Actor, source: str, lines: Sequence[Line]) -> UUID:
         source="" if has_control_characters(source) else one_line(source)[:MAX_NAME_LENGTH],
         stored_lines=list(lines),
         corrections={},
+        settled={},
         target_role_id=AGENT_ROLE_ID,
         expires_in_days=DEFAULT_DAYS,
         office_id=next(iter(access.open_office_ids), None) if access.is_limited else None,
         revision=0,
     )
-    draft.take_columns(guess_layout(draft.lines))
+    layout = as_last_time(actor.company_id, lines, layout or guess_layout(lines))
+    draft.take_columns(layout if access.open_office_ids else replace(layout, office=None))
     db.session.add(draft)
     return draft.id
 
@@ -157,15 +181,31 @@ def get_draft(actor: Actor, draft_id: UUID, *, lock: bool = False) -> Draft:
 
 def choose_columns(actor: Actor, draft_id: UUID, fields: object) -> None:
     draft, wanted = get_draft(actor, draft_id, lock=True), ColumnsRequest.read(fields)
-    exists = range(max(len(line.cells) for line in draft.lines))
-    phone = wanted.phone_column if wanted.phone_column in exists else None
-    names = tuple(dict.fromkeys(column for column in wanted.name_columns if column in exists))
-    draft.take_columns(replace(draft.layout, phone=phone, names=names))
+    lines, earlier = draft.lines, draft.layout
+    columns = range(width_of(lines))
+
+    def existing(column: int | None) -> int | None:
+        return column if column in columns else None
+
+    phone = existing(wanted.phone_column)
+    names = tuple(dict.fromkeys(column for column in wanted.name_columns if column in columns))
+    layout = Layout(
+        earlier.first_row,
+        phone,
+        names,
+        is_phone_chosen=earlier.is_phone_chosen or phone != earlier.phone,
+        spare_names=earlier.spare_names if names == earlier.names else (),
+        external_id=existing(wanted.external_id_column),
+        office=existing(wanted.office_column),
+        role=existing(wanted.role_column),
+    )
+    if wanted.other_phones:
+        layout = replace(layout, other_phones=other_phones_for(lines, layout))
+    draft.take_columns(layout)
+    remember(actor.company_id, lines, layout)
 
 
-def amend_draft(
-    actor: Actor, draft_id: UUID, terms: Terms, typed: Mapping[int, Mapping[str, str]]
-) -> bool:
+def amend_draft(actor: Actor, draft_id: UUID, terms: Terms, typed: Typed) -> bool:
     """Says whether any row changed."""
     draft = get_draft(actor, draft_id, lock=True)
     if draft.is_sending:

@@ -21,12 +21,13 @@ from portal.core.errors import Refusal
 from portal.invitations.inviting import InviteRequest, invite_each, take_turns_with_batches
 from portal.invitations.model import Invitation
 from portal.invitations.preview import Verdict
-from portal.invitations.quota import require_room
+from portal.invitations.quota import invitation_quota, require_room
 from portal.notifications.limits import next_morning
 from portal.notifications.queueing import hold_first_sms
-from portal.workflows.imports.checking import Row, judge
+from portal.workflows.imports.checking import Entry, judge
 from portal.workflows.imports.choosing import Choice, digest_of
 from portal.workflows.imports.drafts import Draft, get_draft
+from portal.workflows.imports.sent_lists import note_sent
 
 CHUNK_SIZE = 1000
 
@@ -38,6 +39,7 @@ def confirm_draft(
     *,
     in_the_morning: bool = False,
     despite_cautions: bool = False,
+    as_many_as_fit: bool = False,
     listed: Collection[str] = (),
 ) -> bool:
     """Does nothing, and says so, if the draft is not the one that the manager was looking at.
@@ -48,7 +50,10 @@ def confirm_draft(
     if draft.revision != revision or draft.is_sending:
         return False
     access = authorize(actor, Permission.MANAGE_USERS)
-    rows = Choice.among(access, judge(access, draft.rows)).rows(despite_cautions=despite_cautions)
+    choice = Choice.among(access, draft.entries, draft.settled)
+    rows = choice.rows(despite_cautions=despite_cautions)
+    if as_many_as_fit:
+        rows = rows[: invitation_quota(draft.company_id).left()]
     if listed and digest_of(rows) not in listed:
         return False
     draft.confirmed_rows = rows
@@ -81,28 +86,31 @@ def send_next_chunk() -> bool:
 
 def _send_chunk(draft: Draft) -> None:
     access = authorize(Actor(draft.user_id, draft.company_id), Permission.MANAGE_USERS)
-    grantable_by_invitation(access, draft.target_role_id)
-    office_for(access, draft.office_id)
+    chunk = [Entry(*row) for row in draft.confirmed_rows[draft.sent :][:CHUNK_SIZE]]
     take_turns_with_batches(draft.company_id)
-    chunk = [Row(*row) for row in draft.confirmed_rows[draft.sent :][:CHUNK_SIZE]]
     requests = [
         InviteRequest.model_construct(  # read already, when the row was checked
-            phone_number=row.phone,
-            invitee_name=row.name or None,
-            target_role_id=draft.target_role_id,
+            phone_number=entry.phone,
+            invitee_name=entry.name or None,
+            external_id=entry.external_id or None,
+            target_role_id=UUID(entry.role) if entry.role else draft.target_role_id,
             expires_in_days=draft.expires_in_days,
-            office_id=draft.office_id,
+            office_id=UUID(entry.office) if entry.office else draft.office_id,
         )
-        for row, verdict in judge(access, chunk)  # again: another list may have got there since
-        if row.phone and verdict is Verdict.NEW
+        for entry, verdict in judge(access, chunk)  # again: another list may have got there since
+        if entry.phone and verdict is Verdict.NEW
     ]
+    # Either would refuse each of its rows, and the list is to stop instead.
+    for role_id in {request.target_role_id for request in requests}:
+        grantable_by_invitation(access, role_id)
+    for office_id in {request.office_id for request in requests}:
+        office_for(access, office_id)
     created = [
         made for made in invite_each(access, requests, Source.LIST) if isinstance(made, Invitation)
     ]
     if draft.sms_not_before:
         hold_first_sms([made.id for made in created], draft.sms_not_before)
-    if missed := {row.phone for row in chunk} - {made.phone_number for made in created}:
-        draft.strike_out(missed)
+    note_sent(draft, [made.id for made in created])
     draft.invited += len(created)
     draft.sent += len(chunk)
     draft.updated_at = clock.now()

@@ -1,0 +1,39 @@
+"""A file's bytes as text."""
+
+import re
+
+from bs4 import UnicodeDammit
+
+from portal.rosters import errors
+
+_IN_ORDER = ["utf-8", "cp1251"]  # left to guess, every detector misreads some short lists
+_WIDE_DIGITS = {"utf-16le": re.compile(rb"(?:\d\0){2}"), "utf-16be": re.compile(rb"(?:\0\d){2}")}
+_RUSSIAN_WORD = re.compile(r"[а-яё]{3,}", re.I)
+_NO_RUSSIAN_LETTER = re.compile(r"[ЂЃѓ†‡€‰Љ‹ЊЌЋЏђљ›њќћџЎўЈ¤Ґ¦©Є¬\xad®Ї]")
+_SAMPLE_CHARACTERS = 100_000
+
+
+def decoded(data: bytes) -> str:
+    read = UnicodeDammit(data, user_encodings=[*_unmarked_utf_16(data), *_IN_ORDER])
+    text, encoding = read.unicode_markup or "", read.original_encoding or "utf"
+    if not encoding.startswith("utf") and (encoding != "cp1251" or _is_garbled(text)):
+        raise errors.not_a_list() if b"\0" in data else errors.other_encoding()
+    return text
+
+
+def _unmarked_utf_16(data: bytes) -> list[str]:
+    """Russian in it is valid UTF-8 too, but each digit of a phone comes with a zero byte."""
+    return [
+        encoding
+        for encoding, digits in _WIDE_DIGITS.items()
+        if any(found.start() % 2 == 0 for found in digits.finditer(data))
+    ]
+
+
+def _is_garbled(text: str) -> bool:
+    """Names in KOI8-R come out as «бООБ», and in CP866 as «Ђ®Ї»."""
+    sample = text[:_SAMPLE_CHARACTERS]
+    words = _RUSSIAN_WORD.findall(sample)
+    inverted = sum(word[0].islower() and word[1:].isupper() for word in words)
+    strange = len(_NO_RUSSIAN_LETTER.findall(sample))
+    return inverted > len(words) / 4 or strange > sum(map(len, words)) / 2

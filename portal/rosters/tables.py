@@ -1,0 +1,104 @@
+"""Tells a table, whose columns mean something, from text that only happens to have commas."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from portal.rosters.chats import is_chat
+from portal.rosters.header import find_header
+from portal.rosters.lines import Line, as_text, sample_of
+from portal.rosters.shapes import (
+    ATTEMPT_DIGITS,
+    find_numbers,
+    is_bare_number,
+    is_full_name,
+    is_name,
+)
+from portal.rosters.titles import announces_people, announces_phones, name_parts
+from portal.rosters.written_names import unmarked
+
+_ALIGNED_SHARE = 0.9
+
+
+def is_table(lines: Sequence[Line]) -> bool:
+    """So is a list with no numbers at all, where there is nothing to take apart."""
+    header = find_header(lines)
+    below = [line for line in lines if line.number > header.number]
+    people = [line for line in sample_of(below) if _numbers(line)]
+    if not people:
+        has_columns = any(len(_filled(line)) > 1 for line in lines)
+        return has_columns or not any(find_numbers(as_text(x), ATTEMPT_DIGITS) for x in lines)
+    if len(header.cells) > 1:
+        is_aligned = _follow_the_header(people, header)
+        return is_aligned and (len(header.cells) > 2 or not _has_an_odd_line(below))
+    if is_chat([as_text(line) for line in lines[:50]]) or _are_runs_of_people(people):
+        return False
+    if all(len(_filled(line)) == 1 for line in people):
+        return _is_one_column(lines, header)
+    columns = Counter(
+        index
+        for line in people
+        for index, text in enumerate(line.cells)
+        if is_bare_number(unmarked(text))
+    )
+    if max(columns.values(), default=0) < _ALIGNED_SHARE * len(people):
+        return False
+    is_narrow = sum(len(_filled(line)) <= 2 for line in people) > len(people) / 2
+    return not (is_narrow and _has_an_odd_line(lines))
+
+
+def _follow_the_header(people: list[Line], header: Line) -> bool:
+    titled = {
+        index
+        for index, title in enumerate(header.cells)
+        if announces_phones(title) and not (name_parts(title) or announces_people(title))
+    }
+    aligned = sum(
+        any(
+            is_bare_number(text) or (len(cells) > 1 and index in titled and find_numbers(text))
+            for index, text in enumerate(cells)
+        )
+        for _, cells in people
+    )
+    return aligned > len(people) / 2
+
+
+def _has_an_odd_line(lines: Sequence[Line]) -> bool:
+    """Among lines of a name and a number, which lose nothing by being read as text."""
+    return any(
+        len(_filled(line)) > 2 or not is_bare_number(unmarked(numbers[0])) or len(numbers) > 1
+        for line in lines
+        if (numbers := _numbers(line))
+    )
+
+
+def _is_one_column(lines: Sequence[Line], header: Line) -> bool:
+    """Under a title and with a number to a row, so that a row which says "нет" is a bad one."""
+    below = [as_text(line) for line in lines if line.number > header.number]
+    is_plain = sum(is_bare_number(text) for text in below) >= _ALIGNED_SHARE * len(below)
+    return bool(header.cells) and is_plain and all(sum(map(str.isdecimal, t)) < 18 for t in below)
+
+
+def _are_runs_of_people(people: list[Line]) -> bool:
+    """Several to a line. A column of their managers' phones would repeat itself."""
+    rows = [_filled(line) for line in people]
+    numbers = [text for line in people for text in _numbers(line)]
+    if len(numbers) < 1.5 * len(rows):
+        return False
+    if all(is_bare_number(text) for cells in rows for text in cells):
+        return True
+    return len(set(numbers)) == len(numbers) and all(map(_alternates, rows))
+
+
+def _alternates(cells: list[str]) -> bool:
+    names = [text for text in cells if not find_numbers(text)]
+    if names not in (cells[::2], cells[1::2]) or len(cells) % 2:
+        return False
+    return len(cells) == 2 or (all(map(is_name, names)) and len(set(map(is_full_name, names))) == 1)
+
+
+def _numbers(line: Line) -> list[str]:
+    return [text for text in line.cells if text and find_numbers(text)]
+
+
+def _filled(line: Line) -> list[str]:
+    return list(filter(None, line.cells))

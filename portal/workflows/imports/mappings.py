@@ -1,0 +1,54 @@
+"""The columns that a company chose for a header, kept for its next list with the same one."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import TypeAdapter
+from sqlalchemy import JSON
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from portal.core import clock
+from portal.core.database import Model, db, references
+from portal.core.text import search_key
+from portal.rosters.columns import Layout
+from portal.rosters.header import find_header
+from portal.rosters.lines import Line
+
+LAYOUT = TypeAdapter(Layout)
+
+
+class ColumnMapping(Model):
+    __tablename__ = "import_mappings"
+
+    company_id: Mapped[UUID] = mapped_column(references("companies"), primary_key=True)
+    header_digest: Mapped[bytes] = mapped_column(primary_key=True)  # a title may be anything
+    layout: Mapped[dict[str, Any]] = mapped_column(JSON)
+    used_at: Mapped[datetime]
+
+
+def as_last_time(company_id: UUID, lines: Sequence[Line], guessed: Layout) -> Layout:
+    digest = _digest(lines)
+    if not digest or not (mapping := db.session.get(ColumnMapping, (company_id, digest))):
+        return guessed
+    mapping.used_at = clock.now()
+    return replace(LAYOUT.validate_python(mapping.layout), first_row=guessed.first_row)
+
+
+def remember(company_id: UUID, lines: Sequence[Line], layout: Layout) -> None:
+    if layout.phone is not None and (digest := _digest(lines)):
+        latest = {"layout": asdict(layout), "used_at": clock.now()}
+        db.session.execute(
+            insert(ColumnMapping)
+            .values(company_id=company_id, header_digest=digest, **latest)
+            .on_conflict_do_update(constraint="pk_import_mappings", set_=latest)
+        )
+
+
+def _digest(lines: Sequence[Line]) -> bytes | None:
+    titles = list(map(search_key, find_header(lines).cells))
+    return hashlib.blake2s(repr(titles).encode()).digest() if len(titles) > 1 else None
