@@ -93,6 +93,7 @@ tests:
     input_series:
       - *up
       - {series: notifications_sms_queue_held, values: 0x5 1x35}
+      - {series: notifications_sms_holds, values: 0x5 1x35}
       - {series: notifications_sms_queue_oldest_seconds, values: 0+60x40}
     promql_expr_test:
       - {expr: *firing, eval_time: 10m}
@@ -101,6 +102,40 @@ tests:
         exp_samples:
           - {labels: '{alertname="PortalSmsHeld"}', value: 1}
           - {labels: '{alertname="PortalSmsLate"}', value: 1}
+
+  - name: the second provider has taken over
+    interval: 1m
+    input_series:
+      - *up
+      - {series: notifications_sms_queue_held, values: 0x30}
+      - {series: notifications_sms_holds, values: 0 1 1 0x6 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 15m}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples: [{labels: '{alertname="PortalSmsPartlyHeld"}', value: 1}]
+
+  - name: a tenth fail, and then half; waiting ones do not thin the share
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'notifications_sms_total{kind="Invitation", status="Sent"}', values: 0+10x40}
+      - {series: 'notifications_sms_total{kind="Invitation", status="Queued"}', values: 0+100x40}
+      - {series: notifications_sms_failed_total, values: 0+1x20 25+5x19}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m}
+      - expr: *firing
+        eval_time: 40m
+        exp_samples: [{labels: '{alertname="PortalSmsFailing"}', value: 1}]
+
+  - name: two wrong numbers on a quiet day
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'notifications_sms_total{kind="Invitation", status="Failed"}', values: 0x5 2x25}
+      - {series: notifications_sms_failed_total, values: 0x5 2x25}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 30m}
 
   - name: the day's SMS run out
     interval: 1m

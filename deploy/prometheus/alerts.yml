@@ -57,6 +57,23 @@ groups:
         annotations:
           summary: The SMS provider refuses the account or does not answer. See portal status.
 
+      - alert: PortalSmsPartlyHeld
+        expr: (max(notifications_sms_holds) > 0) unless (max(notifications_sms_queue_held) == 1)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A provider is out of use, for everyone or for one company. See portal status.
+
+      - alert: PortalSmsFailing
+        # At least five, so that one wrong number on a quiet day is no news.
+        expr: >-
+          (sum(increase(notifications_sms_failed_total[1h])) >= 5)
+          > 0.2 * sum(increase(notifications_sms_total{status!~"Queued|Cancelled"}[1h]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a fifth of the last hour's SMS were refused or not delivered.
+
       - alert: PortalSmsLate
         expr: max(notifications_sms_queue_oldest_seconds) > 1800
         for: 5m
