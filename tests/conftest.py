@@ -21,10 +21,21 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
-def pytest_configure():
+_WITHHELD = pytest.StashKey[dict]()
+
+
+def pytest_configure(config):
+    withheld = config.stash[_WITHHELD] = {}
     for name in list(os.environ):
         if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
-            del os.environ[name]  # never a developer's real database or SMS account
+            # Never a developer's real database or SMS account.
+            withheld[name] = os.environ.pop(name)
+
+
+@pytest.fixture
+def withheld_variable(pytestconfig):
+    """Looks one up, for `tests/live` alone. A function, so that a failure prints no secret."""
+    return lambda name: pytestconfig.stash[_WITHHELD].get(name)
 
 
 def pytest_xdist_auto_num_workers():

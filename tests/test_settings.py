@@ -29,6 +29,10 @@ def load(monkeypatch):
         ("EXPIRY_INTERVAL_SECONDS", "0"),
         ("NOTIFICATIONS", "pigeon"),
         ("SMS_PROVIDER", "pigeon"),
+        ("SMS_FALLBACK_PROVIDER", "pigeon"),
+        ("SMS_FALLBACK_URL", "gateway"),
+        ("TELEGRAM_GATEWAY_URL", "gateway"),
+        ("CALL_IN_URL", "gateway"),
     ],
 )
 def test_a_bad_value_is_one_line_that_names_its_variable(load, name, value):
@@ -94,3 +98,16 @@ def test_security_that_is_half_set_up_stops_the_start(load, variables, words):
     with pytest.raises(SettingsError, match=words) as error:
         load(**variables)
     assert "hunter2" not in str(error.value)
+
+
+def test_the_second_provider_borrows_nothing_from_the_first(load):
+    with pytest.raises(SettingsError, match="smsru provider needs PORTAL_SMS_FALLBACK_API_KEY"):
+        load(
+            SMS_PROVIDER="smsc", SMS_API_KEY="one", SMS_SENDER="Dom", SMS_FALLBACK_PROVIDER="smsru"
+        )
+
+    settings = load(SMS_FALLBACK_API_KEY="s3cret")
+
+    second = settings.as_the_fallback_sees_them()
+    assert (second.sms_provider, second.sms_api_key, second.sms_sender) == ("smsru", "s3cret", "")
+    assert "s3cret" not in repr(settings)

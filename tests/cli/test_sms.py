@@ -11,6 +11,7 @@ from tests.support.sms import (
     PHONE,
     TAKEN,
     Smsc,
+    as_the_second,
     messages,
     metric,
 )
@@ -26,7 +27,7 @@ def smsc():
 def sms_test(world, portal):
     names = ("data_dir", "database_url", "secret_key")
     installation = {name: getattr(world.settings, name) for name in names}
-    return lambda phone, **settings: portal("sms", "test", phone, **installation | settings)
+    return lambda *words, **settings: portal("sms", "test", *words, **installation | settings)
 
 
 def test_it_sends_one_sms_past_the_queue(world, smsc, sms_test):
@@ -66,3 +67,11 @@ def test_a_success_ends_the_hold_on_that_provider_alone(world, agency, smsc, sms
     assert metric(world, "notifications_sms_queue_held") == 1
     answer(sms_test(PHONE, **smsc.settings))
     assert metric(world, "notifications_sms_queue_held") == 0
+
+
+def test_it_can_go_through_the_second_provider(smsc, sms_test):
+    assert "PORTAL_SMS_FALLBACK_PROVIDER" in complaint(sms_test(PHONE, "--fallback"))
+
+    printed = answer(sms_test(PHONE, "--fallback", **as_the_second(smsc.settings)))
+
+    assert (printed["provider"], smsc.phones) == ("smsc-fallback", [PHONE])

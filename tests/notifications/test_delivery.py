@@ -16,6 +16,7 @@ from tests.support.sms import (
     history,
     invite_several,
     messages,
+    metric,
     resend,
     sms_status,
 )
@@ -161,3 +162,43 @@ def test_one_bad_answer_hides_no_other_status_but_an_outage_is_left_alone(
     world.work()
 
     assert (len(smsc.questions), messages(world).count("Delivered")) == (asked, delivered)
+
+
+def test_smsc_is_asked_about_a_message_once_a_minute_at_most(world, agency, smsc, travel):
+    world.invite(agency)
+    world.work()
+    asked = []
+    for seconds in (15, 45, 15, 45):
+        travel(seconds=seconds)
+        world.work()
+        asked.append(len(smsc.questions))
+
+    assert asked == [0, 1, 1, 2]
+
+
+def test_failures_are_counted_whether_told_at_once_or_later(world, agency, smsc, travel):
+    before = metric(world, "notifications_sms_failed_total")
+    smsc.on_send = lambda request: BAD_NUMBER if request.form["phones"] == PHONE else TAKEN
+    smsc.on_question = {"status": 23, "err": 254}
+    world.invite(agency, PHONE)
+    world.invite(agency)
+    world.work()
+    travel(minutes=1)
+    world.work()
+
+    assert messages(world, "reason") == ["BadNumber", "Sender"]
+    assert metric(world, "notifications_sms_failed_total") == before + 2
+
+
+@pytest.mark.parametrize(("report", "status"), [(34, "Failed"), (66, "Unknown")])
+def test_an_expired_or_untraceable_sms_does_not_stay_sent(
+    world, agency, gateway, travel, report, status
+):
+    world.invite(agency)
+    world.work()
+
+    call_back(world, report_path(*gateway.requests), report)
+    travel(hours=1)
+    world.work()
+
+    assert (messages(world), len(gateway.requests)) == ([status], 1)

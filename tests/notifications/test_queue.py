@@ -226,7 +226,7 @@ def test_a_lost_send_goes_again_once_the_provider_is_sure_that_it_never_came(
     world, agency, smsc, lost_send, travel
 ):
     smsc.on_question = NEVER_GOT_IT
-    travel(seconds=35)
+    world.rows("UPDATE notifications.sms_messages SET check_at = sent_at")
     world.work()
     assert (len(smsc.questions), smsc.phones) == (2, [PHONE]), "it may still be on its way there"
 
@@ -242,7 +242,7 @@ def test_never_got_it_counts_from_the_question_however_slow_the_answer(
     world, agency, smsc, lost_send, travel
 ):
     smsc.on_question = lambda request: travel(minutes=2) or NEVER_GOT_IT
-    travel(seconds=35)
+    world.rows("UPDATE notifications.sms_messages SET check_at = sent_at")
 
     with worker_steps(world) as step:
         step["check-sms"]()

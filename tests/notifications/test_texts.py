@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from portal.notifications.texts import invitation_text, reminder_text
+from portal.accounts.codes import Purpose
+from portal.notifications.texts import code_text, invitation_text, reminder_text
 from portal.settings import MAX_BASE_URL_LENGTH
 from tests.support.sms import ask_for_code
 
@@ -61,3 +62,17 @@ def test_a_code_is_one_part_and_ends_with_the_line_that_phones_fill_in(world, ag
 
     assert re.fullmatch(r"Код: (\d{6})\. Не сообщайте его\.\n\n@agents\.example\.com #\1", text)
     assert len(text) <= 70
+
+
+@pytest.mark.parametrize("language", ["ru", "en"])
+@pytest.mark.parametrize("purpose", Purpose)
+def test_a_code_is_one_part_whatever_the_host(world, purpose, language):
+    for length in range(1, MAX_BASE_URL_LENGTH - len("https://") + 1):
+        host = "a" * length
+        world.configure(base_url=f"https://{host}")
+        with world.app.test_request_context(headers={"Accept-Language": language}):
+            text = code_text("481516", purpose)
+
+        assert len(text) <= (160 if text.isascii() else 70)
+        assert "481516" in text.splitlines()[0]
+        assert length > 40 or text.endswith(f"\n@{host} #481516")

@@ -1,7 +1,11 @@
 """What the release stored opens whole in today's code, and still works."""
 
 import pytest
+from sqlalchemy import select
 
+from portal.core.database import db
+from portal.notifications.attempts import attempts_of
+from portal.notifications.messages import Message
 from tests.released import corrections
 from tests.released.database import primary_keys, rows_by_key
 from tests.released.differences import GONE, differences
@@ -149,3 +153,14 @@ def test_what_the_release_left_unsaid_is_worked_out(copy, manifest, browser):
 
     came_by = browser.get(f"{company}/team").all("td.detail")
     assert (came_by.count("Основатель"), came_by.count("Добавлен оператором портала")) == (1, 1)
+
+
+def test_a_stored_message_that_left_has_one_attempt_by_sms(copy):
+    with copy.transaction():
+        stored = db.session.scalars(select(Message)).all()
+        attempts = attempts_of(stored)
+        assert {bool(message.sent_at) for message in stored} == {True, False}
+        for message in stored:
+            expected = [("sms", message.provider, message.status, message.sent_at)]
+            found = [(a.channel, a.provider, a.status, a.started_at) for a in attempts[message.id]]
+            assert found == (expected if message.sent_at else [])

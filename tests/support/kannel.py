@@ -130,9 +130,15 @@ def running_kannel(folder):
 
 
 @pytest.fixture
-def kannel(tmp_path_factory):
-    """Its `settings` point the portal at it. It has no route to +90, and delivers all else."""
+def new_kannel(tmp_path_factory):
+    """`with new_kannel() as gateway` runs one for the block."""
     if not all(program.exists() for program in (BEARERBOX, SMSBOX, FAKESMSC)):
         pytest.skip("needs Debian's kannel and kannel-extras")
-    with running_kannel(tmp_path_factory.mktemp("kannel")) as gateway:
+    return lambda: running_kannel(tmp_path_factory.mktemp("kannel"))
+
+
+@pytest.fixture
+def kannel(new_kannel):
+    """Its `settings` point the portal at it. It has no route to +90, and delivers all else."""
+    with new_kannel() as gateway:
         yield gateway

@@ -15,6 +15,7 @@ API_KEY = "provider-s3cret"
 
 TAKEN = {"id": 7, "cnt": 2}
 NO_MONEY = {"error": "no money", "error_code": 3}
+FORBIDDEN = {"error": "message is denied", "error_code": 6}
 BAD_NUMBER = {"error": "invalid number", "error_code": 7}
 THROTTLED = {"error": "too many requests", "error_code": 9}
 GARBAGE = Reply("<html>Bad gateway</html>", 502)
@@ -50,6 +51,10 @@ class Smsc:
     def _reply(self, request):
         reply = self.on_send if request.path == "/sys/send.php" else self.on_question
         return reply(request) if callable(reply) else reply
+
+
+def as_the_second(settings):
+    return {name.replace("sms_", "sms_fallback_"): value for name, value in settings.items()}
 
 
 @contextmanager

@@ -49,7 +49,9 @@ def test_the_sms_queue_shows_what_waits_and_why(world, agency):
 
     queue = status(world).sms_queue
     assert (queue.due + queue.later, queue.sent_today) == (3, 0)
-    assert queue.held_because
+    assert [(h.provider, h.company_id, h.cause) for h in queue.holds] == [
+        ("smsc", None, queue.held_because)
+    ]
     assert metric(world, "notifications_sms_queue_held") == 1
 
 

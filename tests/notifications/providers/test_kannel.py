@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import psutil
 import pytest
 
@@ -19,6 +21,7 @@ from tests.support.provider_calls import (
     outcome,
     provider_at,
 )
+from tests.support.sms import as_the_second, ask_for_code, messages
 from tests.support.waiting import eventually
 
 pytest_plugins = ["tests.support.kannel"]
@@ -42,6 +45,38 @@ def test_an_invitation_arrives_and_its_report_marks_it_delivered(world, agency, 
         assert "Дом у реки" in sms.text
         assert sms.phone == PHONE
         eventually(lambda: api.get(INVITATIONS).json["items"][0]["smsStatus"] == "Delivered")
+
+
+def test_a_second_gateway_takes_over_and_hands_back(world, agency, kannel, new_kannel, travel):
+    def start_the_first():
+        gateway = first_is_up.enter_context(new_kannel())
+        world.configure(**gateway.settings)
+        return gateway
+
+    def invite_through(gateway):
+        phone = world.phone()
+        world.invite(agency, phone)
+        world.work()
+        eventually(lambda: phone in [sms.phone for sms in gateway.received()])
+        eventually(lambda: set(messages(world)) == {"Delivered"})
+
+    with live_server(world.app) as url, ExitStack() as first_is_up:
+        world.configure(base_url=url, **as_the_second(kannel.settings))
+        invite_through(start_the_first())
+        first_is_up.close()
+        ask_for_code(world, agency.owner.phone)
+        world.work()
+        invite_through(kannel)
+        travel(seconds=30)
+        invite_through(start_the_first())
+
+    assert len(kannel.received()) == 2
+    assert messages(world, "provider, attempts") == [
+        ("kannel", 1),
+        ("kannel-fallback", 2),
+        ("kannel-fallback", 1),
+        ("kannel", 1),
+    ]
 
 
 @pytest.mark.parametrize(("text", "parts"), [(TEXT, 1), ((TEXT * 3)[:134], 2)], ids=["one", "two"])
@@ -99,8 +134,11 @@ def test_the_request_keeps_the_query_of_the_address(server):
     }
 
 
-def test_a_full_queue_is_for_later(server):
-    server.reply(Reply("Temporal failure, try again later.", 503))
+@pytest.mark.parametrize(
+    "reply", [Reply("Temporal failure, try again later.", 503), Reply("Sending failed.", 500)]
+)
+def test_what_it_could_not_queue_is_for_later(server, reply):
+    server.reply(reply)
     fails_with(TryLater, lambda: provider_at(server.url, "kannel").send(an_sms()))
 
 
@@ -110,6 +148,8 @@ def test_a_full_queue_is_for_later(server):
         ("1", (SmsStatus.DELIVERED, None)),
         *((code, (SmsStatus.SENT, None)) for code in ("4", "8")),
         *((code, (SmsStatus.FAILED, Reason.REJECTED)) for code in ("2", "16")),
+        ("34", (SmsStatus.FAILED, Reason.UNREACHABLE)),
+        ("66", (SmsStatus.UNKNOWN, None)),
     ],
 )
 def test_reads_a_report(server, code, expected):

@@ -29,9 +29,9 @@ def error(code):
 
 def test_sends_under_our_own_id(server, smsc):
     sms = an_sms()
-    server.reply({"id": str(sms.id), "cnt": 1})
+    server.reply({"id": str(sms.id), "cnt": 1, "cost": "4.2"})
 
-    assert smsc.send(sms) == Report(SmsStatus.SENT, provider_id=str(sms.id))
+    assert smsc.send(sms) == Report(SmsStatus.SENT, provider_id=str(sms.id), cost="4.2")
 
     (request,) = server.requests
     assert (request.method, request.path, request.query) == ("POST", "/sys/send.php", {})
@@ -40,6 +40,7 @@ def test_sends_under_our_own_id(server, smsc):
         "phones": PHONE,
         "mes": TEXT,
         "valid": "00:05",
+        "cost": "2",
     }
 
 
@@ -67,7 +68,9 @@ def test_the_lifetime_stays_in_range(server, smsc, seconds, valid):
 )
 def test_errors_about_the_message(server, smsc, code, reason):
     server.reply(error(code))
-    assert outcome(smsc.send(an_sms())) == (SmsStatus.FAILED, reason)
+    report = smsc.send(an_sms())
+    assert outcome(report) == (SmsStatus.FAILED, reason)
+    assert report.may_be_the_account == (code in {1, 6})
 
 
 @pytest.mark.parametrize(
@@ -94,12 +97,13 @@ def test_an_id_beside_an_unreadable_error_is_no_success(server, smsc):
     [
         *((n, 0, (SmsStatus.SENT, None)) for n in (-1, 0)),
         *((n, 0, (SmsStatus.DELIVERED, None)) for n in (1, 2, 4)),
-        *((n, 0, (SmsStatus.FAILED, Reason.REJECTED)) for n in (-2, 20, 24)),
+        *((n, 0, (SmsStatus.FAILED, Reason.REJECTED)) for n in (-2, 20, 23)),
         *((n, 0, (SmsStatus.FAILED, Reason.BAD_NUMBER)) for n in (22, 25)),
         (3, 0, (SmsStatus.FAILED, Reason.UNREACHABLE)),
         (20, 1, (SmsStatus.FAILED, Reason.BAD_NUMBER)),
         (20, 6, (SmsStatus.FAILED, Reason.UNREACHABLE)),
-        (23, 0, (SmsStatus.FAILED, Reason.BLOCKED)),
+        *((23, n, (SmsStatus.FAILED, Reason.SENDER)) for n in (243, 254)),
+        (24, 0, (SmsStatus.QUEUED, None)),
     ],
 )
 def test_polls_a_status(server, smsc, code, cause, expected):

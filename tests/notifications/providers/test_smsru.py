@@ -1,7 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
 from portal.notifications.outcomes import Reason, SmsStatus
-from portal.notifications.providers.base import AccountFailure, NoAnswer, Report, TryLater
+from portal.notifications.providers.base import (
+    AccountFailure,
+    NoAnswer,
+    NotThisOneYet,
+    Report,
+    TryLater,
+)
 from tests.support.provider_calls import (
     DIGITS,
     ECHO,
@@ -54,6 +62,7 @@ def test_names_the_sender_and_leaves_a_long_lifetime_unsaid(server):
     [
         (202, Reason.BAD_NUMBER),
         *((n, Reason.BLOCKED) for n in (209, 215)),
+        *((n, Reason.NUMBER_LIMIT) for n in (230, 232)),
         *((n, Reason.REJECTED) for n in (150, 205, 207, 501, 550)),
     ],
 )
@@ -66,8 +75,9 @@ def test_errors_about_the_message(server, smsru, shape, code, reason):
 @pytest.mark.parametrize(
     ("code", "kind"),
     [
-        *((n, AccountFailure) for n in (200, 201, 206, 221, 300, 301, 302)),
-        *((n, TryLater) for n in (220, 230, 231, 232, 233, 500)),
+        *((n, AccountFailure) for n in (200, 201, 206, 221, 222, 300, 301, 302)),
+        *((n, TryLater) for n in (220, 500)),
+        *((n, NotThisOneYet) for n in (231, 233, 503, 504, 509)),
     ],
 )
 def test_errors_about_the_account_or_the_moment(server, smsru, shape, code, kind):
@@ -77,7 +87,7 @@ def test_errors_about_the_account_or_the_moment(server, smsru, shape, code, kind
 
 def test_one_operator_refusing_the_sender_name_does_not_hold_the_queue(server, smsru):
     server.reply(recipient_error(204), error(204))
-    assert outcome(smsru.send(an_sms())) == (SmsStatus.FAILED, Reason.REJECTED)
+    assert outcome(smsru.send(an_sms())) == (SmsStatus.FAILED, Reason.SENDER)
     fails_with(AccountFailure, lambda: smsru.send(an_sms()))
 
 
@@ -91,10 +101,12 @@ def test_polls_statuses_in_one_request(server, smsru):
     expected = {
         **dict.fromkeys([100, 101, 102], (SmsStatus.SENT, None)),
         **dict.fromkeys([103, 110], (SmsStatus.DELIVERED, None)),
+        -1: (SmsStatus.UNKNOWN, None),
+        **dict.fromkeys([130, 131, 132], (SmsStatus.FAILED, Reason.NUMBER_LIMIT)),
         104: (SmsStatus.FAILED, Reason.UNREACHABLE),
         **dict.fromkeys([105, 106, 107, 108, 150], (SmsStatus.FAILED, Reason.REJECTED)),
     }
-    messages = {code: handed(f"7-{code}") for code in [*expected, -1, 999]}
+    messages = {code: handed(f"7-{code}") for code in [*expected, 999]}
     entries = {f"7-{code}": {"status_code": code, "status_text": ECHO} for code in messages}
     server.reply(OK | {"sms": entries})
 
@@ -135,3 +147,19 @@ def test_a_lost_send_stays_in_doubt(server, smsru):
 def test_polling_stops_at_an_error(server, smsru, reply, kind):
     server.reply(reply)
     fails_with(kind, lambda: list(smsru.ask([handed("7-1")])))
+
+
+@pytest.mark.parametrize(
+    ("address", "told"), [("93.184.216.34", True), ("10.0.0.7", False), ("", False), (None, False)]
+)
+def test_tells_only_a_public_address_of_whoever_asked(server, smsru, address, told):
+    server.reply(ACCEPTED)
+    smsru.send(replace(an_sms(), asked_from=address))
+    assert server.requests[0].form.get("ip") == (address if told else None)
+
+
+@pytest.mark.parametrize(("cost", "kept"), [(4.5, "4.5 RUB"), (None, None), (DIGITS, None)])
+def test_a_status_brings_the_cost_and_nothing_else_in_its_place(server, smsru, cost, kept):
+    server.reply(OK | {"sms": {"7-1": {"status_code": 103, "cost": cost}}})
+    ((_, report),) = smsru.ask([handed("7-1")])
+    assert report.cost == kept

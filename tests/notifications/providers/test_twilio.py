@@ -67,7 +67,6 @@ def test_the_lifetime_stays_in_range(server, twilio, seconds, period):
         (error(400, 21211), Reason.BAD_NUMBER),
         (error(400, 21614), Reason.BAD_NUMBER),
         (error(400, 21610), Reason.BLOCKED),
-        (error(400, 21408), Reason.REJECTED),
         (Reply(message("failed", 30007), 201), Reason.BLOCKED),
     ],
 )
@@ -83,6 +82,8 @@ def test_errors_about_the_message(server, twilio, reply, reason):
         (403, 20008, AccountFailure),
         (404, 20404, AccountFailure),
         *((400, n, AccountFailure) for n in (21212, 21606, 21659, 21701, 30002)),
+        (429, 63038, AccountFailure),
+        (400, 30454, AccountFailure),
         (429, 20429, TryLater),
         (400, 21611, TryLater),
         (503, 20503, TryLater),
@@ -131,3 +132,16 @@ def test_polling_stops_at_an_error(server, twilio, reply, kind):
     server.reply(reply)
     fails_with(kind, lambda: list(twilio.ask([handed(SID), handed(SID)])))
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("code", [21408, 21608, 21612, 21657])
+def test_a_refusal_that_may_be_about_the_account_says_so(server, twilio, code):
+    server.reply(error(400, code))
+    report = twilio.send(an_sms())
+    assert (*outcome(report), report.may_be_the_account) == (SmsStatus.FAILED, Reason.SENDER, True)
+
+
+def test_a_status_brings_the_cost(server, twilio):
+    server.reply(message("delivered") | {"price": "-0.00750", "price_unit": "usd"})
+    ((_, report),) = twilio.ask([handed(SID)])
+    assert report.cost == "0.00750 USD"
