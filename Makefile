@@ -6,7 +6,7 @@ READY := $(INSTALLED) $(CATALOGUE).mo
 
 .PHONY: demo test faults bench lint messages
 
-demo: $(READY)  ## A sample agency on http://127.0.0.1:8000, or on PORT
+demo: $(READY)  ## A sample agency on http://localhost:8000, or on PORT
 	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
 
 test: $(READY)  ## The whole suite on every core, or what ARGS names in one process
