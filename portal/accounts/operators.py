@@ -73,7 +73,7 @@ def authorize_operator(by: Operator, *, freshly_proven: bool = False) -> None:
 
 def must_use_a_passkey(user_id: UUID) -> bool:
     """So that whoever gets an operator's SMS does not get the portal."""
-    has_one = exists().where(Passkey.user_id == user_id, User.id == user_id, User.is_operator)
+    has_one = exists().where(Passkey.user_id == User.id, User.id == user_id, User.is_operator)
     return bool(db.session.scalar(select(has_one)))
 
 
