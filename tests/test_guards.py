@@ -16,6 +16,7 @@ from tests.support.api import COMPANY
 from tests.support.integrations import api_key, app_of, company_key, webhook
 from tests.support.lists import paste
 from tests.support.offices import ask_to_join, join_link, office
+from tests.support.passkeys import stored_passkey
 from tests.support.world import World
 
 PUBLIC = {
@@ -31,6 +32,9 @@ PUBLIC = {
     "signin.use_link": "the secret is in the link",
     "signin.sign_out": "ends only the caller's session",
     "signin.choose_language": "sets only the caller's language",
+    "passkeys.use": "signing in",
+    "no_code.ways": "shows only what a code page sealed for this browser",
+    "no_code.call": "shows only this browser's own check",
     "start.form": "sign-up",
     "start.send_code": "sign-up",
     "start.code_form": "sign-up",
@@ -87,6 +91,12 @@ OWN_ACCOUNT = {
     "change_phone.start": "one's own phone",
     "change_phone.old_code": "one's own phone",
     "change_phone.new_code": "one's own phone",
+    "passkeys.proof": "one's own passkeys",
+    "passkeys.form": "one's own passkeys",
+    "passkeys.add": "one's own passkeys",
+    "passkeys.show": "one's own passkeys",
+    "passkeys.rename": "one's own passkeys",
+    "passkeys.remove": "one's own passkeys",
     "api.me.read": "one's own account",
     "api.me.invitations": "invitations to one's own phone",
     "api.me.accept": "invitations to one's own phone",
@@ -99,6 +109,7 @@ BODIES = {
     "api.team.set_roles": {"roleIds": []},
     "api.team.update_role": {"name": "Чужая роль"},
     "roles.save": {"name": "Чужая роль"},
+    "passkeys.rename": {"name": "Чужой ключ"},
     "invitations.add_note": {"text": "Чужая заметка"},
 }
 
@@ -127,6 +138,7 @@ def url_values(world, victim):
         "role_id": world.role(victim, name=SECRET),
         "draft_id": paste(browser, victim, f"{SECRET} {world.phone()}").path.rpartition("/")[2],
         "session_id": world.rows("SELECT id FROM identity.sessions")[0].id,
+        "passkey_id": stored_passkey(world, victim.owner, SECRET),
         "key_id": api_key(world, victim, name=SECRET).key.id,
         "api_key_id": company_key(world, victim, name=SECRET).key.id,
         "app_id": app_id,

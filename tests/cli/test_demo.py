@@ -3,6 +3,7 @@ import select
 import socket
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 
 from portal.cli.sample_agency import OWNER_PHONE
@@ -89,6 +90,26 @@ def test_it_ignores_database_sms_and_kafka_settings(installation, demo, token, t
     eventually(lambda: link in demo.get("/demo/inbox").text)
     assert select.select([trap], [], [], 0)[0] == []
     assert [path.name for path in installation.data_dir.iterdir()] == ["demo"]
+
+
+def test_it_has_passkeys_as_localhost_and_still_signs_in_by_code_at_its_ip_address(
+    installation, demo
+):
+    inbox, phone = Installation(installation.folder), "+79123450015"
+    inbox.data_dir = installation.data_dir / "demo"
+    assert f"Open      http://localhost:{demo.port}" in demo.output
+    assert "data-passkey" in demo.get("/sign-in").text
+
+    address = f"http://127.0.0.1:{demo.port}"
+    with httpx.Client(base_url=address, follow_redirects=True, trust_env=False, timeout=60) as old:
+        form = old.get("/sign-in").text
+        token = {"csrf_token": re.search(r'name="csrf_token" value="(.+?)"', form)[1]}
+        asked = old.post("/start/send-code", data=token | {"phoneNumber": phone})
+        code = eventually(lambda: re.search(r"#(\d{6})", str(inbox.sms(phone))))[1]
+        old.post(asked.url, data=token | {"code": code})
+
+        assert "data-passkey" not in form
+        assert old.get("/account").url == f"{address}/account"
 
 
 @in_chromium

@@ -62,6 +62,8 @@ class Installation:
         """`serve` or `demo`, once it has announced its address."""
         port = free_port()
         with self.start(*arguments, "--port", str(port), port=port) as running:
+            if arguments[0] == "demo":
+                running.url = f"http://localhost:{port}"
             running.wait_for_output("portal.ready" if arguments[0] == "serve" else running.url)
             yield running
 
