@@ -56,11 +56,12 @@ def proof() -> ResponseReturnValue:
 
 @bp.get("/account/passkeys/new")
 def form(refusal: Refusal | None = None) -> ResponseReturnValue:
+    user = current_user()
     if not passkeys_work_here():
         return redirect(url_for("account.show"), 303)
     _require_proof(url_for(".form", next=way_back("") or None), fresh=True)
     with transaction():
-        options = passkeys.options_to_add(current_user(), _browser())
+        options = passkeys.options_to_add(user, _browser())
     name = device(request.user_agent.string)
     page = render_template(
         "passkeys/form.html",
