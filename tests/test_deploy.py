@@ -75,7 +75,9 @@ def test_each_metric_and_label_that_a_query_names_is_served(served):
         names = metrics_in(query)
         assert names, query
         assert names <= known.keys(), query
-        assert all(labels_in(query) <= known[name] for name in names), query
+        for name in names:  # a selector belongs to its own metric, a grouping to all
+            without_others = re.sub(rf"\b(?!{name}\b)\w+\{{.*?\}}", "", query)
+            assert labels_in(without_others) <= known[name], query
 
 
 def test_what_every_instance_reads_from_the_database_is_never_added_up(world):
