@@ -16,7 +16,7 @@ def sms() -> None:
 @sms.command()
 @click.argument("phone")
 @click.option("--fallback", is_flag=True, help="Through the second provider.")
-def test(phone: str, fallback: bool = False) -> None:
+def test(phone: str, fallback: bool = False) -> None:  # noqa: PT028 - a command
     """Send one SMS straight to the provider, past the queue and its limits."""
     with operator_session() as settings:
         if fallback and not settings.sms_fallback_provider:
