@@ -14,7 +14,7 @@ from portal.companies.models import AGENT_ROLE_ID, Company, Permission, Role, Ro
 from portal.companies.offices import office_for
 from portal.companies.roles import grantable_by_invitation
 from portal.core import clock
-from portal.core.database import db
+from portal.core.database import db, is_one_of
 from portal.core.documents import Name, Request
 from portal.core.errors import InvalidInput
 from portal.core.events import Change, record
@@ -93,6 +93,13 @@ def live_links(access: Access) -> list[JoinLink]:
     return list(db.session.scalars(query.order_by(JoinLink.created_at.desc())))
 
 
+def links_with_state(access: Access) -> list[tuple[JoinLink, Shut | None]]:
+    links = live_links(access)
+    theirs = select(Role).where(is_one_of(Role.id, {link.target_role_id for link in links}))
+    roles = {role.id: role for role in db.session.scalars(theirs)}
+    return [(link, why_shut(link, access.company, roles[link.target_role_id])) for link in links]
+
+
 def find_link(token: str) -> JoinLink | None:
     if not (token.isascii() and token.isalnum()):
         return None
@@ -114,12 +121,12 @@ def is_for_strangers(role: Role) -> bool:
     return role.status is RoleStatus.ACTIVE and not role.manages_anything
 
 
-def why_shut(link: JoinLink, company: Company) -> Shut | None:
+def why_shut(link: JoinLink, company: Company, role: Role | None = None) -> Shut | None:
     reasons = {
         Shut.DELETED: link.deleted_at is not None,
         Shut.EXPIRED: link.is_expired,
         Shut.COMPANY: not company.is_active,
-        Shut.ROLE: not is_for_strangers(role_of(link)),
+        Shut.ROLE: not is_for_strangers(role or role_of(link)),
         Shut.FULL: link.requests >= link.max_requests,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)

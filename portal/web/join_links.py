@@ -20,9 +20,8 @@ bp = company_blueprint("join_links", "/join-links", Permission.MANAGE_USERS)
 
 @bp.get("")
 def index() -> ResponseReturnValue:
-    access = current_access()
     with transaction():
-        found = [(link, links.why_shut(link, access.company)) for link in links.live_links(access)]
+        found = links.links_with_state(current_access())
     return render_template("join_links/index.html", found=found)
 
 

@@ -27,7 +27,7 @@ _MESSAGE = Meaning(
     "Plain text for the invitee's page, up to 500 characters.", "Ждём в понедельник."
 )
 _REQUESTS = ("JoinRequestDocument", "JoinRequestChanged")
-_OFFICE_WANTED = Meaning("The office. The all-zero UUID means none.")
+_OFFICE_WANTED = Meaning("The office. The all-zero UUID means none.", _MEMBERSHIP)
 _LINK_NAME = Meaning("For managers alone.", "Ярмарка вакансий")
 _COMPANY_NAME = Meaning("The company's name.", "Дом у реки")
 _COMPANY_STATUS = Meaning("Closed is final, and refuses as Suspended does.", "Active")
@@ -74,7 +74,7 @@ MEANINGS = {
     "managesOfficeIds": Meaning("Limits `identity.users.manage` to these offices. Null: no limit."),
     "displayName": Meaning("The company's own spelling, which `name` then gives.", "Иванова Анна"),
     "RemovalRequest.reason": Meaning("For the company's managers.", "Moved away"),
-    "recruiterId": Meaning("The member or the company's key that sent it."),
+    "recruiterId": Meaning("The member or the company's key that sent it.", _MANAGER),
     "source": Meaning("How it was sent.", "Api"),
     "from": Meaning("A day in the company's time zone, or a time. It is included.", "2027-01-01"),
     "to": Meaning("A day, which is included, or a time, which is not.", "2027-01-31"),
