@@ -5,9 +5,10 @@ from functools import partial
 
 import pytest
 
-from tests.support.api import INVITATIONS
+from tests.support.api import COMPANY, INVITATIONS
 from tests.support.integrations import app_of, company_key_api, key_api
 from tests.support.lists import paste
+from tests.support.offices import ask_to_join, join_link, manager_of, office
 from tests.support.round_trips import round_trips
 from tests.support.team import (
     HIRING,
@@ -20,7 +21,11 @@ from tests.support.team import (
     set_roles,
 )
 
-PAGES = "activity invitations invitations?q=916 invitations.csv team team?status=Ended roles"
+PAGES = """
+    activity invitations invitations?q=916 invitations.csv team team?status=Ended team.csv roles
+    offices join-links join-requests report report?by=recruiterId report/all.csv
+    report/people?who=joined
+"""
 
 
 def trips_made(send, *arguments):
@@ -64,12 +69,20 @@ def test_neither_a_companys_key_nor_any_field_of_an_invite_adds_more(world, agen
     assert once_warm(partial(company_key_api(world, agency).invite, **fields), world.phone) == 3
 
 
+def test_neither_an_office_nor_a_limit_to_one_adds_any(world, agency):
+    office_id = office(world, agency, "Центр")
+    limited = world.api(manager_of(world, agency, office_id), agency)
+
+    assert once_warm(partial(world.owner_api(agency).invite, officeId=office_id), world.phone) == 2
+    assert once_warm(limited.invite, world.phone) == 2
+
+
 def test_accepting_keeps_its_round_trips(world, agency):
     def an_invitee():
         person = world.user()
         return world.api(person), world.invite(agency, person.phone)
 
-    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 20
+    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 21
 
 
 @pytest.mark.parametrize("change", ["rename", "grant", "archive"])
@@ -105,12 +118,17 @@ def test_lists_make_a_fixed_number_of_queries(world, agency):
         app_of(world, world.company(owner=agency.owner))
         company_key_api(world, agency).invite(world.phone())
         world.invite(world.company(), agency.owner.phone)
+        office_id = office(world, agency, f"Офис {len(phones)}")
+        manager_of(world, agency, office_id)
+        link = join_link(world, agency, officeId=office_id, targetRoleId=world.role(agency))
+        ask_to_join(world, link, "Анна")
         phones.extend([member.phone, world.phone(), "8 495 123-45-67"])
 
     def measure():
         pages = [f"{agency.url}/{page}" for page in PAGES.split()]
         pages += [agency.url, f"{agency.url}/team/{deputy.id}/remove", "/me", "/account"]
         routes = [INVITATIONS, MEMBERS, ROLES, "/me/agent-invitations"]
+        routes += [f"{COMPANY}/{name}" for name in ("offices", "join-links", "join-requests")]
         return {
             "preview": queries_made(browser.http.get, paste(browser, agency, *phones).path),
             **{url: queries_made(browser.http.get, url) for url in pages},

@@ -33,13 +33,15 @@ def test_narrowing_two_conditions_hides_a_person_from_every_read(world, agency, 
     pages = (
         f"invitations invitations?q={SECRET[1:]} invitations.csv invitations/{waiting_id} "
         f"invite?replaces={waiting_id} invitations/revoke/check?selected={waiting_id} activity "
-        f"team team?q={SECRET[1:]} team/{hidden.id} team/{hidden.id}/remove"
+        f"team team?q={SECRET[1:]} team/{hidden.id} team/{hidden.id}/remove "
+        f"team/{hidden.id}/edit team.csv"
     )
     pages = [agency.url, *(f"{agency.url}/{page}" for page in pages.split())]
     routes = [INVITATIONS, f"{INVITATIONS}/{waiting_id}", MEMBERS]
 
     def telling():
-        answers = {url: browser.http.get(url) for url in pages} | {r: api.get(r) for r in routes}
+        answers = {url: browser.http.get(url, buffered=True) for url in pages}
+        answers |= {route: api.get(route) for route in routes}
         assert all(answer.status_code < 500 for answer in answers.values())
         return [url for url, answer in answers.items() if SECRET in answer.text]
 

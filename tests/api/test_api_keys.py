@@ -23,6 +23,7 @@ ALLOWED = {
     *(f"api.invitations.{name}" for name in ("read", "revoke", "resend")),
     *("api.events.index", "api.team.list_members", "api.team.list_roles", "api.me.read"),
     *("api.team.read_member", "api.integrations.list_keys", "api.integrations.list_apps"),
+    *("api.offices.index", "api.joining.list_links", "api.joining.list_requests"),
 }
 
 

@@ -28,11 +28,13 @@ from tests.support.team import (
 KEYS = f"{COMPANY}/api-keys"
 UNAUTHORIZED, FORBIDDEN = (401, "UNAUTHORIZED"), (403, "FORBIDDEN")
 
-ANY_SCOPE = "company.read team.list_roles"
+ANY_SCOPE = "company.read team.list_roles offices.index"
 OPENS = {
-    "invitations:read": "invitations.index invitations.read",
+    "invitations:read": "invitations.index invitations.read "
+    "joining.list_links joining.list_requests",
     "invitations:write": "invitations.invite invitations.invite_batch invitations.preview "
-    "invitations.revoke invitations.resend",
+    "invitations.revoke invitations.resend "
+    "joining.create_link joining.delete_link joining.approve joining.reject",
     "members:read": "team.list_members team.read_member",
     "members:write": "team.change_member team.set_roles team.remove_member",
     "events:read": "events.index",

@@ -31,6 +31,10 @@ AGREED_ROUTES = """
     POST /auth/tokens                       GET,PATCH C/members/{}
     GET,POST C/api-keys                     DELETE C/api-keys/{}
     GET,POST C/apps                         DELETE C/apps/{}
+    GET,POST C/offices                      PUT,DELETE C/offices/{}
+    GET,POST C/join-links                   DELETE C/join-links/{}
+    GET C/join-requests                     POST C/join-requests/{}/approve
+    POST C/join-requests/{}/reject
 """
 
 
@@ -95,12 +99,13 @@ def test_every_example_fits_its_schema(document):
 
 def test_the_example_requests_are_taken(world, agency, document):
     api, statuses = world.owner_api(agency), {}
-    for path in ("agent-invitations", "agent-invitations/batch", "roles", "api-keys", "apps"):
+    paths = "agent-invitations agent-invitations/batch roles api-keys apps offices join-links"
+    for path in paths.split():
         operation = document["paths"][f"/api/v1/companies/my/{path}"]["post"]
         example = operation["requestBody"]["content"]["application/json"]["example"]
         statuses[path] = api.post(f"/companies/my/{path}", example, key="0" * 32).status_code
 
-    assert list(statuses.values()) == [201, 200, 201, 201, 201]
+    assert list(statuses.values()) == [201, 200, 201, 201, 201, 201, 201]
 
 
 def test_every_meaning_is_used(world, monkeypatch):

@@ -47,6 +47,8 @@ def test_an_invitation_reads_the_same_alone_and_in_the_list(world, agency, api):
         "redirectUrl": None,
         "metadata": {},
         "sendSms": True,
+        "officeId": None,
+        "source": "Api",
     }
 
 

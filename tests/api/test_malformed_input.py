@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from tests.support.api import api_routes, problem
 from tests.support.contract import document_of
+from tests.support.offices import office
 
 INVALID = (400, "ValidationError")
 JSON = "application/json"
@@ -53,6 +54,7 @@ def targets(world, agency):
     api, found = world.owner_api(agency), []
     ids = {"user_id": world.member(agency).id, "role_id": world.role(agency)}
     ids["company_id"] = world.company().id
+    ids["office_id"] = office(world, agency, "Север")
     paths = document_of(world.app)["paths"].values()
     described = {o["operationId"]: o for methods in paths for o in methods.values()}
     for route in api_routes(world.app, **ids):
@@ -127,15 +129,23 @@ def test_a_bad_query_value_or_a_forged_cursor_is_invalid(world, targets):
             for value in QUERY_VALUES + (CURSORS if name == "cursor" else []):
                 response = target.send(query_string=f"{name}={value}")
                 assert problem(response) == INVALID, (target, name, value[:20])
-            for value in ODD_QUERY_VALUES:
+            for value in ODD_QUERY_VALUES if name != "reason" else []:  # see the next test
                 assert target.send(query_string=f"{name}={value}").status_code in {200, 400}
             assert problem(target.send(query_string="%00%ff=1")) == INVALID
+
+
+def test_any_odd_text_will_do_as_the_reason_for_a_removal(world, agency):
+    api = world.owner_api(agency)
+    for value in ODD_QUERY_VALUES:
+        path = f"/companies/my/members/{world.member(agency).id}"
+        assert api.call("DELETE", path, query_string=f"reason={value}").status_code == 204, value
 
 
 @pytest.mark.parametrize("bad_id", ["x", "%00", "%ff", "%ed%a0%80", "9" * 5000, "-" * 32], ids=len)
 def test_a_malformed_id_is_one_that_does_not_exist(world, agency, bad_id):
     api, placeholder = world.owner_api(agency), str(uuid4())
     names = ("invitation_id", "user_id", "role_id", "company_id", "event_type")
+    names += ("office_id", "join_link_id", "join_request_id")
     routes = api_routes(world.app, **dict.fromkeys(names, placeholder))
 
     with world.unchanged():

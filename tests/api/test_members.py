@@ -32,6 +32,8 @@ def test_the_list_holds_active_members_newest_first(world, agency, api):
         "permissions": [],
         "externalId": None,
         "metadata": {},
+        "officeId": None,
+        "managesOfficeIds": None,
         "version": 1,
     }
     assert second["roleIds"] == [str(OWNER_ROLE_ID)]

@@ -6,9 +6,10 @@ from datetime import timedelta
 from flask import request, request_finished
 
 from portal.core import clock
-from tests.support.api import api_routes
+from tests.support.api import COMPANY, api_routes
 from tests.support.integrations import app_of, company_key
 from tests.support.live import live_server
+from tests.support.offices import ask_to_join, join_link, office
 
 # Not the checks that the schema alone decides what is accepted: it cannot say "a mobile number".
 CHECKS = [
@@ -28,7 +29,16 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(world, a
     with clock.set_back(timedelta(hours=1)):
         due_again = world.invite(agency)
         world.work()
+    link = join_link(world, agency)
+    for name in ("Анна", "Борис"):
+        ask_to_join(world, link, name)
+    asked = world.owner_api(agency).get(f"{COMPANY}/join-requests").json["items"]
     real_ids = {
+        "officesRename": {"officeId": office(world, agency, "Север")},
+        "officesArchive": {"officeId": office(world, agency, "Юг")},
+        "joiningDeleteLink": {"joinLinkId": link["joinLinkId"]},
+        "joiningApprove": {"joinRequestId": asked[0]["joinRequestId"]},
+        "joiningReject": {"joinRequestId": asked[1]["joinRequestId"]},
         "invitationsRead": {"invitationId": world.invite(agency)},
         "invitationsRevoke": {"invitationId": world.invite(agency)},
         "invitationsResend": {"invitationId": due_again},

@@ -5,21 +5,25 @@ import pytest
 from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
 from tests.support import broker
 from tests.support.integrations import MEMBER_CHANGED
+from tests.support.offices import ask_to_join, join_link
 
 pytest_plugins = ["tests.support.broker"]
 
+EXTRA = (MEMBER_CHANGED, "pin.identity.join-request-changed.v1")
+
 
 @pytest.mark.parametrize("is_asked_for", [False, True])
-def test_the_member_topic_is_made_and_filled_only_if_asked_for(
+def test_the_extra_topics_are_made_and_filled_only_if_asked_for(
     world, agency, bare_tansu, monkeypatch, is_asked_for
 ):
-    expected = {*broker.TOPICS, MEMBER_CHANGED} if is_asked_for else {*broker.TOPICS}
-    monkeypatch.setattr(broker, "TOPICS", (*broker.TOPICS, MEMBER_CHANGED))
+    expected = {*broker.TOPICS, *EXTRA} if is_asked_for else {*broker.TOPICS}
+    monkeypatch.setattr(broker, "TOPICS", (*broker.TOPICS, *EXTRA))
     world.configure(kafka_bootstrap_servers=bare_tansu.servers, kafka_extra_topics=is_asked_for)
     assert set(create_missing_topics(world.settings, 1, BROKER_DEFAULT)) == expected
-    bare_tansu.create_topics()  # the fourth too, so that a stray record would have a place
+    bare_tansu.create_topics()  # the extra ones too, so that a stray record would have a place
 
     world.member(agency, name="Анна")
+    ask_to_join(world, join_link(world, agency), "Борис")
     world.work()
 
     records = bare_tansu.records()

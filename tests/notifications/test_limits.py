@@ -97,6 +97,10 @@ def test_invitations_leave_a_tenth_of_the_days_sms_for_codes(world, agency, trav
 
     travel_to(0, zone="UTC")
     world.work()
+    assert messages(world).count("Queued") == 3  # it is 03:00 for the company
+
+    travel_to(9)
+    world.work()
     assert messages(world) == ["Sent"] * 13
     assert "SMS не отправляются" not in manager.get(agency.url).text
 

@@ -15,6 +15,12 @@ def words(element):
     return " ".join(element.get_text(" ").split())
 
 
+def activity_lines(page):
+    """The rows of Activity, newest first, without the times."""
+    rows = (map(words, row.select("td")) for row in page.html.select(".log tbody tr"))
+    return [f"{what}: {about}" + (who and f" · {who}") for what, about, _, who in rows]
+
+
 class Left(NamedTuple):
     """The portal has sent the browser to another site."""
 

@@ -1,14 +1,12 @@
-import re
-
 from portal.companies.lifecycle import add_owner
 from portal.companies.models import AGENT_ROLE_ID
 from tests.support.lists import paste
+from tests.support.pages import activity_lines
 from tests.support.team import HIRING, ROLES, archive_role, edit_role, leave, remove, set_roles
 
 
 def story(page):
-    """Oldest first, without the times."""
-    return [re.sub(r" \d+ \w+, \d\d:\d\d", "", entry) for entry in page.all(".timeline li")[::-1]]
+    return activity_lines(page)[::-1]
 
 
 def test_each_change_is_told_once_with_its_author(world, agency, olga):
@@ -70,7 +68,7 @@ def test_renaming_a_role_leaves_the_earlier_lines_as_they_were(world, agency, ol
 
 def test_a_change_of_settings_says_which(agency, olga):
     olga.get(f"{agency.url}/settings").submit("Сохранить", timeZone="Asia/Omsk", reminds=[])
-    assert olga.get(f"{agency.url}/activity").all(".timeline p:not(.muted)") == [
+    assert olga.get(f"{agency.url}/activity").all(".log .about p") == [
         "Часовой пояс: Москва (UTC+03:00) → Омск (UTC+06:00)",
         "Напоминания выключены",
     ]

@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 
 import pytest
@@ -6,6 +5,7 @@ import pytest
 from portal.core import clock
 from tests.support.api import INVITATIONS, ApiClient
 from tests.support.integrations import company_key, company_key_api, key_api
+from tests.support.pages import activity_lines
 from tests.support.team import HIRING, INTEGRATIONS, MEMBERS, remove
 
 CREATE = "Создать ключ"
@@ -71,8 +71,7 @@ def test_activity_names_the_key_and_only_for_what_the_key_did(world, agency, olg
     remove(companys, denis)
     olga.get(f"{agency.url}/team/{anna.id}/remove").submit("Исключить из команды")
 
-    entries = olga.get(f"{agency.url}/activity").all(".timeline li")[4::-1]
-    assert [re.sub(r" \d+ \w+, \d\d:\d\d", "", entry) for entry in entries] == [
+    assert activity_lines(olga.get(f"{agency.url}/activity"))[4::-1] == [
         "Приглашение отправлено: +7 912 345-67-89 · ключ «Битрикс»",
         "Приглашение отозвано: +7 912 345-67-89 · ключ «CRM», Ольга Смирнова",
         "Данные сотрудника изменены: Анна · ключ «Битрикс»",

@@ -9,6 +9,7 @@ from portal.core import clock
 from portal.notifications.holds import hold_queue
 from tests.support.api import COMPANY, INVITATIONS
 from tests.support.integrations import key_api
+from tests.support.pages import activity_lines
 
 LINK, MOVE, ERASE = "Выдать ссылку для входа", "Перенести на новый номер", "Удалить данные человека"
 WAY_TO = {LINK: "Ссылка для входа", MOVE: "Изменить номер", ERASE: "Удалить данные"}
@@ -81,7 +82,7 @@ def test_a_link_signs_in_once_and_the_company_sees_that_it_was_issued(
     assert world.browser().get(link).submit("Продолжить").path == agency.url
     assert not console.get(page.url).html.select("#link")
     activity = world.browser(agency.owner).get(f"{agency.url}/activity")
-    assert activity.all(".timeline li")[0].startswith("Выдана ссылка для входа: Борис")
+    assert activity_lines(activity)[0].startswith("Выдана ссылка для входа: Борис")
     assert activity.text.count("Выдана ссылка") == 1
     assert "Нет SMS" not in activity.text
 
@@ -156,7 +157,7 @@ def test_each_decision_is_in_the_log_and_in_the_companys_activity(world, agency,
     logged = page.click("Действия операторов с этой компанией").all("li > b")
     activity = world.browser(agency.owner).get(f"{agency.url}/activity")
     assert len(logged) == 5
-    assert [f"{line}:" for line in logged] == activity.all("li > b")
+    assert logged == activity.all(".what b")
     assert activity.text.count("оператор портала") == 5
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.api import INVITATIONS
 from tests.support.lists import invited, paste
+from tests.support.pages import activity_lines
 from tests.support.team import INTEGRATIONS, remove, statuses
 
 A, B, C = "+79123456701", "+79123456702", "+79123456703"
@@ -32,7 +33,7 @@ def waiting(world):
 
 def test_a_corrected_invitation_points_to_its_replacement(agency, olga, wrong_id, fixed):
     page = olga.get(f"{agency.url}/invitations/{wrong_id}")
-    assert page.all("main button") == []
+    assert page.all("main button") == ["Добавить заметку"]
     assert page.click("Анна, +7 912 345-67-02").all("dd .badge") == ["Приглашён"]
 
 
@@ -77,7 +78,7 @@ def test_a_name_alone_is_fixed_with_no_new_invitation_or_sms(world, agency, form
     assert len(world.sms(A)) == 1
     found = world.owner_api(agency).get(INVITATIONS, q="ким").json["items"]
     assert [(item["invitationId"], item["version"]) for item in found] == [(str(wrong_id), 1)]
-    assert "Имя исправлено: Анна Ким" in page.click("Журнал").text
+    assert activity_lines(page.click("Журнал"))[0].startswith("Имя исправлено: Анна Ким")
 
 
 def test_other_terms_replace_it_without_calling_the_number_wrong(world, agency, olga, form):

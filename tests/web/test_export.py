@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from python_calamine import CalamineWorkbook
 
-from portal.web import export
+from portal.web import downloads
 from tests.support.lists import upload
 
 ANNA, FORMULA = "+79123456789", "=1+1"
@@ -31,12 +31,13 @@ def test_a_row_holds_what_the_list_shows_in_the_companys_time(world, agency, dow
         for time in (invitation.created_at, invitation.expires_at)
     ]
     assert header[:3] == ["Имя", "Телефон", "Статус"]
-    assert row[:-1] == ["Анна", f'="{ANNA}"', "Приглашён", "Агент", "Ольга Смирнова", *times]
-    assert world.sms(ANNA)[0].endswith(row[-1])
+    assert row[:7] == ["Анна", f'="{ANNA}"', "Приглашён", "Агент", "Ольга Смирнова", *times]
+    assert world.sms(ANNA)[0].endswith(row[7])
+    assert dict(zip(header[8:], row[8:], strict=True)) == {"Дата ответа": "", "SMS": ""}
 
 
 def test_the_file_follows_the_filters_through_every_page(world, agency, download, monkeypatch):
-    monkeypatch.setattr(export, "MAX_PAGE_SIZE", 2)
+    monkeypatch.setattr(downloads, "MAX_PAGE_SIZE", 2)
     for name in ("Анна А", "Анна Б", "Борис", "Анна В"):
         world.invite(agency, inviteeName=name)
     world.owner_api(agency).revoke(world.invite(agency, inviteeName="Анна Г"))

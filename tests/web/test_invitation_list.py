@@ -63,7 +63,7 @@ def test_a_search_that_finds_nothing_offers_the_whole_list(world, agency, open_l
 def test_filters_survive_searching_tabs_and_revoking(world, agency, open_list):
     for name in ("Анна Орлова", "Анна Ёлкина", "Борис"):
         world.invite(agency, "+79123456789" if "Орлова" in name else None, inviteeName=name)
-    page = open_list(status="Pending").submit("Найти", q="анна")
+    page = open_list(status="Pending").submit("Применить", q="анна")
     page = page.submit("Отозвать: Анна Орлова, +7 912 345-67-89")
     assert page.response.request.args.to_dict() == {"status": "Pending", "q": "анна"}
     assert people(page) == ["Анна Ёлкина"]

@@ -43,7 +43,7 @@ def test_an_ended_invitation_shows_its_history_and_no_link(
 ):
     page = open_page(world.ended_invitation(agency, world.user(), ending))
     assert page.all(".timeline b") == ["Приглашение отправлено", last_entry]
-    assert (page.all("main button"), page.all("#link")) == (buttons, [])
+    assert (page.all("main button"), page.all("#link")) == ([*buttons, "Добавить заметку"], [])
 
 
 def test_the_history_says_who_revoked_and_why(world, agency, open_page):

@@ -29,7 +29,7 @@ def test_an_edit_adds_one_and_activity_tells_of_it(roles):
     page = roles().click("Менеджер").submit("Сохранить", newPermissions=PUBLISH)
 
     assert page.all("tbody tr")[-1].endswith(f"Найм и команда, {PUBLISH}")
-    (entry,) = page.click("Журнал").all(".timeline li")
+    (entry,) = page.click("Журнал").all(".log tbody tr")
     assert f"Добавлены права: {PUBLISH}" in entry
 
 

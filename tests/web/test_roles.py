@@ -75,10 +75,12 @@ def test_archiving_ones_own_role_does_not_end_on_a_refusal(admins_roles):
 
 def test_hiring_alone_does_not_open_the_roles(world, agency):
     deputy = world.browser(world.member(agency, agency.manager_role_id))
-    assert deputy.get(agency.url).all("header nav a") == [
+    assert deputy.get(agency.url).all("header nav > a") == [
         "Обзор",
         "Приглашения",
         "Команда",
+        "Заявки",
+        "Отчёт",
         "Журнал",
     ]
     with world.unchanged():

@@ -24,7 +24,7 @@ def test_the_list_shows_roles_and_who_invited(team):
 
 @pytest.mark.parametrize("query", ["денис", "8 912 345", "\N{LEFT-TO-RIGHT EMBEDDING}345-67"])
 def test_search_narrows_the_list_and_the_counts(team, query):
-    page = team.submit("Найти", q=query)
+    page = team.submit("Применить", q=query)
     assert (page.all("td.who a"), page.all(".tabs a")) == (["Денис"], ["В команде 1", "Бывшие 0"])
 
 

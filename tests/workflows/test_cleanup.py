@@ -18,6 +18,7 @@ KEPT_AND_GONE = {
     "identity.rate_hits": ({"hours": 47}, {"hours": 49}),
     "identity.daily_counts": ({"days": 6}, {"days": 8}),
     "identity.import_drafts": ({"days": 6}, {"days": 8}),
+    "identity.invitation_chases": ({"days": 6}, {"days": 8}),
     "identity.sessions": ({"days": 29}, {"days": 31}),
     "integrations.webhook_deliveries": ({"days": 29}, {"days": 31}),
 }
@@ -41,7 +42,9 @@ def used(world, agency):
     """Something of every kind."""
     with receiving(world, agency):
         world.member(agency)
-        paste(world.browser(agency.owner), agency, world.phone())
+        browser = world.browser(agency.owner)
+        paste(browser, agency, world.phone())
+        browser.post(f"{agency.url}/invitations/all/Revoke")
         with world.transaction():
             issue_sign_in_link(agency.owner.id)
         return stored(world)

@@ -73,10 +73,10 @@ def test_a_company_asks_sees_a_refusal_asks_again_and_is_verified(world, newcome
     owner.page.submit("Запросить проверку")
     console.get("/operator").click("Госуслуги").submit("Подтвердить компанию")
     assert "Оператор портала проверил" in owner.get(profile).text
-    assert owner.page.click("Журнал").all("li b")[:3] == [
-        "Компания проверена:",
-        "Запрошена проверка:",
-        "В проверке отказано:",
+    assert owner.page.click("Журнал").all(".what b")[:3] == [
+        "Компания проверена",
+        "Запрошена проверка",
+        "В проверке отказано",
     ]
 
 
