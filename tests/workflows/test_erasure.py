@@ -145,6 +145,8 @@ def test_every_page_export_and_api_route_still_shows_their_rows(world, agency, a
         url for url in urls if url.startswith(("/operator/people/", "/operator/proof", "/oauth/"))
     }
     urls |= {f"{agency.url}/team?status=Ended", f"{agency.url}/invitations?q=9123"}
+    people = f"{agency.url}/report/people"
+    urls = urls - {people} | {f"{people}?who={who}" for who in ("joined", "left", "headcount")}
     api = world.owner_api(agency)
 
     def fetch(url):
@@ -156,7 +158,8 @@ def test_every_page_export_and_api_route_still_shows_their_rows(world, agency, a
     texts = {url: answer.data.decode(errors="replace") for url, answer in answers.items()}
     refused = {url: a.status_code for url, a in answers.items() if a.status_code not in SHOWN}
     hers = f"{agency.url}/team/{aglaya.id}"
-    assert refused == dict.fromkeys([hers, f"{hers}/remove", f"/api/v1{MEMBERS}/{aglaya.id}"], 404)
+    gone = [hers, f"{hers}/edit", f"{hers}/remove", f"/api/v1{MEMBERS}/{aglaya.id}"]
+    assert refused == dict.fromkeys(gone, 404)
     pages = [url for url in urls if not url.startswith("/api/")]
     assert [url for url in pages if "erased-" in texts[url]] == []
     own = [url for url in urls if url.startswith((agency.url, "/i/", "/api/v1/companies"))]
