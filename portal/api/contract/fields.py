@@ -66,6 +66,7 @@ MEANINGS = {
     "types": Meaning("With commas between. By default, the three first types."),
     "officeId": Meaning("The office, or null for none."),
     **{f"{schema}.officeId": _OFFICE_WANTED for schema in ("InvitationFilter", "MemberFilter")},
+    "Path.officeId": Meaning("The office.", _MEMBERSHIP),
     "OfficeDocument.officeId": Meaning("The office.", _MEMBERSHIP),
     **{
         f"Office{kind}.name": Meaning("The office's name.", "Центр")

@@ -130,7 +130,7 @@ def _operation(route: _Route, schemas: Schemas) -> Json:
 
 def _parameters(route: _Route, schemas: Schemas) -> Iterator[Json]:
     for name in map(to_camel, _PATH_PARAMETER.findall(route.path)):
-        description, example = meaning_of(name)
+        description, example = meaning_of(name, "Path")
         yield _parameter(name, "path", _UUID | {"examples": [example]}, description, required=True)
     if key := route.description.key:
         description = "A new UUID for each action. A repeat returns the first answer."
