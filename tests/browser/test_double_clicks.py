@@ -90,6 +90,8 @@ def inviting(site, me, agency, travel):
     tab = me.tab
     for number in range(8):
         site.invite(agency, inviteeName=f"Агент {number}")
+    tab.reload()
+    me.press("Присылать мне сводку")
     follow(tab, "Пригласить")
     me.fill("Мобильный телефон", ANNA)
     me.press("Продолжить")
