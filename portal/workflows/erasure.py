@@ -105,9 +105,11 @@ def _earlier_phones(user: User) -> set[str]:
 def _may_be_anothers(phone: str, user: User) -> bool:
     """Operators give numbers out again."""
     is_anothers_answer = IS_ANSWERED & (Invitation.updated_by_user_id != user.id)
-    invited = exists().where(
-        Invitation.phone_number == phone, has_status(Status.PENDING) | is_anothers_answer
+    they_asked = exists().where(
+        JoinRequest.invitation_id == Invitation.id, JoinRequest.user_id == user.id
     )
+    awaits_another = has_status(Status.PENDING) & ~they_asked
+    invited = exists().where(Invitation.phone_number == phone, awaits_another | is_anothers_answer)
     left = exists().where(Membership.last_phone == phone, Membership.user_id != user.id)
     return find_user(phone) is not None or bool(db.session.scalar(select(invited | left)))
 

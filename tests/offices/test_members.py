@@ -121,6 +121,17 @@ def test_erasure_finds_a_request_made_under_an_earlier_number(world, agency, era
     assert person.phone not in everything_stored(world)
 
 
+def test_erasure_finds_the_invitation_that_a_request_under_an_earlier_number_led_to(world, agency):
+    person, new = world.user(), world.phone()
+    ask_to_join(world, join_link(world, agency), "Тайнова", person.phone)
+    queue = world.browser(agency.owner).get(f"{agency.url}/join-requests")
+    queue.submit("Одобрить: Тайнова")
+    world.change_phone(person, new)
+    with world.transaction():
+        erase_person(new)
+    assert "тайнова" not in everything_stored(world).lower()
+
+
 def test_the_companys_export_has_offices_limits_and_moves(
     world, agency, owner, manager, anna, centre, north
 ):
