@@ -52,6 +52,7 @@ class Router:
             Message.phone_number == message.phone_number,
             Message.challenge == message.challenge,
             Message.provider.in_(self.sms_routes),
+            Message.channel != Channel.CALL,
             Message.sent_at > clock.now() - CODE_LIFETIME,
         )
         return db.session.scalar(earlier.order_by(Message.sent_at.desc()).limit(1))
