@@ -7,7 +7,7 @@ down_revision = "0012"
 
 SQL = """
 ALTER TABLE identity.import_drafts
-    ADD settled json NOT NULL DEFAULT '{}',
+    ADD settled jsonb NOT NULL DEFAULT '{}',
     ADD waits_for_morning boolean NOT NULL DEFAULT true;
 
 CREATE TABLE identity.import_mappings (

@@ -9,14 +9,15 @@ from portal.rosters import errors
 _IN_ORDER = ["utf-8", "cp1251"]  # left to guess, every detector misreads some short lists
 _WIDE_DIGITS = {"utf-16le": re.compile(rb"(?:\d\0){2}"), "utf-16be": re.compile(rb"(?:\0\d){2}")}
 _RUSSIAN_WORD = re.compile(r"[а-яё]{3,}", re.I)
-_NO_RUSSIAN_LETTER = re.compile(r"[ЂЃѓ†‡€‰Љ‹ЊЌЋЏђљ›њќћџЎўЈ¤Ґ¦©Є¬\xad®Ї]")
+_NO_RUSSIAN_LETTER = re.compile(r"[ЂЃѓ†‡€‰Љ‹ЊЌЋЏђљ›њќћџЎўЈ¤Ґ¦©Є¬\xad®Ї]|[РС][°±µ¶·»‚ЂЃѓЅѕјІі]")
 _SAMPLE_CHARACTERS = 100_000
 
 
 def decoded(data: bytes) -> str:
     read = UnicodeDammit(data, user_encodings=[*_unmarked_utf_16(data), *_IN_ORDER])
     text, encoding = read.unicode_markup or "", read.original_encoding or "utf"
-    if not encoding.startswith("utf") and (encoding != "cp1251" or _is_garbled(text)):
+    is_unicode = encoding.startswith("utf") and not read.contains_replacement_characters
+    if not is_unicode and (encoding != "cp1251" or _is_garbled(text)):
         raise errors.not_a_list() if b"\0" in data else errors.other_encoding()
     return text
 
@@ -31,7 +32,7 @@ def _unmarked_utf_16(data: bytes) -> list[str]:
 
 
 def _is_garbled(text: str) -> bool:
-    """Names in KOI8-R come out as «бООБ», and in CP866 as «Ђ®Ї»."""
+    """Names in KOI8-R come out as «бООБ», in CP866 as «Ђ®Ї», in broken UTF-8 as «РђРЅ»."""
     sample = text[:_SAMPLE_CHARACTERS]
     words = _RUSSIAN_WORD.findall(sample)
     inverted = sum(word[0].islower() and word[1:].isupper() for word in words)

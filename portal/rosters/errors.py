@@ -54,7 +54,7 @@ def nobody() -> InvalidInput:
 def other_encoding() -> InvalidInput:
     return _refusal(
         gettext(
-            "The letters are in an old encoding, such as KOI8-R or CP866 (MS-DOS). "
+            "The letters are garbled, or in an old encoding such as KOI8-R or CP866 (MS-DOS). "
             "Save the file as UTF-8 or as XLSX"
         )
     )

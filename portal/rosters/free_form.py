@@ -55,6 +55,20 @@ def unnumbered(table: list[Line]) -> list[Line]:
     return [Line(number, [unmarked(first), *rest]) for number, (first, *rest) in table]
 
 
+def one_to_a_line(table: list[Line], names: Sequence[int], phone: int | None) -> Iterator[Line]:
+    """People written past a table's last title get lines of their own."""
+    width = len(find_header(table).cells)
+    for number, cells in table:
+        beyond = people_on(", ".join(filter(None, cells[width:]))) if 1 < width < len(cells) else []
+        if not (beyond and names and phone is not None and all(one.name for one in beyond)):
+            yield Line(number, cells)
+            continue
+        yield Line(number, cells[:width])
+        for person in beyond:
+            own = dict(zip((names[0], phone), _cells(person), strict=False))
+            yield Line(number, [own.get(index, "") for index in range(max(own) + 1)])
+
+
 def in_columns(lines: list[Line]) -> list[Line]:
     """Kept for programs written against it. `reading.read_roster` also says which it was."""
     return unnumbered(lines) if is_table(lines) else list(map(clipped, from_free_text(lines)))

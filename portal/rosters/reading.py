@@ -11,7 +11,7 @@ from portal.rosters.decoding import decoded
 from portal.rosters.delimited import within_columns
 from portal.rosters.errors import FileTooLarge
 from portal.rosters.formats import text_suffix, workbook_suffix
-from portal.rosters.free_form import from_free_text, unnumbered
+from portal.rosters.free_form import from_free_text, one_to_a_line, unnumbered
 from portal.rosters.header import find_header
 from portal.rosters.lines import MAX_FILE_BYTES, MAX_LINES, MAX_ROWS, Line, clipped
 from portal.rosters.phone_column import holds_people
@@ -75,7 +75,11 @@ def _arranged(whole: list[Line]) -> Roster:
     if find_header(lines) is lines[-1] and not _has_people(lines):
         raise errors.empty()
     lines = unnumbered(lines)
-    return Roster(lines, guess_layout(lines))
+    layout = guess_layout(lines)
+    lines = list(islice(one_to_a_line(lines, layout.names, layout.phone), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
+        raise errors.too_many_rows()
+    return Roster(lines, layout)
 
 
 def _of_names_and_phones(lines: list[Line]) -> Roster:

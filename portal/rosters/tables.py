@@ -28,8 +28,7 @@ def is_table(lines: Sequence[Line]) -> bool:
         has_columns = any(len(_filled(line)) > 1 for line in lines)
         return has_columns or not any(find_numbers(as_text(x), ATTEMPT_DIGITS) for x in lines)
     if len(header.cells) > 1:
-        is_aligned = _follow_the_header(people, header)
-        return is_aligned and (len(header.cells) > 2 or not _has_an_odd_line(below))
+        return _follow_the_header(people, header)
     if is_chat([as_text(line) for line in lines[:50]]) or _are_runs_of_people(people):
         return False
     if all(len(_filled(line)) == 1 for line in people):

@@ -63,7 +63,7 @@ _AS_SHOWN = _words("наименование|name|display name")
 _OFFICE = _words("офис|филиал|office|branch")
 _ROLE = _words("рол[ьи]|roles?")
 _STAFF_NUMBER = _words(
-    "таб(?:ельный)?(?: номер| no| n)?|(?:id|код|номер) (?:сотрудника|агента)|id в вашей системе"
+    "таб(?:ельный)?(?: номер| no| n)?|(?:id|код|номер) (?:сотрудника|агента)|код в вашей системе"
     "|внешний (?:id|код)|external ?id|(?:staff|employee|personnel) (?:id|no|number)"
     "|id in your system"
 )

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import JSON, Index, select
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Actor, Lock, authorize
@@ -63,7 +64,7 @@ class Draft(Model):
     target_role_id: Mapped[UUID] = mapped_column(references("role_definitions"))
     expires_in_days: Mapped[int]
     office_id: Mapped[UUID | None] = mapped_column(references("offices"))
-    settled: Mapped[dict[str, dict[str, str]]] = mapped_column(JSON, server_default="{}")
+    settled: Mapped[dict[str, dict[str, str]]] = mapped_column(JSONB, server_default="{}")
     waits_for_morning: Mapped[bool] = mapped_column(server_default="true")
     revision: Mapped[int]  # a confirm counts only for the revision that the manager saw
 
