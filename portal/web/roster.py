@@ -87,7 +87,8 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
         roles, room = roles_to_offer(access), invitation_quota(access.company.id).left()
     lines, layout = draft.lines, draft.layout
     columns = describe_columns(lines, layout)
-    start, sms = _first_shown(), invitation_text(access.company.name_in_sms, link_to(uuid4()))
+    start = _first_shown(len(entries))
+    sms = invitation_text(access.company.name_in_sms, link_to(uuid4()))
     typed = roster_form.typed_rows()
     page = render_template(
         "roster/preview.html",
@@ -136,10 +137,10 @@ def left_out(draft_id: UUID, extension: str) -> Response:
     more = {name: title for name, title in more.items() if getattr(draft.layout, name) is not None}
 
     def rows() -> Iterator[list[Cell]]:
-        for entry in draft.entries:
-            if (why := choice.why_not(entry)) and not choice.went(entry, invited):
-                phone = PhoneCell(entry.phone) if entry.phone else entry.written_phone
-                yield [entry.number, entry.name, phone, *(getattr(entry, n) for n in more), why]
+        for entry in choice.left_out(draft.entries, invited):
+            phone = PhoneCell(entry.phone) if entry.phone else entry.written_phone
+            details = (getattr(entry, name) for name in more)
+            yield [entry.number, entry.name, phone, *details, choice.why_not(entry)]
 
     header = [gettext("Row"), gettext("Name"), gettext("Phone"), *more.values(), gettext("Reason")]
     return table_file("left-out", extension, header, rows())
@@ -221,8 +222,10 @@ def _is_typed(entry: Entry, typed: dict[str, dict[str, str]]) -> bool:
     return bool(typed.get(entry.key, {}).keys() - {"ticked"})
 
 
-def _first_shown() -> int:
-    return max(request.args.get("from", 0, type=int), 0)
+def _first_shown(count: int) -> int:
+    """Other columns, or an erasure, may have shortened the list."""
+    start = request.args.get("from", 0, type=int)
+    return start if 0 <= start < count else 0
 
 
 def _back_to(draft_id: UUID) -> ResponseReturnValue:

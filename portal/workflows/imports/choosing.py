@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from portal.companies.access import Access
 from portal.core.i18n import gettext
@@ -42,9 +43,22 @@ class Choice:
         return [e for key, e in self.new.items() if e and self.cautions.get(key) in allowed]
 
     def went(self, entry: Entry, invited_by_the_list: Collection[str]) -> bool:
-        judged = self.judged.get(entry.key)
-        is_first = judged is not None and judged.verdict is not Verdict.REPEATED
-        return is_first and entry.key not in self.new and entry.phone in invited_by_the_list
+        """An old tab may untick a row that has gone, and that does not call it back."""
+        if entry.phone not in invited_by_the_list:
+            return False
+        if judged := self.judged.get(entry.key):
+            return judged.verdict is not Verdict.REPEATED and entry.key not in self.new
+        return entry.phone not in self._ticked_phones
+
+    def left_out(
+        self, entries: Sequence[Entry], invited_by_the_list: Collection[str]
+    ) -> list[Entry]:
+        ready = {entry.key for entry in self.rows()}
+        return [e for e in entries if e.key not in ready and not self.went(e, invited_by_the_list)]
+
+    @cached_property
+    def _ticked_phones(self) -> set[str | None]:
+        return {entry.phone for entry, _ in self.judged.values()}
 
     def why_not(self, entry: Entry) -> str | None:
         """None for one that will be invited."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from portal.core.database import db
 from portal.rosters.lines import Line, with_places
@@ -10,6 +10,7 @@ from portal.rosters.mentions import Mentions, holds_a_mobile
 from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers
 from portal.workflows.imports.checking import Entry, key_of
 from portal.workflows.imports.drafts import Draft
+from portal.workflows.imports.sent_lists import SentList
 
 _FREE_TEXT = ("name", "external_id", "office", "role")
 
@@ -22,7 +23,16 @@ def erase_from_drafts(phones: Collection[str]) -> int:
             _remove(draft, mentions)
             db.session.flush()
             changed += 1
+    _erase_from_file_names(mentions)
     return changed
+
+
+def _erase_from_file_names(mentions: Mentions) -> None:
+    """A messenger names an exported chat after the other side's number."""
+    for model in (Draft, SentList):
+        for source in db.session.scalars(select(model.source).distinct()).all():
+            if (cut := mentions.cut_from(source)) != source:
+                db.session.execute(update(model).where(model.source == source).values(source=cut))
 
 
 def _knows(draft: Draft, mentions: Mentions) -> bool:

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from portal.core import clock
 from portal.core.database import Model, db, references
 from portal.core.text import search_key
-from portal.rosters.columns import Layout
+from portal.rosters.columns import Layout, describe_columns, other_phones_for
 from portal.rosters.header import find_header
 from portal.rosters.lines import Line
 
@@ -35,8 +35,13 @@ def as_last_time(company_id: UUID, lines: Sequence[Line], guessed: Layout) -> La
     digest = _digest(lines)
     if not digest or not (mapping := db.session.get(ColumnMapping, (company_id, digest))):
         return guessed
+    layout = replace(LAYOUT.validate_python(mapping.layout), first_row=guessed.first_row)
+    if layout.phone not in {column.index for column in describe_columns(lines, layout)}:
+        return guessed  # it had no title, and this list has nothing there
     mapping.used_at = clock.now()
-    return replace(LAYOUT.validate_python(mapping.layout), first_row=guessed.first_row)
+    if layout.other_phones:  # which of them hold any differs from list to list
+        return replace(layout, other_phones=other_phones_for(lines, layout))
+    return layout
 
 
 def remember(company_id: UUID, lines: Sequence[Line], layout: Layout) -> None:
