@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from benchmarks import background, code_latency, imports, invites, reads, team
+from benchmarks import background, code_latency, imports, invites, lists, reads, team
 from benchmarks.rig import Site, scratch_server, scratch_site
 from portal.core.embedded import EmbeddedPostgres
 
@@ -27,6 +27,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "drain": _on_a_new_site(background.drain),
     "expiry": _on_a_new_site(background.expiry),
     "imports": _on_a_new_site(imports.measure),
+    "lists": _on_a_new_site(lists.measure),
     "joining": _on_a_new_site(team.joining),
     "roles": _on_a_new_site(team.roles),
     "reads": reads.measure,
