@@ -17,14 +17,21 @@ _HEADING = re.compile(  # Telegram puts the sender on a line above the message
 _ASIDE = re.compile(r"\[(?:in reply to|forwarded from|в ответ|переслано)[^\]]{0,120}\]", re.I)
 _MENTION = re.compile(r"(?<!\w)@\+?\d[\d ()-]{7,20}\d")
 _ANNOUNCEMENT = re.compile(
-    r"""\b(?: (?:вступил|добавил|добавлен|удалил|удал[её]н|покинул|изменил|сменил|создал)\(-?а\)
-        | присоединил(?:ся|ась) | вступила?[ ](?:в|по|через) | покинула?[ ]групп | вы(?:шел|шла)\b
-        | вы[ ](?:добавили|удалили) | теперь[ ]админ | код[ ]безопасности
+    r"""\b(?: (?:вступил|добавил|добавлен|удалил|удал[её]н|покинул|изменил|сменил|создал)\(а\)
+        | \w{1,20}\(-(?:а|ла|ась)\) | (?:добавил|удалил)[аи]?[ ]\+
+        | присоединил(?:ся|ась) | вступила?[ ](?:в|по|через) | покинула?[ ]групп
+        | вы(?:шел|шла)(?:$|\(|[ ]из[ ]групп) | теперь[ ]админ | код[ ]безопасности
         | joined\b | left$ | (?:added|removed)[ ]\+ | was[ ](?:added|removed) | created[ ]group
         | changed[ ](?:their|the|this|to)\b | security[ ]code )""",
     re.X | re.I,
 )
-_SPOKEN_BY_THE_APP = re.compile(r"\+\d[\d ()-]{8,20} \w|(?:вы|you) |.{1,60}\(-?а\)", re.I)
+_NUMBER = r"\+\d[\d ()\u2010-\u2015-]{8,20}"
+_SPOKEN_BY_THE_APP = re.compile(
+    rf"{_NUMBER} \w|(?:вы|you) |.{{1,60}}\(-?а\)"
+    rf"|.{{3,60}} (?:added|removed|добавила?|удалила?) {_NUMBER}$",
+    re.I,
+)
+_ABOUT_A_MEMBER = re.compile(rf"{_NUMBER} [a-zа-яё]|(?:Вы|You) ")
 
 
 def message_in(text: str) -> str | None:
@@ -34,6 +41,8 @@ def message_in(text: str) -> str | None:
     if not (stamp := _STAMP.match(text)):
         return None
     said = text[stamp.end() :]
+    if not stamp["sender"] and _ABOUT_A_MEMBER.match(said):
+        return ""
     # An iPhone gives its announcements a sender: the group, or the person they are about.
     may_be_the_apps = not stamp["sender"] or _SPOKEN_BY_THE_APP.match(said)
     return "" if may_be_the_apps and _ANNOUNCEMENT.search(said) else said

@@ -8,9 +8,10 @@ from xlsxwriter.utility import xl_col_to_name
 
 from portal.core.i18n import gettext
 from portal.rosters import errors, titles
+from portal.rosters.chats import message_in
 from portal.rosters.free_form import split_person
 from portal.rosters.header import find_header
-from portal.rosters.lines import MAX_ROWS, Line, cell_at, width_of, with_places
+from portal.rosters.lines import MAX_ROWS, Line, as_text, cell_at, width_of, with_places
 from portal.rosters.mobiles import written_mobile
 from portal.rosters.name_columns import name_columns, spare_name_columns
 from portal.rosters.phone_column import other_phone_columns, phone_columns, take_turns
@@ -161,8 +162,10 @@ def _person_on(line: Line, phone: str, layout: Layout, header: Line) -> tuple[st
             return None
         if layout.phone is not None and (stray := _stray_person(line, name, phone, header)):
             name, phone = stray
-    elif is_alone:
+    elif is_alone or (not is_bare_number(phone) and message_in(as_text(line)) is not None):
         name, phone, *_ = *split_person(line.cells), ""
+    elif is_bare_number(name):  # a contact saved without a name, or two numbers on a row
+        name, phone = ("", written_mobile(phone, [name], [])) if is_mobile(name) else (name, phone)
     return (name, phone) if name or phone else None
 
 

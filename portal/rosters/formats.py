@@ -5,6 +5,7 @@ import re
 import zipfile
 
 from portal.rosters import errors
+from portal.rosters.delimited import delimited_suffix
 
 _ZIP = b"PK\x03\x04"
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
@@ -13,9 +14,12 @@ _DOCUMENT_OR_PICTURE = re.compile(
     rb"|Rar!|7z\xbc|\x1f\x8b",
     re.S,
 )
-_MARKUP = re.compile(r"\s*<(?:!--|(?:\?xml|!doctype|html|head|meta|style|body|div|table)\b)", re.I)
+_MARKUP = re.compile(
+    r"<(?:!--|(?:\?xml|!doctype|html|head|meta|style|body|div|table|workbook)\b|.*?<t[dh]\b)",
+    re.I | re.S,
+)
 _SPREADSHEET_ML = re.compile(r"<(?:\w+:)?Workbook\b")
-_CARD = re.compile(r"^BEGIN:VCARD\b", re.I | re.M)
+_CARD = re.compile(r"^[ \t]*BEGIN:VCARD\b", re.I | re.M)
 _TOP_CHARACTERS = 2000
 
 
@@ -34,7 +38,7 @@ def text_suffix(text: str) -> str:
     top = text.lstrip("\ufeff \t\r\n")[:_TOP_CHARACTERS]
     if _MARKUP.match(top):
         return ".xml" if _SPREADSHEET_ML.search(top) else ".html"
-    return ".vcf" if _CARD.search(top) else ".csv"
+    return ".vcf" if _CARD.search(top) else delimited_suffix(text)
 
 
 def _zipped_suffix(data: bytes) -> str:

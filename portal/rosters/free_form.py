@@ -13,12 +13,13 @@ from portal.rosters.pairing import TextLine, is_a_field, name_line, paired
 from portal.rosters.shapes import find_numbers
 from portal.rosters.tables import is_table
 from portal.rosters.titles import is_caption
-from portal.rosters.written_names import unmarked
+from portal.rosters.written_names import says_it_is_anothers, unmarked
 
 MAX_LINE_LENGTH = 500_000  # room for the longest list on one line
 MAX_TEXT_LENGTH = 2_000_000
 
 _STARTS_A_MOBILE = re.compile(r"(?<!\d)[78][\W_]{0,3}9\d\d")
+_LIKE_A_MOBILE = re.compile(r"(?<!\S)[78]9\d{9}(?![\w@])")  # whatever the word before it says
 
 
 def from_free_text(lines: Sequence[Line]) -> list[Line]:
@@ -76,20 +77,27 @@ def in_columns(lines: list[Line]) -> list[Line]:
 
 def _read(lines: Sequence[Line], texts: list[str], in_a_chat: bool) -> Iterator[TextLine]:
     block = last_number = 0
+    above: list[str] = []  # the last lines of this block, if they have no number
     for (number, _), whole in zip(lines, texts, strict=True):
         said = message_in(whole)
-        block += said is not None or number > last_number + 1
+        if said is not None or number > last_number + 1:
+            block, above = block + 1, []
         last_number, is_spoken = number, in_a_chat or said is not None
         text = unmarked(without_asides(whole if said is None else said))
         is_an_aside = not find_numbers(text) and (
             is_a_field(text[:MAX_CELL_LENGTH]) or _is_a_caption(text)
         )
         if not is_an_aside and (people := people_on(text, in_a_chat=is_spoken)):
-            yield TextLine(number, block, people)
-        elif _STARTS_A_MOBILE.search(without_other_numbers(text)):  # "8 912 ООО 01 01"
-            yield TextLine(number, block, [Written("", text)])
+            line = TextLine(number, block, people)
+            if line.needs_a_name and says_it_is_anothers(" ".join(above), after_a_phone=False):
+                line.people = [Written("", " ".join([*above, text]))]  # a signature
+            above = []
+            yield line
+        elif _STARTS_A_MOBILE.search(without_other_numbers(text)) or _LIKE_A_MOBILE.search(text):
+            yield TextLine(number, block, [Written("", text)])  # "8 912 ООО 01 01"
         elif in_a_chat or said is None:
-            yield name_line(number, block, text[:MAX_CELL_LENGTH])
+            above = [*above[-1:], text[:MAX_CELL_LENGTH]]
+            yield name_line(number, block, above[-1])
 
 
 def _is_a_caption(text: str) -> bool:

@@ -17,7 +17,9 @@ def find_header(lines: Sequence[Line]) -> Line:
     numbers_began = False
     for position, line in enumerate(lines[:_TOP_LINES]):
         cells = [
-            _EXAMPLE.sub("", text) if titles.announces_phones(text) else text for text in line.cells
+            _EXAMPLE.sub("", text) if titles.announces_phones(text) else text
+            for text in line.cells
+            if text
         ]
         if any(map(find_numbers, cells)):
             numbers_began = True
@@ -40,7 +42,8 @@ def _is_a_sentence(line: Line) -> bool:
     if not (" " in first or others) or not any(map(titles.is_caption, [first, *others])):
         return False
     runs_on = all(text[0].islower() for text in others) and not first[0].islower()
-    return runs_on or line.cells[-1].endswith(":")
+    is_about_phones = " " in first and titles.is_caption(first) and titles.announces_phones(first)
+    return runs_on or is_about_phones or line.cells[-1].endswith(":")
 
 
 def _score(line: Line) -> int:

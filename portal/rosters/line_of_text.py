@@ -38,8 +38,7 @@ def people_on(text: str, *, in_a_chat: bool = False) -> list[Written]:
     if not spans:
         return []
     before, after = text[: spans[0][0]], text[spans[-1][1] :]
-    may_be_a_sender = not before and after == ":"
-    if may_be_a_sender or says_it_is_anothers(before, after_a_phone=False):
+    if _may_be_a_sender(before, after) or says_it_is_anothers(before, after_a_phone=False):
         return [Written("", text)]
     name = name_before(before, in_a_chat=in_a_chat)
     if len(spans) > 1 and titles.is_caption(name):
@@ -48,6 +47,13 @@ def people_on(text: str, *, in_a_chat: bool = False) -> list[Written]:
         return list(_each_before_its_name(text, spans, in_a_chat))
     people = list(_each_after_its_name(text, spans, name, in_a_chat))
     return [*people[:-1], people[-1]._replace(remark=after.lstrip(EDGE + ")].").rstrip(EDGE))]
+
+
+def _may_be_a_sender(before: str, after: str) -> bool:
+    """Of a chat whose stamps are lost or unknown: "10:18 +7 916 555-11-33: ок"."""
+    if not after.startswith(":") or any(map(str.isalpha, before)):
+        return False
+    return bool(before) or not name_after(after)[0]
 
 
 def _names_follow(text: str, spans: list[Span], in_a_chat: bool) -> bool:

@@ -51,7 +51,8 @@ def tidy_lines(
     lines = []
     for number, written in rows:
         if says_something("".join(written)):
-            cells = _tidy([text and text.strip()[:longest] for text in written])
+            cells = list(map(str.strip, written))
+            cells = _tidy([text[:longest] for text in cells] if longest else cells)
             while cells and not cells[-1]:
                 cells.pop()
             if cells:

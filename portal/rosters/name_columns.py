@@ -43,8 +43,12 @@ def _by_titles(header: Line, columns: list[int]) -> tuple[int, ...]:
     """Surname first whatever the order of columns, so that one list always reads the same."""
     parts = {index: titles.name_parts(cell_at(header, index)) for index in columns}
 
-    def preference(index: int) -> tuple[int, bool]:  # "Given Name" before a bare "Name"
-        return -len(parts[index]), titles.announces_name_as_shown(cell_at(header, index))
+    apart = {part for own in parts.values() if len(own) == 1 for part in own}
+
+    def preference(index: int) -> tuple[bool, int, bool]:
+        is_spare = len(parts[index]) == 2 and parts[index] <= apart  # Bitrix24's «Имя, Фамилия»
+        is_as_shown = titles.announces_name_as_shown(cell_at(header, index))  # a bare "Name"
+        return is_spare, -len(parts[index]), is_as_shown
 
     chosen: list[int] = []
     covered: set[NamePart] = set()

@@ -58,7 +58,7 @@ def without_other_numbers(text: str) -> str:
 def _end_with_doubt(text: str, groups: list[Span], end: int) -> int:
     """In "8 916 111 22 0 5 лет" the last digit may be the years', and the phone one short."""
     start = groups[-1][0]
-    if len(groups) == 1 or text[start - 1] != " " or end - start > 2:
+    if len(groups) == 1 or text[start - 1] not in " (/" or end - start > 2:
         return end
     word = _COUNTED.match(text, end) if text[start] != "0" else None
     if not word and end - start == 1:

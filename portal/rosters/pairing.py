@@ -62,6 +62,9 @@ def name_line(number: int, block: int, text: str) -> TextLine:
 
 def paired(lines: Sequence[TextLine], *, in_a_chat: bool) -> list[TextLine]:
     """Gives names to phones. A name that is left over stays, as a person with no phone."""
+    headings = [line.name for line in lines if line.is_a_heading]
+    if len(set(headings)) < len(headings):  # they are a chat's senders
+        lines = [line for line in lines if not line.is_a_heading]
     lines = _with_parts_joined([line for line in lines if line.people or line.likeness])
     pairs = _within_blocks(lines)
     least = Likeness.FULL_NAME if in_a_chat else Likeness.WORDS  # «Отлично» is a message too

@@ -15,6 +15,7 @@ from portal.rosters.free_form import from_free_text, one_to_a_line, unnumbered
 from portal.rosters.header import find_header
 from portal.rosters.lines import MAX_FILE_BYTES, MAX_LINES, MAX_ROWS, Line, clipped
 from portal.rosters.phone_column import holds_people
+from portal.rosters.shapes import find_numbers
 from portal.rosters.tables import is_table
 
 __all__ = [
@@ -98,6 +99,8 @@ def _sheet_of_people(sheets: list[tuple[str, list[Line]]]) -> list[Line]:
 
 
 def _has_people(lines: list[Line]) -> bool:
+    if not any(find_numbers(text) for line in lines for text in line.cells if text):
+        return False
     if is_table(lines):
         return holds_people(find_header(lines), lines)
     people = from_free_text(lines)

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress, count
+from itertools import chain, compress, count
 
 from portal.rosters import titles
 from portal.rosters.lines import MAX_LINES, Failure, Line, Sheet, Unreadable, sample_of, tidy_lines
+from portal.rosters.splitting import DELIMITERS, text_sheets
 
 MAX_CHARACTERS = 10_000_000
 MAX_CELLS = 3_000_000  # empty ones too
@@ -20,10 +21,8 @@ _LONG_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){8}")
 
 def text_reader(text: str, suffix: str) -> Iterator[Sheet]:
     """Imports only the reader that is needed, since the unpacker pays for each at every start."""
-    if suffix == ".csv":
-        from portal.rosters.delimited import text_sheets
-
-        return text_sheets(text)
+    if suffix in DELIMITERS:
+        return text_sheets(text, suffix)
     if suffix == ".vcf":
         from portal.rosters.cards import card_sheets
 
@@ -59,7 +58,7 @@ def _narrowed(lines: list[Line]) -> list[Line]:
     """A table that is both long and wide loses the columns that are least likely to matter."""
     if sum(len(cells) - cells.count("") for _, cells in lines) <= MAX_FILLED_CELLS:
         return lines
-    filled = Counter(index for _, cells in lines for index in compress(count(), cells))
+    filled = Counter(chain.from_iterable(compress(count(), cells) for _, cells in lines))
     titled = {
         index
         for _, cells in lines[:_TITLE_LINES]

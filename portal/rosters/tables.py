@@ -2,21 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
+from statistics import median_low
 
-from portal.rosters.chats import is_chat
+from portal.rosters.chats import is_chat, message_in
 from portal.rosters.header import find_header
 from portal.rosters.lines import Line, as_text, sample_of
+from portal.rosters.mobiles import mobiles_in
 from portal.rosters.shapes import (
     ATTEMPT_DIGITS,
     find_numbers,
     is_bare_number,
     is_full_name,
+    is_mobile,
     is_name,
 )
 from portal.rosters.titles import announces_people, announces_phones, name_parts
 from portal.rosters.written_names import unmarked
 
 _ALIGNED_SHARE = 0.9
+_TOP_LINES = 50
+_NUMBERS_TRIED = 20
 
 
 def is_table(lines: Sequence[Line]) -> bool:
@@ -27,9 +33,10 @@ def is_table(lines: Sequence[Line]) -> bool:
     if not people:
         has_columns = any(len(_filled(line)) > 1 for line in lines)
         return has_columns or not any(find_numbers(as_text(x), ATTEMPT_DIGITS) for x in lines)
-    if len(header.cells) > 1:
+    top = [as_text(line) for line in lines[:_TOP_LINES]]
+    if len(header.cells) > 1 and message_in(top[0]) is None:
         return _follow_the_header(people, header)
-    if is_chat([as_text(line) for line in lines[:50]]) or _are_runs_of_people(people):
+    if is_chat(top) or _are_runs_of_people(people):
         return False
     if all(len(_filled(line)) == 1 for line in people):
         return _is_one_column(lines, header)
@@ -39,10 +46,13 @@ def is_table(lines: Sequence[Line]) -> bool:
         for index, text in enumerate(line.cells)
         if is_bare_number(unmarked(text))
     )
-    if max(columns.values(), default=0) < _ALIGNED_SHARE * len(people):
-        return False
-    is_narrow = sum(len(_filled(line)) <= 2 for line in people) > len(people) / 2
-    return not (is_narrow and _has_an_odd_line(lines))
+    aligned = sum(count >= _ALIGNED_SHARE * len(people) for count in columns.values())
+    if aligned != 1:
+        return aligned > 1
+    width = median_low(len(_filled(line)) for line in people)
+    if width == 3:  # a remark after the number is no loss either
+        return not any(len(cells) > 3 and _alternates(cells) for cells in map(_filled, lines))
+    return width > 3 or not _has_an_odd_line(lines)
 
 
 def _follow_the_header(people: list[Line], header: Line) -> bool:
@@ -83,16 +93,31 @@ def _are_runs_of_people(people: list[Line]) -> bool:
     numbers = [text for line in people for text in _numbers(line)]
     if len(numbers) < 1.5 * len(rows):
         return False
-    if all(is_bare_number(text) for cells in rows for text in cells):
+    if len(rows) == 1 and _is_a_run(rows[0]):
         return True
-    return len(set(numbers)) == len(numbers) and all(map(_alternates, rows))
+    if all(is_bare_number(text) for cells in rows for text in cells):
+        tried = numbers[:_NUMBERS_TRIED]
+        return len(rows) == 1 or sum(map(is_mobile, tried)) > len(tried) / 2
+    return len(set(numbers)) == len(numbers) and all(
+        _alternates(cells) and (len(cells) == 2 or _are_alike(cells)) for cells in rows
+    )
+
+
+def _is_a_run(cells: list[str]) -> bool:
+    """One person may have two mobiles, but only side by side."""
+    with_mobiles = (i for i, text in enumerate(cells) if find_numbers(text) and mobiles_in(text))
+    places = list(islice(with_mobiles, 3))
+    return len(places) > 1 and places[-1] - places[0] > 1
 
 
 def _alternates(cells: list[str]) -> bool:
     names = [text for text in cells if not find_numbers(text)]
-    if names not in (cells[::2], cells[1::2]) or len(cells) % 2:
-        return False
-    return len(cells) == 2 or (all(map(is_name, names)) and len(set(map(is_full_name, names))) == 1)
+    return names in (cells[::2], cells[1::2]) and not len(cells) % 2
+
+
+def _are_alike(cells: list[str]) -> bool:
+    names = [text for text in cells if not find_numbers(text)]
+    return all(map(is_name, names)) and len(set(map(is_full_name, names))) == 1
 
 
 def _numbers(line: Line) -> list[str]:

@@ -29,7 +29,9 @@ def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{alternatives})\b".replace("*", r"\w*"))
 
 
-_MOBILE = _words("моб|мобил*|сот|сотов*|смс|mob|mobile*|cell|cellphone|cellular|sms|gsm|msisdn")
+_MOBILE = _words(
+    "моб|мобил*|сот|сотов*|переносной|смс|mob|mobile*|cell|cellphone|cellular|sms|gsm|msisdn"
+)
 _PHONE = _words("тел|тлф|телефон(?:а|ы|ов|ный)?|tel|telephone|telefon|phones?|phonenumber")
 _VAGUE = _words("номера?|контакты?|связ[ьи]|ватсап|вотсап|whatsapp|viber|numbers?|contacts?")
 _SECONDARY = _words(
@@ -39,12 +41,12 @@ _SECONDARY = _words(
 _SOMEONE_ELSES = _words(
     "руководител[яе]*|менеджера|наставника|куратора|рекрутера|родственника|экстренн*|офиса"
     "|компани[ия]|агентства|организации|отдела|файла|пригласивш*|ответственн*|создател*|автора?"
-    "|managers?|supervisor|recruiter|referrer|emergency|office|company|agency|file|user"
+    "|помощника|managers?|supervisor|recruiter|referrer|emergency|office|company|agency|file|user"
     "|organi[sz]ation|responsible|owner|assistant|spouse"
 )
 _ANOTHER_NAME = _words(
     "формы|кампании|объявления|группы|сделки|лида|ad|adset|campaign|form|page|group|deal"
-    "|phonetic|yomi|prefix|suffix|nick|short|maiden"
+    "|phonetic|yomi|prefix|suffix|nick|short|maiden|почты|e?mail"
 )
 _OTHER_NUMBER = _words(
     "инн|иин|снилс|огрн*|паспорт*|счет*|карт[аы]|договор*|табельн*|заявк*|полис*|факса?|пейджера?"

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from portal.rosters.lines import MAX_COLUMNS, MAX_LINES, Failure, Rows, Unreadable
 from portal.rosters.sheets import MAX_CHARACTERS, text_reader, tidy_sheets
+from portal.rosters.splitting import DELIMITERS
 from portal.rosters.spreadsheets import LAST_ROW, MAX_UNPACKED_BYTES, workbook_sheets
 
 __all__ = [
@@ -29,7 +30,7 @@ __all__ = [
 
 MAX_MEMORY_BYTES = 320 * 1024**2
 MAX_CPU_SECONDS = 5
-TEXT_SUFFIXES = {".csv", ".vcf", ".html", ".xml"}  # these come as UTF-8
+TEXT_SUFFIXES = {*DELIMITERS, ".vcf", ".html", ".xml"}  # these come as UTF-8
 
 
 def main(path: Path, max_lines: int, max_columns: int) -> int:

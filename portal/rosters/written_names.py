@@ -39,6 +39,8 @@ _ROLE_WORDS = re.compile(
 )
 _NOT_THEIRS = re.compile(
     r"""\bпо[ ](?:всем[ ]|любым[ ])?вопросам\b | \bвопросы\b | \bзвоните[ ]мне\b | \bquestions\b
+    | \bс[ ]уважением\b | \bregards\b
+    | ^(?:комментарий|примечание|руководитель|наставник|куратор|рекомендовала?|comment|note):
     | \b(?:тел|телефон|номер)\.?[ ](?:руководител|менеджера|наставника|куратора|офиса|рекрутера)""",
     re.X | re.I,
 )
@@ -49,7 +51,7 @@ _ANOTHERS = re.compile(
     re.X | re.I,
 )
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
-_PHRASE = re.compile(r"[^,;|:]+:?")
+_PHRASE = re.compile(r"(?:[^,;|:]|(?<=\d):(?=\d))+:?")
 _CLAUSE_END = re.compile(r"[,;|:!?()]|\.(?= |$)(?<!\b\w\.)| [–—-] ")
 _REMARK = re.compile(r"[,;|]| [–—-] | (?=\()")
 _EARLIER_PERSONS = re.compile(r".*(?:[;|)]|\w\w\. )")

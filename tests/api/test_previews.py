@@ -2,8 +2,10 @@ from io import BytesIO
 
 import pytest
 
+from portal.rosters import budget
 from portal.rosters.reading import MAX_FILE_BYTES, MAX_ROWS
 from tests.support.api import INVITATIONS, problem
+from tests.support.list_formats import FORMATS
 from tests.support.lists import as_csv, as_xlsx
 
 PREVIEWS = f"{INVITATIONS}/previews"
@@ -42,6 +44,26 @@ def test_each_row_gets_its_number_phone_and_verdict(world, agency, preview, save
         (6, "Глеб", member, "AlreadyMember", "Уже в команде"),
         (7, "Дина", None, "Invalid", "Это не мобильный номер, SMS на него не придёт"),
     ]
+
+
+@pytest.mark.parametrize("kind", ["google", "html", "lead-form", "vcard-2.1", "whatsapp"])
+def test_an_export_gives_its_people(preview, kind):
+    people = [("Ким Анна", "+79123456789"), ("Ёлкин Пётр", "+79123456780")]
+    rows = preview(FORMATS[kind](people)).json["rows"]
+    assert [(row["name"], row["phoneNumber"]) for row in rows] == people
+
+
+def test_people_who_share_a_line_share_its_number(preview):
+    rows = preview(b"+79123456789, +79123456780").json["rows"]
+    assert [(row["row"], row["verdict"]) for row in rows] == [(1, "New")] * 2
+
+
+def test_busy_readers_are_no_fault_of_the_file(preview, monkeypatch):
+    monkeypatch.setattr(budget, "READERS_AT_ONCE", 0)
+    monkeypatch.setattr(budget, "WAIT_SECONDS", 0)
+    response = preview(as_xlsx(("Анна", "+79123456789")))
+    assert problem(response)[0] == 503
+    assert response.headers["Retry-After"]
 
 
 def test_rule_7_accounts_and_other_companies_do_not_show(world, agency, preview):

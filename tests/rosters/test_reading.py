@@ -57,6 +57,22 @@ def test_encodings_delimiters_and_line_ends(people, encoding, delimiter, line_en
     assert people(line_end.join(map(delimiter.join, rows)).encode(encoding)) == [ANNA, PETR]
 
 
+@pytest.mark.parametrize("name", ["Vemi 👩\u200d🔧 ✅", "José Müller", "Әлия Қасымова"])
+def test_valid_utf_8_is_read_as_utf_8(people, name):
+    text = f"Ann,89120000101\n{name},89160000102"
+    assert people(text.encode()) == [("Ann", "89120000101"), (name, "89160000102")]
+
+
+@pytest.mark.parametrize("name", ["АННА КИМ", "анна ким", "Іван Їжак", "Ян"])
+def test_unusual_names_in_windows_1251_are_not_taken_for_garbled(people, name):
+    assert people(f"{name};89120000101".encode("cp1251")) == [(name, "89120000101")]
+
+
+@pytest.mark.parametrize("encoding", ["koi8-r", "cp866", "mac-cyrillic"])
+def test_an_old_encoding_is_named_as_the_cause(encoding):
+    assert "old encoding" in refusal("\n".join(map(";".join, [ANNA, PETR])).encode(encoding))
+
+
 def test_a_short_list_full_of_digits_is_still_text(people):
     text = "№\tФИО\tДата\tТелефон\r\n1\tЁлкин Эля\t12.03.2024\t79126662073\r\n"
     assert people(text.encode("cp1251")) == [("Ёлкин Эля", "79126662073")]
@@ -117,10 +133,10 @@ def test_names_are_not_paired_with_numbers_unless_all_alternate(people):
         ("Список\nИмя;Телефон\n".encode(), "empty"),
         (b"%PDF-1.7\n1 0 obj", "not a table"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table"),
-        (b"BEGIN:VCARD\nTEL;TYPE=CELL:+79120000101\nEND:VCARD", "not a table"),
+        (b"\xef\xbb\xbf", "empty"),
         (bytes(range(256)), "not a table"),
-        (b"<html><table><tr><td>89120000101", "web page"),
-        (b"89120000101," * 300, "Row 1 has more than 256 columns"),
+        (b"<html><p>89120000101", "web page"),
+        (b"Anna,89120000101," + b"x," * 300, "Row 1 has more than 256 columns"),
     ],
 )
 def test_a_refusal_names_its_cause(data, cause):

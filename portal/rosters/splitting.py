@@ -1,0 +1,52 @@
+"""Text into rows and cells. It imports little, since the unpacker pays for that at every start."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from portal.rosters.formulas import unguard
+from portal.rosters.lines import Failure, Sheet, Unreadable, says_something
+
+DELIMITERS = {".csv": ",", ".ssv": ";", ".tsv": "\t", ".txt": "\0"}  # the last is never in a line
+
+_LINE_END = re.compile(r"\r\n?|[\x85\u2028\u2029]")
+_EXCEL_HINT = re.compile(r'\A"?sep=."?\n', re.I)  # Excel neither shows nor counts this line
+_MAX_LINES_IN_A_ROW = 50
+_LAST_SPREADSHEET_ROW = 2**20  # Excel may save empty rows down to here
+
+
+def text_sheets(text: str, suffix: str) -> Iterator[Sheet]:
+    yield "", _rows(lines_of(text), DELIMITERS[suffix])
+
+
+def lines_of(text: str) -> list[str]:
+    text = _LINE_END.sub("\n", text.replace("\0", ""))
+    text = _EXCEL_HINT.sub("", text.removeprefix("\ufeff")).rstrip()
+    if text.count("\n") >= _LAST_SPREADSHEET_ROW:
+        raise Unreadable(Failure.TOO_MANY_ROWS)
+    return text.split("\n")
+
+
+def _rows(written: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    number = position = 0
+    while position < len(written):
+        number += 1
+        if not says_something(written[position]):
+            position += 1
+            continue
+        cells, lines_taken = _row_at(position, written, delimiter)
+        may_be_guarded = lines_taken > 1 or "=" in written[position] or "'" in written[position]
+        position += lines_taken
+        yield number, list(map(unguard, cells)) if may_be_guarded else cells
+
+
+def _row_at(position: int, written: list[str], delimiter: str) -> tuple[list[str], int]:
+    """A row at a time, so that one stray quote cannot swallow the people below it."""
+    if '"' in written[position]:
+        ahead = (f"{line}\n" for line in written[position : position + _MAX_LINES_IN_A_ROW])
+        reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            return next(reader), reader.line_num
+        except csv.Error:
+            pass
+    return written[position].split(delimiter), 1
