@@ -124,6 +124,7 @@ def url_values(world, victim):
     link = join_link(world, victim, name=SECRET)
     ask_to_join(world, link, SECRET)
     (asked,) = world.owner_api(victim).get(f"{COMPANY}/join-requests").json["items"]
+    sent = paste(browser, victim, f"{SECRET} {world.phone()}").submit("Отправить 1 приглашение")
     return {
         "company_id": victim.id,
         "invitation_id": invitation_id,
@@ -137,6 +138,7 @@ def url_values(world, victim):
         "user_id": world.member(victim, name=SECRET).id,
         "role_id": world.role(victim, name=SECRET),
         "draft_id": paste(browser, victim, f"{SECRET} {world.phone()}").path.rpartition("/")[2],
+        "list_id": sent.path.rpartition("/")[2],
         "session_id": world.rows("SELECT id FROM identity.sessions")[0].id,
         "passkey_id": stored_passkey(world, victim.owner, SECRET),
         "key_id": api_key(world, victim, name=SECRET).key.id,

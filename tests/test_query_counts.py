@@ -125,11 +125,15 @@ def test_lists_make_a_fixed_number_of_queries(world, agency):
         phones.extend([member.phone, world.phone(), "8 495 123-45-67"])
 
     def measure():
+        sent = paste(browser, agency, *(world.phone() for _ in phones))
+        sent = sent.submit(sent.all("[name=confirm]")[0]).path
         pages = [f"{agency.url}/{page}" for page in PAGES.split()]
         pages += [agency.url, f"{agency.url}/team/{deputy.id}/remove", "/me", "/account"]
         routes = [INVITATIONS, MEMBERS, ROLES, "/me/agent-invitations"]
         routes += [f"{COMPANY}/{name}" for name in ("offices", "join-links", "join-requests")]
         return {
+            "rows that went": queries_made(browser.http.get, sent),
+            "sent list": queries_made(browser.http.get, sent.replace("/import/", "/lists/")),
             "preview": queries_made(browser.http.get, paste(browser, agency, *phones).path),
             **{url: queries_made(browser.http.get, url) for url in pages},
             **{url: queries_made(api.get, url) for url in routes},

@@ -1,6 +1,10 @@
 """What people do, in the words they see."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
+
+NO_AUTOFILL = "PublicKeyCredential.isConditionalMediationAvailable = async () => false"
 
 
 def press(tab, label):
@@ -52,3 +56,23 @@ def sign_in(tab, site, phone):
     press(tab, "Получить код")
     enter_code(tab, site, phone)
     tab.wait_for_url(lambda url: "sign-in" not in url)
+
+
+def plug_in(tab):
+    """Gives a switch for whether the person passes its screen lock."""
+    devtools = tab.context.new_cdp_session(tab)
+    devtools.send("WebAuthn.enable")
+    options = {"protocol": "ctap2", "transport": "internal"} | dict.fromkeys(
+        ("hasResidentKey", "hasUserVerification", "isUserVerified"), True
+    )
+    device = devtools.send("WebAuthn.addVirtualAuthenticator", {"options": options})
+    return lambda so: devtools.send("WebAuthn.setUserVerified", device | {"isUserVerified": so})
+
+
+@contextmanager
+def as_localhost(site):
+    """Browsers allow no passkeys on an IP address."""
+    usual = site.settings.base_url
+    site.configure(base_url=usual.replace("127.0.0.1", "localhost"))
+    yield site.settings.base_url
+    site.configure(base_url=usual)

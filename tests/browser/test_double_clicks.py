@@ -9,16 +9,25 @@ from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.companies.models import OWNER_ROLE_ID
 from portal.invitations.links import short_id
 from portal.workflows.operating.staff import set_up_link
-from tests.browser.steps import follow, open_menu, see_dialog, tick
+from tests.browser.steps import (
+    NO_AUTOFILL,
+    as_localhost,
+    follow,
+    open_menu,
+    plug_in,
+    see_dialog,
+    tick,
+)
 from tests.browser.tour_of_apps import sample_app_of
 from tests.browser.tour_of_the_console import FOUNDER, OPERATOR, a_logo
 from tests.support.databases import empty_tables
 from tests.support.fake_provider import Reply, fake_provider
 from tests.support.offices import ask_to_join, join_link
+from tests.support.passkeys import ADD, USE
 from tests.support.team import set_roles
 
 OWNER, ANNA, MOVED = "+79123456701", "+79123456702", "+79123456703"
-GUEST = "+79123456704"
+GUEST, HOLDER = "+79123456704", "+79123456705"
 GAPS_MS = {"once": None, "fast": 30, "slowly": 300}
 
 STORED = """
@@ -114,10 +123,15 @@ def inviting(site, me, agency, travel):
     me.press("Пригласить снова")
 
     follow(tab, "Загрузить список")
-    me.fill("Или вставьте список", "Вера;89160000201;89160000301")
+    me.fill("Или вставьте список", "Вера;89160000201;89160000301\nГлеб;89160000202;89160000302")
     me.press("Продолжить")
     tab.get_by_label("Телефон", exact=True).select_option("1")
     me.press("Взять эти столбцы")
+    me.press("Изменить: Вера")
+    tab.get_by_label("Имя", exact=True).fill("Вера Павлова")
+    me.press("Сохранить$")
+    tab.get_by_label("Пригласить: Глеб").uncheck()
+    me.press("Сохранить отметки")
     me.press("Отправить 1 приглашение")
 
     follow(tab, "Приглашения")
@@ -258,6 +272,28 @@ def own_account(site, me, agency, travel):
     me.press("Выйти")
 
 
+def keeping_a_passkey(site, me, agency, travel):
+    tab, person = me.tab, site.user(HOLDER)
+    tab.add_init_script(NO_AUTOFILL)
+    with as_localhost(site) as url:
+        tab.goto(f"{url}/account")
+        plug_in(tab)
+        me.fill("Мобильный телефон", person.phone)
+        me.press("Получить код")
+        me.enter_code(person.phone)
+        follow(tab, ADD)
+        tab.wait_for_load_state()
+        me.press(ADD)
+        me.press("Выйти$")
+        me.press(USE)
+        tab.goto(f"{url}/account")
+        tab.get_by_role("link", name="Изменить:").click()
+        me.fill("Название", "Рабочий")
+        me.press("Сохранить")
+        follow(tab, "Изменить: Рабочий")
+        me.press("Удалить ключ входа")
+
+
 def answering(site, me, agency, travel):
     tab = me.tab
     first, second = (f"/i/{short_id(site.invite(site.company(), ANNA))}" for _ in range(2))
@@ -376,6 +412,7 @@ PARTS = (
     registering_an_app,
     integrating,
     own_account,
+    keeping_a_passkey,
     answering,
     asking_to_join,
     signing_in_to_an_app,

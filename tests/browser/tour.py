@@ -13,6 +13,7 @@ from tests.browser.steps import enter_code, follow, go_to, press, see_dialog, se
 from tests.browser.tour_of_apps import signing_in_to_an_app
 from tests.browser.tour_of_offices import hiring_by_office
 from tests.browser.tour_of_the_console import operating, reporting, starting
+from tests.browser.tour_of_ways_in import without_an_sms
 from tests.support.fake_provider import Raw, Reply, fake_provider
 from tests.support.integrations import api_key
 from tests.support.world import Agency, Person
@@ -26,6 +27,12 @@ ROSTER = """\
 Вера Павлова 89160000201
 Жанна Ким 8 (495) 000-02-07
 Захар Ильин 8 (926) 000-02-08
+"""
+BY_OFFICE = """\
+ФИО;Телефон;Офис;Роль;Табельный номер
+Инна Белова;8 916 000-03-01;Центр;Агент;А-17
+Кирилл Громов;8 916 000-03-02, 8 926 000-03-02;Центр;;А-18
+Лидия Сомова;8 916 000-03-03;На Лесной;Стажёр;А-19
 """
 
 
@@ -45,6 +52,7 @@ def every_page(site, open_tab):
     yield from around_the_console(site, open_tab)
     yield from hiring_by_office(site, open_tab)
     yield from signing_in_to_an_app(site, open_tab)
+    yield from without_an_sms(site, open_tab)
 
 
 def around_the_console(site, open_tab):
@@ -113,7 +121,7 @@ def _inviting(site, tab):
 
 def _importing(site, tab):
     tab.goto("/")
-    tab.goto(f"{_agency_in(site, tab).url}/import")
+    tab.goto(form := f"{_agency_in(site, tab).url}/import")
     yield "import"
     tab.get_by_label("Или вставьте список").fill("Вера;89160000201;89160000301")
     press(tab, "Продолжить")
@@ -122,21 +130,24 @@ def _importing(site, tab):
     tab.get_by_label("Или вставьте список").fill(ROSTER)
     press(tab, "Продолжить")
     yield "import-preview"
-    site.rows("UPDATE identity.import_drafts SET sent = 3000, to_send = 7500")
-    tab.route("**/import/*", _without_refresh)
+    press(tab, "Отправить 3 приглашения")
+    see_heading(tab, "Отправленный список")
+    yield "import-done"
+    site.rows("UPDATE identity.import_drafts SET sent = 3000, to_send = 7500 WHERE sent > 0")
     tab.reload()
     yield "import-sending"
-    tab.unroute_all()
-    site.rows("UPDATE identity.import_drafts SET sent = 0, to_send = 0")
-    tab.reload()
-    press(tab, "Отправить 3 приглашения")
-    yield "import-done"
-
-
-def _without_refresh(route):
-    """Holds the progress page still while it is looked at."""
-    response = route.fetch()
-    route.fulfill(response=response, headers=response.headers | {"refresh": ""})
+    site.rows("UPDATE identity.import_drafts SET sent = 3, to_send = 3 WHERE sent > 0")
+    follow(tab, "Другой список")  # it comes back with the rows, by the poll
+    tab.get_by_role("link", name="Вставленный текст").click()
+    yield "import-sent"
+    tab.goto(form)
+    tab.get_by_label("Или вставьте список").fill(BY_OFFICE)
+    press(tab, "Продолжить")
+    tab.get_by_label("Изменить: Инна Белова").click()
+    expect(tab.get_by_role("heading", name="Строка 2")).to_be_visible()
+    tab.get_by_label("Пригласить: Инна Белова").uncheck()
+    tab.locator("main summary").click()
+    yield "import-by-office"
 
 
 def _running_the_team(site, tab):

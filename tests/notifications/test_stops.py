@@ -208,7 +208,7 @@ class TestRule10:
     ):
         travel_to(23)
         result = paste(manager, agency, PHONE).submit("Пригласить вместе с отказавшимися: 1")
-        assert "Из них без SMS: 1." in result.text
+        assert "Не будут отправлены 1" in result.text
         assert "SMS уйдут" not in result.text
         world.work()
         assert messages(world)[-1] == "Cancelled"

@@ -20,7 +20,7 @@ from portal.companies.offices import NO_OFFICE
 from portal.core import clock
 from portal.core.database import Model
 from tests.support.api import COMPANY
-from tests.support.lists import as_csv, paste
+from tests.support.lists import as_csv, paste, upload
 from tests.support.offices import ask_to_join, join_link, manager_of, member_of, office
 from tests.support.team import MEMBERS, remove
 
@@ -58,6 +58,8 @@ READS = {
     "invite.review": [""],
     "roster.form": [""],
     "roster.preview": [""],
+    "roster.left_out": [""],
+    "sent_lists.show": [""],
     "chasing.show": [""],
     "export.download": OF_INVITATIONS,
     "export.team": OF_MEMBERS,
@@ -174,7 +176,9 @@ class Place:
         for id_, verb in zip(requests[1:], ("approve", "reject"), strict=True):
             assert api.post(f"{COMPANY}/join-requests/{id_}/{verb}").status_code == 200
         sql = "SELECT id FROM identity.invitation_notes WHERE invitation_id = :id"
+        sent = upload(browser, company, as_csv([name, phone()]), f"{name}.csv")
         self.ids = {
+            "list_id": sent.submit("Отправить 1 приглашение").path.rpartition("/")[2],
             "office_id": office_id or uuid4(),
             "user_id": member.id,
             "invitation_id": waiting,
@@ -389,6 +393,15 @@ def test_lists_and_select_all_know_nothing_of_the_rest(world, scene):
         page = scene.browser.post(f"{scene.agency.url}/team/several/{deed}", {"all": "1"})
         assert "Своя" in page.text
         assert traces_in(page.response.text, rest) == []
+
+
+def test_anothers_list_is_no_filter_even_for_their_own_office(world, scene):
+    owner = world.browser(scene.agency.owner)
+    page = paste(owner, scene.agency, f"Анна {world.phone()}")
+    page = page.submit("Отправить 1 приглашение", officeId=scene.centre)
+    answers = page.click("Следить за ответами")
+    assert answers.all("td.who a") == scene.browser.get(answers.path).all("td.who a")[:1] != []
+    assert scene.browser.get(answers.url).all("td.who a") == []
 
 
 def test_one_who_left_another_office_and_asks_to_join_is_a_stranger(world, agency, centre, north):

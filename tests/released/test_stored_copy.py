@@ -164,3 +164,16 @@ def test_a_stored_message_that_left_has_one_attempt_by_sms(copy):
             expected = [("sms", message.provider, message.status, message.sent_at)]
             found = [(a.channel, a.provider, a.status, a.started_at) for a in attempts[message.id]]
             assert found == (expected if message.sent_at else [])
+
+
+def test_a_list_that_was_sent_has_its_page_and_one_that_was_not_can_go(copy, manifest, browser):
+    url = f"/c/{manifest['companies']['agency']['id']}"
+    (sent,) = copy.rows("SELECT id FROM identity.sent_lists")
+    page = browser.get(f"{url}/lists/{sent.id}")
+    assert "Приглашено: 2" in page.text
+    assert sorted(page.click("Следить за ответами").all("td.who a")) == ["Ия", "Ян"]
+
+    (unsent,) = copy.rows("SELECT id FROM identity.import_drafts WHERE to_send = 0")
+    page = browser.get(f"{url}/import/{unsent.id}")
+    page = page.submit("Проверить исправления", **{"written_phone-3": "+79123456789"})
+    assert "Приглашено: 2" in page.submit("Отправить 2 приглашения").text

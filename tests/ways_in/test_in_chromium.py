@@ -3,7 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import enter_code, follow, press, see_heading, sign_in
+from tests.browser.steps import (
+    NO_AUTOFILL,
+    enter_code,
+    follow,
+    plug_in,
+    press,
+    see_heading,
+    sign_in,
+)
 from tests.browser.test_every_page import faults_of, missed_by_tab
 from tests.support.chromium import in_chromium
 from tests.support.live import live_server
@@ -11,7 +19,6 @@ from tests.support.passkeys import ADD, USE, stored_passkey
 from tests.ways_in.stand_ins import BY_CALL, HELP, ON
 
 OFFER = "Входить без SMS в следующий раз"
-NO_AUTOFILL = "PublicKeyCredential.isConditionalMediationAvailable = async () => false"
 
 
 @pytest.fixture
@@ -39,17 +46,6 @@ def open_tab(world):
         world.configure(base_url=url.replace("127.0.0.1", "localhost"))
         yield open_tab
     assert complaints == []
-
-
-def plug_in(tab):
-    """Gives a switch for whether the person passes its screen lock."""
-    devtools = tab.context.new_cdp_session(tab)
-    devtools.send("WebAuthn.enable")
-    options = {"protocol": "ctap2", "transport": "internal"} | dict.fromkeys(
-        ("hasResidentKey", "hasUserVerification", "isUserVerified"), True
-    )
-    device = devtools.send("WebAuthn.addVirtualAuthenticator", {"options": options})
-    return lambda so: devtools.send("WebAuthn.setUserVerified", device | {"isUserVerified": so})
 
 
 def see(tab, text):

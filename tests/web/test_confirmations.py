@@ -159,7 +159,7 @@ class TestAList:
         ids, preview = one_more
         for person, invitation_id in zip(people[:2], ids, strict=False):
             world.api(person).decline(invitation_id)
-        assert "Отправлено приглашений: 1." in preview.submit("Отправить 1 приглашение").text
+        assert "Приглашено: 1" in preview.submit("Отправить 1 приглашение").text
         assert len(invited(world)) == 6
 
     def test_sends_nothing_if_more_would_go_than_it_listed(self, world, agency, one_more):
@@ -179,7 +179,7 @@ class TestAList:
             page = second.submit(send, targetRoleId=str(agency.manager_role_id))
 
         assert "сейчас ничего не отправлено" in page.text
-        assert "Отправлено приглашений" not in page.text
+        assert page.all("main .notice.success") == []
         assert world.rows("SELECT target_role_id FROM identity.import_drafts") == [(AGENT_ROLE_ID,)]
 
     def test_tells_the_rows_that_it_invited_from_the_others(self, one_more):

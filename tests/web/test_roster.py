@@ -35,7 +35,7 @@ def test_the_preview_shows_each_row_the_sms_and_the_count(world, agency, olga):
             "Дина 8 495 123-45-67",
             "Ержан 8 701 123 45 67",
         )
-    assert page.all("tbody tr") == [
+    assert [row.removesuffix(" Изменить") for row in page.all("tbody tr")] == [
         "1 Анна +7 912 345-67-89 Получит приглашение",
         "2 Аня +7 912 345-67-89 Повтор строки выше",
         "3 Вера +7 912 345-67-81 Уже приглашён",
@@ -92,7 +92,7 @@ def test_a_bad_row_is_fixed_on_the_page(world, with_a_bad_row):
 def test_a_fix_is_never_sent_unseen(world, with_a_bad_row):
     with world.unchanged():
         page = with_a_bad_row.submit(SEND_ONE, **{"written_phone-2": BORIS})
-    assert "Пока ничего не отправлено" in page.text
+    assert "Они пока не отправлены" in page.text
     assert page.all("[name=confirm]") == [SEND_TWO]
 
 
@@ -132,9 +132,13 @@ def test_an_error_in_the_terms_keeps_the_typed_fixes(world, with_a_bad_row):
 def test_a_long_preview_is_shown_in_parts(world, agency, olga):
     page = paste(olga, agency, *(world.phone() for _ in range(201)))
     assert len(page.all("td.number")) == 200
-    last = page.click("Следующие строки")
+    last = page.submit("Следующие строки")
     assert last.all("td.number") == ["201"]
     assert last.all("[name=confirm]") == ["Отправить 201 приглашение"]
+    unticked = last.submit("Сохранить отметки", ticked=[])
+    assert unticked.all("td.verdict") == ["Отметка снята"]
+    assert unticked.all("[name=confirm]") == ["Отправить 200 приглашений"]
+    assert olga.get(f"{page.path}?from=400").all("td.number")[0] == "1"
 
 
 @pytest.mark.parametrize(
@@ -174,11 +178,12 @@ def test_a_draft_belongs_to_the_manager_who_uploaded_it(world, agency, olga):
     with world.unchanged():
         for page in (
             deputy.get(draft.path),
+            deputy.get(f"{draft.path}/left-out.csv"),
             deputy.post(draft.path, {"confirm": "1", "revision": draft.value("revision")}),
             deputy.post(f"{draft.path}/columns", {"phoneColumn": ""}),
         ):
             assert page.status_code == 404
-    assert "Отправлено приглашений: 1" in draft.submit(SEND_ONE).text
+    assert "Приглашено: 1" in draft.submit(SEND_ONE).text
 
 
 def test_the_longest_list_can_be_pasted(agency, olga):

@@ -5,6 +5,7 @@ import pytest
 from portal.companies.lifecycle import set_company_status
 from portal.companies.models import CompanyStatus
 from portal.core import clock
+from portal.notifications.texts import parts_of
 from portal.workflows.imports import sending
 from tests.support.lists import invited, paste
 from tests.support.logs import captured_logs
@@ -37,7 +38,7 @@ def phones_invited(world):
 @pytest.mark.usefixtures("midday")
 def test_everyone_is_invited_on_the_chosen_terms_with_one_sms(world, agency, preview):
     page = preview.submit(SEND, targetRoleId=str(agency.manager_role_id), expiresInDays="3")
-    assert "Отправлено приглашений: 5" in page.text
+    assert "Приглашено: 5" in page.text
     rows = page.click("Следить за ответами").all("tbody tr")
     assert ["осталось 3 дня" in row and "Менеджер" in row for row in rows] == [True] * 5
     assert [len(world.sms(phone)) for phone in PHONES] == [1] * 5
@@ -53,11 +54,55 @@ def test_at_night_the_sms_can_wait_for_the_morning(world, agency, olga, travel, 
     assert len(world.sms(PHONES[0])) == 1
 
 
+@pytest.mark.usefixtures("midday")
+@pytest.mark.parametrize("button", ["Проверить исправления", "Взять эти столбцы"])
+def test_a_fix_or_a_change_of_columns_keeps_all_that_was_set(world, agency, olga, travel, button):
+    travel(hours=12)
+    terms = {"targetRoleId": str(agency.manager_role_id), "expiresInDays": "3"}
+    page = paste(olga, agency, f"Анна;{PHONES[0]}", "Борис;8 912 345").submit(
+        button, nameColumn1="", inTheMorning=[], **terms, **{"written_phone-2": PHONES[1]}
+    )
+    olga.get(page.path).submit("Отправить 2 приглашения")
+
+    assert invited(world) == [(PHONES[0], None), (PHONES[1], None)]
+    sql = "SELECT target_role_id, expires_at - created_at FROM identity.company_invitations"
+    assert {(role, life.days) for role, life in world.rows(sql)} == {(agency.manager_role_id, 3)}
+    assert len(world.sms(PHONES[1])) == 1
+
+
+def test_the_sms_parts_are_counted_for_those_who_will_go(agency, olga):
+    page = paste(olga, agency, *PHONES, PHONES[0], "8 912 345")
+    (sms,) = page.all(".bubble")
+    assert parts_of(sms) > 1
+    assert f"Частей SMS к оплате: не больше {5 * parts_of(sms)}." in page.text
+
+
+def test_a_list_over_the_daily_limit_says_so_and_sends_what_fits(world, agency, olga, travel):
+    world.configure(invites_per_day=3)
+    page = paste(olga, agency, *PHONES)
+    assert "на сегодня осталось 3" in page.all(".notice.warning")[0]
+
+    page = page.submit("Отправить 3 приглашения")
+    assert (phones_invited(world), page.all("[name=confirm]")) == (PHONES[:3], [])
+
+    travel(days=1)
+    assert "Приглашено: 5" in olga.get(page.path).submit("Отправить 2 приглашения").text
+
+
+def test_what_fitted_is_not_sent_once_it_fits_no_more(world, agency, olga):
+    world.configure(invites_per_day=3)
+    page = paste(olga, agency, *PHONES)
+    world.invite(agency)
+    with world.unchanged():
+        page = page.submit("Отправить 3 приглашения")
+    assert page.all("[name=confirm]") == ["Отправить 2 приглашения"]
+
+
 def test_confirming_twice_invites_nobody_twice(world, agency, preview):
     preview.submit(SEND)
     world.owner_api(agency).revoke(world.events()[-1].subject_id)
     with world.unchanged():
-        assert "Отправлено приглашений: 5" in preview.submit(SEND).text
+        assert "Приглашено: 5" in preview.submit(SEND).text
 
 
 def test_uploading_twice_invites_nobody_twice_in_any_role(world, agency, olga, preview):
@@ -102,11 +147,12 @@ def test_a_suspended_company_sends_nothing(world, agency, preview):
 @pytest.mark.usefixtures("two_at_a_time")
 def test_a_long_list_shows_progress_and_finishes_in_the_worker(world, olga, preview):
     page = preview.submit(SEND)
-    assert (page.all(".figure"), page.response.headers["Refresh"]) == (["2 из 5"], "2")
+    poll = page.html.select_one("[data-poll]")["hx-get"]
+    assert (page.all(".figure"), olga.get(poll).status_code) == (["2 из 5"], 204)
     with world.unchanged():
         assert preview.submit(SEND, expiresInDays="1").all(".figure") == ["2 из 5"]
     world.work()
-    assert "Отправлено приглашений: 5" in olga.get(page.path).text
+    assert "Приглашено: 5" in olga.get(poll).text
     assert phones_invited(world) == PHONES
     lifetimes = "SELECT DISTINCT expires_at - created_at FROM identity.company_invitations"
     assert [lifetime.days for (lifetime,) in world.rows(lifetimes)] == [14]
@@ -117,7 +163,7 @@ def test_someone_invited_meanwhile_is_passed_over(world, agency, olga, preview):
     page = preview.submit(SEND)
     world.invite(agency, PHONES[4], targetRoleId=agency.manager_role_id)
     world.work()
-    assert "Отправлено приглашений: 4" in olga.get(page.path).text
+    assert "Приглашено: 4" in olga.get(page.path).text
     assert phones_invited(world) == PHONES
 
 

@@ -21,6 +21,8 @@ KEPT_AND_GONE = {
     "identity.invitation_chases": ({"days": 6}, {"days": 8}),
     "identity.sessions": ({"days": 29}, {"days": 31}),
     "integrations.webhook_deliveries": ({"days": 29}, {"days": 31}),
+    "identity.sent_lists": ({"days": 89}, {"days": 91}),
+    "identity.import_mappings": ({"days": 364}, {"days": 366}),
 }
 
 
@@ -43,7 +45,8 @@ def used(world, agency):
     with receiving(world, agency):
         world.member(agency)
         browser = world.browser(agency.owner)
-        paste(browser, agency, world.phone())
+        page = paste(browser, agency, "Имя;Телефон", f"Анна;{world.phone()}")
+        page.submit("Взять эти столбцы").submit("Отправить 1 приглашение")
         browser.post(f"{agency.url}/invitations/all/Revoke")
         with world.transaction():
             issue_sign_in_link(agency.owner.id)

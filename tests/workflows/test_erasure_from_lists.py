@@ -6,7 +6,7 @@ from portal.core.database import db
 from portal.workflows.erasure import erase_person
 from portal.workflows.imports import sending
 from portal.workflows.imports.drafts import Draft
-from tests.support.lists import invited, paste
+from tests.support.lists import as_csv, invited, paste, upload
 
 PHONE, BORIS, VERA = "+79123456789", "+79031110001", "+79031110002"
 
@@ -99,6 +99,24 @@ def test_a_row_that_was_fixed_to_another_number_stays(world, listed):
 
     lines, rows = stored(world)
     assert (lines[2], rows) == (["Борис", "доб. 1"], [("Вера", VERA), ("Борис", BORIS)])
+
+
+def test_of_two_people_on_one_row_the_other_keeps_their_place_and_fix(world, listed):
+    page = listed(f"Вера, {VERA}", f"Аглая, {PHONE}, Борис, {BORIS}")
+    page = page.submit("Изменить: Борис").submit("Сохранить", **{"name-2.2": "Борис Орлов"})
+    erase(world)
+
+    assert "Аглая" not in repr(stored(world))
+    page.client.get(page.path).submit("Взять эти столбцы").submit("Отправить 2 приглашения")
+    assert invited(world) == [(BORIS, "Борис Орлов"), (VERA, "Вера")]
+
+
+def test_the_number_goes_from_the_name_of_a_file(world, agency):
+    olga, name = world.browser(agency.owner), "Чат WhatsApp с +7 912 345-67-89.txt"
+    upload(olga, agency, as_csv([BORIS]), name).submit("Отправить 1 приглашение")
+    erase(world)
+    for table in ("import_drafts", "sent_lists"):
+        assert world.rows(f"SELECT source FROM identity.{table}") == [("Чат WhatsApp с .txt",)]
 
 
 def test_a_list_in_mid_send_still_reaches_everyone_else(world, listed, monkeypatch):

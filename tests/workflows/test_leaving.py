@@ -81,7 +81,9 @@ def test_closing_ends_everything_and_records_it(world, agency, page):
     agent, waiting, elsewhere = world.member(agency), world.invite(agency), world.company()
     world.member(elsewhere, person=agent)
     keyed, owner = key_api(world, agency), world.owner_api(agency)
-    paste(page().client, agency, world.phone())
+    listed = paste(page().client, agency, "Имя;Телефон", f"Анна;{world.phone()}")
+    listed.submit("Взять эти столбцы").submit("Отправить 1 приглашение")
+    owner.revoke(world.events()[-1].subject_id)
     webhook(world, agency, "https://crm.example.com/hook")
     with world.unchanged():
         assert page().submit(CLOSE, name="Дом").status_code == 400
@@ -102,7 +104,7 @@ def test_closing_ends_everything_and_records_it(world, agency, page):
         str(elsewhere.id)
     ]
     assert [api.get(INVITATIONS).status_code for api in (keyed, owner)] == [401, 403]
-    assert world.count("import_drafts") == 0
+    assert [world.count(t) for t in ("import_drafts", "sent_lists", "import_mappings")] == [0] * 3
     assert "Компания закрыта" in world.browser().get(f"/i/{short_id(waiting)}").text
     with world.transaction():
         assert erase_person(agency.owner.phone).user_id == agency.owner.id
