@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from tempfile import NamedTemporaryFile
+from typing import TypeVar
 from uuid import UUID
 
 from portal.core.text import one_line
@@ -19,10 +21,13 @@ from portal.rosters.sheets import text_reader, tidy_sheets
 READERS_AT_ONCE = 2  # in each web process; a company gets one of them
 WAIT_SECONDS = 3
 SHORT_TEXT = 128 * 1024  # in characters. It cannot reach the budget, so it needs no process
+MAX_SEARCH_SECONDS = 15  # of CPU, for each pass over the rows in the web process
 
 _TIMEOUT_SECONDS = 20
 _OVER_BUDGET = {-signal.SIGABRT, -signal.SIGXCPU}
 _MAX_SHEET_NAME_LENGTH = 40
+
+T = TypeVar("T")
 
 _turns = threading.Condition()
 _reading_for: list[UUID | None] = []
@@ -45,6 +50,15 @@ def sheets_in(
         (one_line(name[:_MAX_SHEET_NAME_LENGTH]), list(map(Line._make, lines)))
         for name, lines in sheets
     ]
+
+
+def in_time(rows: Iterable[T]) -> Iterator[T]:
+    """Finding people is linear, but a row of dozens of numbers costs dozens of times more."""
+    until = time.thread_time() + MAX_SEARCH_SECONDS
+    for row in rows:
+        if time.thread_time() > until:
+            raise errors.too_much_text()
+        yield row
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from portal.core.i18n import gettext
 from portal.rosters import errors, titles
+from portal.rosters.budget import in_time
 from portal.rosters.chats import message_in
 from portal.rosters.free_form import split_person
 from portal.rosters.header import find_header
@@ -131,7 +132,7 @@ def people_in(lines: Sequence[Line], layout: Layout) -> list[Person]:
     ]
     equals = [index for index in layout.other_phones if index not in lesser]
     people = []
-    for line, place in with_places(_from_row(layout.first_row, lines)):
+    for line, place in with_places(in_time(_from_row(layout.first_row, lines))):
         phone = written_mobile(
             cell_at(line, layout.phone),
             [cell_at(line, index) for index in equals],
@@ -164,8 +165,8 @@ def _person_on(line: Line, phone: str, layout: Layout, header: Line) -> tuple[st
             name, phone = stray
     elif is_alone or (not is_bare_number(phone) and message_in(as_text(line)) is not None):
         name, phone, *_ = *split_person(line.cells), ""
-    elif is_bare_number(name):  # a contact saved without a name, or two numbers on a row
-        name, phone = ("", written_mobile(phone, [name], [])) if is_mobile(name) else (name, phone)
+    elif len(line.cells) == 2 and is_mobile(name):  # two numbers, and no name
+        name, phone = "", written_mobile(phone, [name], [])
     return (name, phone) if name or phone else None
 
 

@@ -30,7 +30,7 @@ def _unmarked_utf_16(data: bytes) -> list[str]:
     return [
         encoding
         for encoding, digits in _WIDE_DIGITS.items()
-        if any(found.start() % 2 == 0 for found in digits.finditer(data))
+        if b"\0" in data and any(found.start() % 2 == 0 for found in digits.finditer(data))
     ]
 
 

@@ -1,9 +1,10 @@
 """Lists typed like a message, or copied from a chat: people in no one style."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from portal.rosters import errors
+from portal.rosters.budget import in_time
 from portal.rosters.chats import is_chat, message_in, without_asides
 from portal.rosters.header import find_header
 from portal.rosters.line_of_text import MAX_NUMBERS, Written, people_on
@@ -29,7 +30,7 @@ def from_free_text(lines: Sequence[Line]) -> list[Line]:
         raise errors.too_much_text()
     in_a_chat = is_chat(texts)
     read, found = [], 0
-    for line in _read(lines, texts, in_a_chat):
+    for line in _read(in_time(lines), texts, in_a_chat):
         read.append(line)
         if (found := found + len(line.people)) > MAX_NUMBERS:
             raise errors.too_many_rows()
@@ -59,7 +60,7 @@ def unnumbered(table: list[Line]) -> list[Line]:
 def one_to_a_line(table: list[Line], names: Sequence[int], phone: int | None) -> Iterator[Line]:
     """People written past a table's last title get lines of their own."""
     width = len(find_header(table).cells)
-    for number, cells in table:
+    for number, cells in in_time(table):
         beyond = people_on(", ".join(filter(None, cells[width:]))) if 1 < width < len(cells) else []
         if not (beyond and names and phone is not None and all(one.name for one in beyond)):
             yield Line(number, cells)
@@ -75,7 +76,7 @@ def in_columns(lines: list[Line]) -> list[Line]:
     return unnumbered(lines) if is_table(lines) else list(map(clipped, from_free_text(lines)))
 
 
-def _read(lines: Sequence[Line], texts: list[str], in_a_chat: bool) -> Iterator[TextLine]:
+def _read(lines: Iterable[Line], texts: list[str], in_a_chat: bool) -> Iterator[TextLine]:
     block = last_number = 0
     above: list[str] = []  # the last lines of this block, if they have no number
     for (number, _), whole in zip(lines, texts, strict=True):

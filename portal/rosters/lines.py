@@ -106,7 +106,7 @@ def sample_of(lines: Sequence[Line]) -> Sequence[Line]:
 def _tidy(cells: list[str]) -> list[str]:
     whole = " ".join(cells)
     if whole.isprintable() and not has_invisible(whole) and unicodedata.is_normalized("NFC", whole):
-        return [" ".join(text.split()) for text in cells] if "  " in whole else cells  # usual
+        return [text and " ".join(text.split()) for text in cells] if "  " in whole else cells
     return [text and _printable(text) for text in cells]
 
 

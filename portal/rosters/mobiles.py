@@ -38,8 +38,12 @@ def written_mobile(main: str, equals: Sequence[str], lesser: Sequence[str]) -> s
 
 def mobiles_in(text: str) -> dict[str, str]:
     """From each in E.164 to how it is first written."""
+    return _mobiles_at(_spans(text), text)
+
+
+def _mobiles_at(spans: list[Span], text: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    for start, end in _spans(text):
+    for start, end in spans:
         with suppress(UnreadablePhone):
             found.setdefault(read_phone(text[start:end]), text[start:end])
     return found
@@ -54,7 +58,7 @@ def _leaves_room(main: str) -> bool:
     if not find_numbers(main, ATTEMPT_DIGITS) or _is_an_office_number(main):
         return True
     spans = _spans(main)
-    return all(is_phone(main[start:end]) for start, end in spans) and not mobiles_in(main)
+    return all(is_phone(main[start:end]) for start, end in spans) and not _mobiles_at(spans, main)
 
 
 def _without_office_numbers(text: str) -> str:
@@ -77,8 +81,9 @@ def _the_one_mobile(text: str) -> str | None:
         return None
     if len(spans) == 1 and any(map(str.isdecimal, around)):
         return None
-    mobiles = mobiles_in(text)
-    is_sure = len(mobiles) == 1 and all(is_phone(text[start:end]) for start, end in spans)
+    mobiles = _mobiles_at(spans, text)
+    others = {text[start:end] for start, end in spans} - set(mobiles.values())
+    is_sure = len(mobiles) == 1 and all(map(is_phone, others))
     return next(iter(mobiles.values())) if is_sure else None
 
 

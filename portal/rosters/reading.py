@@ -53,7 +53,7 @@ def read_roster(source: bytes | str, company_id: UUID | None = None) -> Roster:
     if len(lines) > MAX_LINES:
         raise errors.too_many_rows()
     roster = _of_names_and_phones(lines) if suffix == ".vcf" else _arranged(lines)
-    if len(roster.lines) > MAX_ROWS:
+    if sum(line.number >= roster.layout.first_row for line in roster.lines) > MAX_ROWS:
         people_in(*roster)  # counts them, and refuses too many
     return roster
 

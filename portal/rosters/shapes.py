@@ -13,7 +13,7 @@ _DATE = re.compile(
 )
 _NUMBER = re.compile(
     r"(?P<rounded>\d(?:[.,]\d{1,15})?[eе]\+\d\d)"
-    r"|(?:\(?[+＋] ?)?\(?\d(?:[ ()./\u2010-\u2015\u2212-]{0,3}\d)*",
+    r"|(?:\(?[+＋] ?)?\(?\d(?:[ ()./\u2010-\u2015\u2212-]{0,3}\d)*+",
     re.I,
 )
 _WORDS_BUT_LABELS = re.compile(rf"{PHONE_LABEL}|\bp:|(?<=\d)[eе]\+|([^\W\d_]+)", re.I)

@@ -86,6 +86,14 @@ def test_the_file_is_blamed_only_for_what_it_spent(monkeypatch, ending, refusal)
         read_roster(LONG_LIST)
 
 
+@pytest.mark.parametrize("text", ["Анна 89120000101", "Имя;Телефон\nАнна;89120000101"])
+def test_the_search_for_people_stops_when_its_time_is_spent(monkeypatch, people, text):
+    monkeypatch.setattr(budget, "MAX_SEARCH_SECONDS", -1)
+    with pytest.raises(InvalidInput) as caught:
+        people(text)
+    assert "too much text" in caught.value.faults[0].message
+
+
 def test_many_wide_sheets_share_one_budget(xlsx):
     cells = {f"{column}{row}": 1 for column in ("A", "IV") for row in range(1, 131)}
     with pytest.raises(FileTooLarge):
