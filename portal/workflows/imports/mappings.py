@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from portal.core.text import search_key
 from portal.rosters.columns import Layout, describe_columns, other_phones_for
 from portal.rosters.header import find_header
 from portal.rosters.lines import Line
+from portal.rosters.shapes import find_numbers
 
 LAYOUT = TypeAdapter(Layout)
 
@@ -55,5 +57,11 @@ def remember(company_id: UUID, lines: Sequence[Line], layout: Layout) -> None:
 
 
 def _digest(lines: Sequence[Line]) -> bytes | None:
-    titles = list(map(search_key, find_header(lines).cells))
+    titles = list(map(search_key, find_header(lines).cells or _above_the_numbers(lines)))
     return hashlib.blake2s(repr(titles).encode()).digest() if len(titles) > 1 else None
+
+
+def _above_the_numbers(lines: Sequence[Line]) -> Sequence[str]:
+    """Titles that the portal does not know are those most worth remembering."""
+    above = list(takewhile(lambda line: not any(map(find_numbers, line.cells)), lines))
+    return above[-1].cells if above else ()
