@@ -20,13 +20,18 @@ function send(form, { id, type, rawId, response }) {
 
 async function offer(form) {
   const autofill = new AbortController();
+  let isAsked = false; // a second tap would answer the same challenge again, and be refused
+  addEventListener("pageshow", () => (isAsked = false));
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
+    if (isAsked) return;
+    isAsked = true;
     autofill.abort(); // a browser takes one request at a time
     const publicKey = optionsOf(form);
     try {
       send(form, await navigator.credentials[publicKey.user ? "create" : "get"]({ publicKey }));
     } catch (error) {
+      isAsked = false;
       const which = error.name === "InvalidStateError" ? "[data-has-one]" : "[data-did-not-work]";
       for (const note of form.querySelectorAll("[role=alert]")) note.hidden = !note.matches(which);
     }
