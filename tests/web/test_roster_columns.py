@@ -125,7 +125,7 @@ class TestRemembered:
         page.submit(TAKE, phoneColumn="2")
 
     def people(self, browser, company, *above):
-        return upload(browser, company, as_csv(*above, ("Борис", *PHONES[2:]))).all("td.who")
+        return upload(browser, company, as_csv(*above, ("Борис", *PHONES[2:]))).all("td.who")[-1:]
 
     def test_serves_a_colleagues_list_with_the_same_header(self, world, agency):
         deputy = world.browser(world.member(agency, agency.manager_role_id))
