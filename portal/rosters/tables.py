@@ -7,7 +7,7 @@ from statistics import median_low
 
 from portal.rosters.chats import is_chat, message_in
 from portal.rosters.header import find_header
-from portal.rosters.lines import Line, as_text, sample_of
+from portal.rosters.lines import Line, as_text, filled_columns, sample_of
 from portal.rosters.mobiles import mobiles_in
 from portal.rosters.shapes import (
     ATTEMPT_DIGITS,
@@ -49,7 +49,7 @@ def is_table(lines: Sequence[Line]) -> bool:
     aligned = sum(count >= _ALIGNED_SHARE * len(people) for count in columns.values())
     if aligned != 1:
         return aligned > 1
-    width = median_low(len(_filled(line)) for line in people)
+    width = median_low(len(line.cells) for line in people) - filled_columns(people)[0]
     if width == 3:  # a remark after the number is no loss either
         return not any(len(cells) > 3 and _alternates(cells) for cells in map(_filled, lines))
     return width > 3 or not _has_an_odd_line(lines)
