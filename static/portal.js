@@ -83,7 +83,8 @@ if (picker && navigator.contacts?.select) {
   picker.querySelector("button").addEventListener("click", async () => {
     const picked = await navigator.contacts.select(["name", "tel"], { multiple: true }).catch(() => []);
     const box = document.getElementById(picker.dataset.contactsInto);
-    const lines = picked.map(({ name, tel }) => `${name[0] ?? ""}\t${tel.join(" / ")}`);
+    // A name with no number would be read as that of a number with no name.
+    const lines = picked.filter(({ tel }) => tel.length).map(({ name, tel }) => `${name[0] ?? ""}\t${tel.join(" / ")}`);
     box.value = [box.value.trimEnd(), ...lines].filter(Boolean).join("\n");
   });
 }

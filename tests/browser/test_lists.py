@@ -60,7 +60,6 @@ def test_people_are_picked_from_contacts_where_the_browser_can(tab):
             "Глеб Орлов +7 912 345-67-83",
             "Анна Иванова +7 912 345-67-81",
             "+7 912 345-67-82",
-            "Вера Павлова",
         ]
     )
 
