@@ -29,6 +29,7 @@ SECRET = "Тайна"  # in the name of everything beyond the manager's office
 # Blueprints that show nothing on the strength of managing a company.
 NOT_A_MANAGERS = r"""
     static signin start first_run join join_by_link home account change_phone oauth oauth_endpoints
+    no_code passkeys
     health logos sms_reports operator_\w+ api\.auth api\.me api\.platform api\.reference
 """
 # They need the whole company, and answer 403 whatever the id.
