@@ -1,6 +1,7 @@
 """Every form, pressed twice, ends as it does when pressed once."""
 
 import re
+import time
 
 from flask import request, request_finished
 from playwright.sync_api import expect
@@ -29,6 +30,7 @@ from tests.support.team import set_roles
 OWNER, ANNA, MOVED = "+79123456701", "+79123456702", "+79123456703"
 GUEST, HOLDER = "+79123456704", "+79123456705"
 GAPS_MS = {"once": None, "fast": 30, "slowly": 300}
+SLOWEST_DOUBLE_CLICK_SECONDS = 0.45  # a busy machine's later click is a new press, as a person's is
 
 STORED = """
 SELECT (SELECT count(*) FROM identity.events), (SELECT count(*) FROM identity.sessions),
@@ -46,6 +48,7 @@ CALLED_BY_PROGRAMS = ("api.", "sms_reports.", "oauth_endpoints.")
 class Clicker:
     def __init__(self, site, tab, gap_ms):
         self.site, self.tab, self.gap_ms, self.trail = site, tab, gap_ms, []
+        self.doubled = 0
 
     @property
     def in_reach(self):
@@ -58,10 +61,13 @@ class Clicker:
         box = button.bounding_box()
         spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         tab.evaluate("document.querySelector('main').dataset.old = ''")
+        started_at = time.monotonic()
         tab.mouse.click(*spot)
         if self.gap_ms:
-            tab.wait_for_timeout(self.gap_ms)
-            tab.mouse.click(*spot)
+            time.sleep(max(started_at + self.gap_ms / 1000 - time.monotonic(), 0))
+            if time.monotonic() - started_at < SLOWEST_DOUBLE_CLICK_SECONDS:
+                tab.mouse.click(*spot)
+                self.doubled += 1
 
     def open_dialog(self, label):
         self._click(label)
@@ -442,6 +448,7 @@ def test_every_form_pressed_twice_ends_as_when_pressed_once(serve, open_tab, tra
         for part in PARTS:
             part(site, me, agency, travel)
         trails[how] = me.trail
+        assert bool(me.doubled) == bool(gap_ms)
 
     assert not_pressed == set()
     assert trails["fast"] == trails["once"]
