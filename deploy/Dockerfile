@@ -15,6 +15,7 @@ COPY --from=build /opt/agent-portal /opt/agent-portal
 # The user has no home. With no outside database, the first start fetches PostgreSQL to the cache.
 ENV PATH=/opt/agent-portal/bin:$PATH PORTAL_DATA_DIR=/data XDG_CACHE_HOME=/data/.cache
 USER portal
+WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --start-period=30s CMD ["python", "-c", \

@@ -8,7 +8,7 @@ x-portal: &portal
   environment:
     PORTAL_DATABASE_URL: postgresql://portal:${POSTGRES_PASSWORD:?set it in .env}@postgres/portal
     PORTAL_SECRET_KEY: ${PORTAL_SECRET_KEY:?set it in .env}
-    PORTAL_BASE_URL: ${PORTAL_BASE_URL:-http://127.0.0.1:8000}
+    PORTAL_BASE_URL: ${PORTAL_BASE_URL:?set it in .env to the address that SMS links will carry}
     PORTAL_KAFKA_BOOTSTRAP_SERVERS: kafka:9092
 
 services:
@@ -59,6 +59,7 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_LOG_DIRS: /var/lib/kafka/data
     volumes: ["kafka:/var/lib/kafka/data"]
     healthcheck:

@@ -24,6 +24,8 @@ from portal.core.connections import ENGINE_OPTIONS
 from portal.core.database import DATABASE_IS_AWAY, db, first_line
 from portal.core.errors import Refusal, Unavailable
 from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES, catalogue, gettext
+from portal.core.shares import install_shares
+from portal.core.watchdog import Watchdog
 from portal.observing import observe_requests
 from portal.rosters.reading import MAX_FILE_BYTES
 from portal.settings import Settings, SettingsError
@@ -51,6 +53,9 @@ def create_app(settings: Settings, *, demo: bool = False) -> Flask:
     app.session_interface = _CookiesOfPages()
     app.url_map.converters["id"] = _IdConverter
     db.init_app(app)
+    with app.app_context():
+        Watchdog(db.engine)
+    install_shares(app)
     _install_languages(app)
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]

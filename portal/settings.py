@@ -57,6 +57,9 @@ class Settings(BaseSettings):
     support_contact: str = Field("", max_length=200)
     log_level: Literal["info", "warning", "error"] = "info"
 
+    backup_dir: Path | None = None
+    backups_kept: int = Field(7, ge=1)
+
     phone_regions: CommaList = ("RU", "KZ", "BY", "UZ", "AM", "KG", "TJ", "GE", "AE", "TR")
     phone_regions_only: bool = False
     expiry_interval_seconds: float = Field(60, gt=0)
@@ -130,7 +133,7 @@ class Settings(BaseSettings):
             raise ValueError("must be two-letter country codes, such as RU,KZ")
         return regions
 
-    @field_validator("data_dir", "postgres_bin")
+    @field_validator("data_dir", "postgres_bin", "backup_dir")
     @classmethod
     def _absolute(cls, value: Path | None) -> Path | None:
         return value and value.expanduser().absolute()

@@ -82,7 +82,7 @@ def test_accepting_keeps_its_round_trips(world, agency):
         person = world.user()
         return world.api(person), world.invite(agency, person.phone)
 
-    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 21
+    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 22
 
 
 @pytest.mark.parametrize("change", ["rename", "grant", "archive"])

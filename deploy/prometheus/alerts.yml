@@ -17,6 +17,30 @@ groups:
         annotations:
           summary: An instance cannot reach PostgreSQL, and answers 503.
 
+      - alert: PortalDiskFull
+        expr: max(portal_database_disk_full) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The database's disk is full, so changes fail.
+
+      - alert: PortalDiskFilling
+        expr: >-
+          min(portal_disk_free_bytes / portal_disk_bytes) < 0.1
+          or min(predict_linear(portal_disk_free_bytes[1h], 4 * 3600)) < 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The data folder's disk has under 10% left, or will be full within four hours.
+
+      - alert: PortalBackupLate
+        expr: >-
+          time() - max(portal_backup_timestamp_seconds) > 36 * 3600
+          and max(portal_backup_daily) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: No daily backup has been made and checked for 36 hours.
+
       - alert: PortalErrors
         expr: >-
           sum(rate(portal_http_requests_total{status=~"5..", route!~"/(healthz|readyz|metrics)"}[5m]))

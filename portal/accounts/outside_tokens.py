@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -27,11 +28,12 @@ log = structlog.get_logger()
 def outside_claims(token: str) -> dict[str, Any]:
     """Raises PyJWTError for a bad token, and Unavailable when it cannot be told."""
     settings = current_settings()
-    key = _issuer_keys(settings.jwks_url).key_for(jwt.get_unverified_header(token).get("kid"))
+    keys = _issuer_keys(settings.jwks_url)
+    key = keys.key_for(jwt.get_unverified_header(token).get("kid"))
     return jwt.decode(
         token,
         key.key,
-        _algorithms_of(key),
+        keys.algorithms_of(key),
         {"require": ["exp", "sub"]},
         issuer=settings.jwt_issuer,
         audience=settings.jwt_audience,
@@ -39,17 +41,17 @@ def outside_claims(token: str) -> dict[str, Any]:
     )
 
 
-def _algorithms_of(key: jwt.PyJWK) -> list[str]:
-    """Many issuers name no algorithm for an RSA key, which then reads as RS256."""
-    if key.key_type == "RSA" and "alg" not in key._jwk_data:
-        return [name for name in ALGORITHMS if name.startswith(("RS", "PS"))]
-    return [name for name in ALGORITHMS if name == key.algorithm_name]
-
-
 class _IssuerKeys(jwt.PyJWKClient):
     """Fetches the keys again when they grow old, and when a token names an unknown one."""
 
     _failed_at = -math.inf
+    _for_any_algorithm: frozenset[str | None] = frozenset()  # by key id
+
+    def algorithms_of(self, key: jwt.PyJWK) -> list[str]:
+        """Many issuers name no algorithm for an RSA key, which then reads as RS256."""
+        if key.key_type == "RSA" and key.key_id in self._for_any_algorithm:
+            return [name for name in ALGORITHMS if name.startswith(("RS", "PS"))]
+        return [name for name in ALGORITHMS if name == key.algorithm_name]
 
     def key_for(self, key_id: str | None) -> jwt.PyJWK:
         if key_id is not None:
@@ -63,11 +65,15 @@ class _IssuerKeys(jwt.PyJWKClient):
         if time.monotonic() < self._failed_at + _BETWEEN_FETCHES_SECONDS:
             raise Unavailable  # at once, or every request would queue behind a dead issuer
         try:
-            return super().fetch_data()
+            published = super().fetch_data()
         except (jwt.PyJWTError, OSError, ValueError) as error:
             self._failed_at = time.monotonic()
             log.warning("jwks.unavailable", error=str(error))
             raise Unavailable from None
+        with suppress(TypeError, KeyError, AttributeError):  # the library will say what is wrong
+            keys = published["keys"]
+            self._for_any_algorithm = frozenset(key.get("kid") for key in keys if "alg" not in key)
+        return published
 
 
 @cache

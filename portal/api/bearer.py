@@ -11,6 +11,7 @@ from portal.companies.api_keys import KEY_PREFIX, KeyInUse, Scope, use_key
 from portal.core.database import transaction
 from portal.core.errors import Forbidden, Unauthorized
 from portal.core.events import key_in_use
+from portal.core.shares import take_share
 
 _NO_COMPANY = UUID(int=0)
 _READING = {"GET", "HEAD", "OPTIONS"}
@@ -25,6 +26,7 @@ _SCOPES = {
     "api.team.set_roles": (None, Scope.WRITE_MEMBERS),
     "api.team.remove_member": (None, Scope.WRITE_MEMBERS),
 }
+_ANSWERS = {"api.me.accept", "api.me.decline"}  # these count against the company that invited
 # They explain the ids in the rest.
 _FOR_ANY_SCOPE = {"api.company.read", "api.team.list_roles", "api.offices.index"}
 
@@ -75,6 +77,8 @@ def authenticate() -> None:
         claim = claim_of(credentials.token)
         g.standing = standing_of(_as_actor(claim.bearer))
         g.bearer = claim.confirm(g.standing.token_epoch)
+    if (company_id := caller().company_id) and endpoint not in _ANSWERS:
+        take_share(company_id)
 
 
 def forget_key(error: BaseException | None) -> None:

@@ -15,6 +15,7 @@ from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, LastOwner, 
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.paging import PageRequest
+from portal.core.shares import take_share
 from portal.invitations import answering
 from portal.invitations.errors import (
     InvitationExpired,
@@ -73,6 +74,7 @@ def invitations() -> ResponseReturnValue:
 )
 def accept(invitation_id: UUID) -> ResponseReturnValue:
     """Opens the membership and grants the role."""
+    _wait_for_its_company(invitation_id)
     with transaction():
         return once_if_keyed(
             invitation_id, None, lambda id_: answering.accept(caller_id(), id_), answering.Accepted
@@ -82,6 +84,7 @@ def accept(invitation_id: UUID) -> ResponseReturnValue:
 @bp.post("/agent-invitations/<id:invitation_id>/decline")
 @described("Decline", key=Key.OPTIONAL, gives=answering.Resolved, refusals=_UNANSWERABLE)
 def decline(invitation_id: UUID) -> ResponseReturnValue:
+    _wait_for_its_company(invitation_id)
     with transaction():
         return once_if_keyed(
             invitation_id, None, lambda id_: answering.decline(caller_id(), id_), answering.Resolved
@@ -94,3 +97,8 @@ def leave(company_id: UUID) -> ResponseReturnValue:
     with transaction():
         leave_company(Actor(caller_id(), company_id))
     return "", 204
+
+
+def _wait_for_its_company(invitation_id: UUID) -> None:
+    if company_id := answering.company_of(invitation_id):
+        take_share(company_id, as_a_guest=True)

@@ -1,5 +1,6 @@
 """Tells apps by the back channel that a sign-in has ended, with a webhook's guard and retries."""
 
+import threading
 from functools import partial
 from uuid import UUID
 
@@ -15,7 +16,8 @@ from portal.core.database import db, transaction
 from portal.core.lanes import Lane, Task
 from portal.core.outgoing_http import NoReply, Reply
 from portal.integrations.webhooks.models import RETRY_AFTER
-from portal.integrations.webhooks.sending import LEASE, REST_AFTER_FAILURE, guarded_call
+from portal.integrations.webhooks.pacing import rest_after, with_jitter
+from portal.integrations.webhooks.sending import LEASE, guarded_call
 from portal.settings import current_settings
 
 _APPS_AT_ONCE = 200  # each has one call in flight at most, so one that hangs delays no other
@@ -43,7 +45,7 @@ class LogoutLane(Lane):
             if (logout := db.session.scalar(oldest)) is None:
                 return []  # another worker has just sent it
             app.free_at = now + LEASE
-            return [partial(_tell, app, logout.grant_id, _request(app, logout))]
+            return [partial(_tell, app, logout.grant_id, _request(app, logout), self.giving_up)]
 
 
 def failing_logouts(app: App) -> tuple[int, Logout | None]:
@@ -65,21 +67,23 @@ def _request(app: App, logout: Logout) -> httpx.Request | None:
     )
 
 
-def _tell(app: App, grant_id: UUID, request: httpx.Request | None) -> None:
-    outcome = guarded_call(request) if request else None
+def _tell(
+    app: App, grant_id: UUID, request: httpx.Request | None, giving_up: threading.Event
+) -> None:
+    outcome = guarded_call(request, giving_up) if request else None
     status = outcome.status if isinstance(outcome, Reply) else None
     failure = outcome.cause if isinstance(outcome, NoReply) else None
     is_done = outcome is None or httpx.codes.is_success(status or 0)
     with transaction():
         now = clock.now()
-        db.session.get_one(App, app.id).free_at = now if is_done else now + REST_AFTER_FAILURE
+        db.session.get_one(App, app.id).free_at = now if is_done else now + rest_after(outcome, now)
         db.session.flush()
         if (logout := db.session.get(Logout, grant_id, with_for_update=True)) is None:
             return
         if is_done or logout.attempts >= len(RETRY_AFTER):
             db.session.delete(logout)
-        else:
-            logout.due_at = now + RETRY_AFTER[logout.attempts]
+        elif not (failure and giving_up.is_set()):  # cut short by our own shutdown
+            logout.due_at = now + with_jitter(RETRY_AFTER[logout.attempts])
             logout.attempts, logout.http_status, logout.failure = (
                 logout.attempts + 1,
                 status,

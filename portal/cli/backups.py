@@ -5,25 +5,31 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import psycopg
+from psycopg import sql
+from sqlalchemy import make_url
 
 from portal.cli.operating import application, print_json
 from portal.core.backups import (
     KEY_MEMBER,
+    BackupError,
     Manifest,
     key_check,
     note_backup,
     restore_backup,
     write_backup,
 )
+from portal.core.database import first_line
 from portal.core.embedded import EmbeddedPostgres
-from portal.core.installation import replace_generated_key
+from portal.core.installation import key_if_generated, replace_generated_key
 from portal.core.logs import configure_logs
-from portal.settings import load_settings
+from portal.settings import Settings, load_settings
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def backup(file: Path) -> None:
+@click.option("--check", is_flag=True, help="Keep it only if it restores into a scratch database.")
+def backup(file: Path, check: bool = False) -> None:
     """Copy the data, and the generated secret key, while the portal runs."""
     configure_logs("warning")
     given = load_settings()
@@ -36,9 +42,11 @@ def backup(file: Path) -> None:
         draft = Path(aside, file.name)
         draft.touch(0o600)
         with draft.open("wb") as output:
-            manifest = write_backup(output, None if given.secret_key else settings.secret_key)
+            manifest = write_backup(output, key_if_generated(settings))
             output.flush()
             os.fsync(output.fileno())
+        if check:
+            _try_restoring(draft, settings)
         draft.replace(file)
         note_backup(manifest)
     _print(manifest, file)
@@ -65,6 +73,26 @@ def restore(file: Path) -> None:
             f"and webhook secrets, set PORTAL_SECRET_KEY to {wanted}."
         )
     _print(manifest, file)
+
+
+def _try_restoring(file: Path, settings: Settings) -> None:
+    """On the same server, so its user needs CREATEDB and its disk room for a second copy."""
+    own = make_url(settings.database_url)
+    name = f"{(own.database or 'portal')[:40]}_restore_check"
+    url = own.set(database=name).render_as_string(hide_password=False)
+    drop = sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name))
+    try:
+        with psycopg.connect(settings.database_url, autocommit=True) as server:
+            server.execute(drop)  # left by a check that was killed
+            server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+            try:
+                scratch = settings.model_copy(update={"database_url": url})
+                with application(scratch), file.open("rb") as source:
+                    restore_backup(source)
+            finally:
+                server.execute(drop)
+    except psycopg.Error as error:
+        raise BackupError(f"the backup cannot be checked: {first_line(error)}") from None
 
 
 def _warn(line: str) -> None:

@@ -12,7 +12,7 @@ from portal.core.event_readers import KAFKA, position_of, rewind
 from portal.core.logs import configure_logs
 from portal.integrations.catalogue import kafka_topics
 from portal.integrations.kafka_publisher import KafkaPublisher
-from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
+from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics, narrower_topics
 from portal.settings import load_settings
 
 
@@ -31,9 +31,13 @@ def create_topics(partitions: int, replication_factor: int | None) -> None:
     settings.require_kafka()
     try:
         created = create_missing_topics(settings, partitions, replication_factor or BROKER_DEFAULT)
+        existing = sorted(kafka_topics(settings) - {*created})
+        narrower = narrower_topics(settings, existing, partitions)
     except KafkaError as error:
         raise click.ClickException(f"Kafka did not create the topics: {error}") from None
-    print_json(created=created, existing=sorted(kafka_topics(settings) - {*created}))
+    for name, count in narrower.items():
+        click.echo(f"Warning: {name} has only {count} of {partitions} partitions.", err=True)
+    print_json(created=created, existing=existing)
 
 
 @kafka.command()

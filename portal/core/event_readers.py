@@ -6,6 +6,7 @@ gives positions to rows that have committed, and each reader keeps a cursor over
 
 import time
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
@@ -84,6 +85,12 @@ SET position = CASE WHEN position = %(was)s THEN %(reached)s ELSE position END,
     held_until = CASE WHEN holder <> %(holder)s THEN held_until END
 WHERE name = %(reader)s
 """
+_RENEW = """
+UPDATE identity.event_readers SET held_until = %(until)s
+WHERE name = %(reader)s AND holder = %(holder)s RETURNING true
+"""
+
+_holder = ContextVar[UUID]("holder")
 
 
 def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -> bool:
@@ -103,6 +110,7 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
         ((position,),) = leased
         events = list(map(Recorded._make, run(_UNREAD, after=position, most=BATCH_SIZE)))
     reached = position
+    _holder.set(holder)
     try:
         handle(events)
         reached = events[-1].position
@@ -110,6 +118,11 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
         with transaction():  # `handle` may have left one open by reading
             run(_MOVE_AND_RELEASE, reader=reader, holder=holder, was=position, reached=reached)
     return True
+
+
+def keep_lease(reader: str) -> bool:
+    """For a `handle` that has to wait. False if another worker has taken over."""
+    return bool(run(_RENEW, reader=reader, holder=_holder.get(), until=clock.now() + LEASE))
 
 
 def number_new_events() -> None:

@@ -4,7 +4,7 @@ import fcntl
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -28,6 +28,14 @@ def open_installation(settings: Settings) -> Iterator[Settings]:
 
 def key_file(settings: Settings) -> Path:
     return settings.data_dir / "secret-key"
+
+
+def key_if_generated(settings: Settings) -> str | None:
+    """`serve` hands its children the generated key as if the operator had set it."""
+    with suppress(OSError):
+        if key_file(settings).read_text().strip() == settings.secret_key:
+            return settings.secret_key
+    return None
 
 
 def replace_generated_key(settings: Settings, key: str) -> None:

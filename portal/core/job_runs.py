@@ -4,12 +4,15 @@ import threading
 from collections import Counter
 from datetime import datetime
 
+import structlog
 from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.database import Model, db, transaction
+from portal.core.database import DATABASE_IS_AWAY, Model, db, first_line, transaction
+
+log = structlog.get_logger()
 
 
 class JobRecord(Model):
@@ -48,6 +51,13 @@ class JobTally:
             self._runs -= runs
             self._failures -= failures
         return False
+
+
+def log_failure(job: str, error: BaseException) -> None:
+    if isinstance(error, DATABASE_IS_AWAY):
+        log.warning("database.unavailable", job=job, error=first_line(error))
+    else:
+        log.error("job.failed", job=job, exc_info=error)
 
 
 def job_records() -> list[JobRecord]:

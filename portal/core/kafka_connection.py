@@ -10,6 +10,8 @@ from kafka.errors import KafkaTimeoutError
 from portal.settings import Settings
 
 TIMEOUT_MS = 5000
+# A stock broker would make a topic that a client asks about, with one partition and one copy.
+NO_NEW_TOPICS = {"allow_auto_create_topics": False}
 
 _NOWHERE = logging.NullHandler()  # a logger with no handler at all writes to standard error
 

@@ -7,6 +7,7 @@ only the name of an exception.
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from typing import Any
 
 import httpx
 
+_LOOK_AGAIN_SECONDS = 0.25
+
 Resolver = Callable[[str], Sequence[str]]
 
 
@@ -22,6 +25,7 @@ Resolver = Callable[[str], Sequence[str]]
 class Reply:
     status: int
     body: bytes = field(repr=False)
+    retry_after: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ def exchange(
     *,
     max_body_bytes: int | None,
     resolve: Resolver | None = None,
+    giving_up: threading.Event | None = None,
 ) -> Reply | NoReply:
     """Follows no redirect and uses no proxy. With no `max_body_bytes`, the body is not read.
 
@@ -43,7 +48,11 @@ def exchange(
     """
     call = _Exchange(request, timeout_seconds, max_body_bytes, resolve)
     call.start()
-    call.join(timeout_seconds)
+    deadline = time.monotonic() + timeout_seconds
+    while call.is_alive() and (left := deadline - time.monotonic()) > 0:
+        if giving_up and giving_up.is_set():
+            break
+        call.join(min(left, _LOOK_AGAIN_SECONDS))
     return call.finish()
 
 
@@ -103,7 +112,7 @@ class _Exchange(threading.Thread):
             closing(transport.handle_request(self._request)) as response,
         ):
             if self._max_body_bytes is None:
-                return Reply(response.status_code, b"")
+                return Reply(response.status_code, b"", response.headers.get("Retry-After"))
             body = bytearray()
             for chunk in response.iter_raw():
                 body += chunk

@@ -1,5 +1,6 @@
 """Publishes the event log to Kafka: at least once, and in order for each key."""
 
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,8 +10,8 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
 from opentelemetry.trace import SpanKind
 
-from portal.core.event_readers import KAFKA, Recorded, read_next_batch
-from portal.core.kafka_connection import TIMEOUT_MS, connecting, connection_options
+from portal.core.event_readers import KAFKA, Recorded, keep_lease, read_next_batch
+from portal.core.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connecting, connection_options
 from portal.core.tracing import spans
 from portal.integrations.catalogue import kafka_topics
 from portal.settings import Settings
@@ -24,6 +25,9 @@ PRODUCER_OPTIONS = {
     "request_timeout_ms": TIMEOUT_MS,  # 30 s would outlast the lease
 }
 
+# A dead follower holds writes up for 30 s. Only the same producer's retries are known as copies.
+PATIENCE_SECONDS = 45
+
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
@@ -31,7 +35,8 @@ log = structlog.get_logger()
 
 
 class KafkaPublisher:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, stopping: threading.Event | None = None) -> None:
+        self._stopping = stopping or threading.Event()
         self._settings = settings
         self._producer: KafkaProducer | None = None
         self._failed_at: float | None = None
@@ -63,7 +68,8 @@ class KafkaPublisher:
             producer.close(timeout=0)
         except KafkaTimeoutError:
             # close() flushes first and gives up if that fails, leaving its thread to retry:
-            # old records would then land after newer ones. There is no public way to stop it.
+            # old records would then land after newer ones. There is no public way to stop it,
+            # which is why the library's version is pinned.
             producer._sender.force_close()
             producer._sender.join(_TIMEOUT_SECONDS)
 
@@ -96,15 +102,28 @@ class KafkaPublisher:
                 )
                 for event in wave
             ]
-            producer.flush(timeout=_TIMEOUT_SECONDS)
+            self._flush(producer)
             for send in sends:  # flush() returns normally when a send has failed
                 send.get(timeout=_TIMEOUT_SECONDS)
+
+    def _flush(self, producer: KafkaProducer) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                producer.flush(timeout=min(_TIMEOUT_SECONDS, PATIENCE_SECONDS))
+            except KafkaTimeoutError as error:
+                if time.monotonic() >= deadline or self._stopping.is_set() or not keep_lease(KAFKA):
+                    raise
+                log.warning("kafka.unavailable", error=repr(error))
+                self._failed_at = time.monotonic() - _PAUSE_AFTER_FAILURE_SECONDS
+            else:
+                return
 
     def _connect(self) -> KafkaProducer:
         """Not in the constructor: with no broker this blocks and then raises."""
         if self._producer is None:
             with connecting():
-                options = connection_options(self._settings) | PRODUCER_OPTIONS
+                options = connection_options(self._settings) | NO_NEW_TOPICS | PRODUCER_OPTIONS
                 self._producer = KafkaProducer(**options)
         return self._producer
 

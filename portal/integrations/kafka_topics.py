@@ -19,3 +19,12 @@ def create_missing_topics(settings: Settings, partitions: int, replication: int)
         if missing:
             admin.create_topics(dict.fromkeys(missing, shape))
     return missing
+
+
+def narrower_topics(settings: Settings, names: list[str], partitions: int) -> dict[str, int]:
+    """Of these topics, the ones with fewer partitions, and how many each has."""
+    if not names:
+        return {}
+    with connecting(), closing(KafkaAdminClient(**connection_options(settings))) as admin:
+        counts = {topic["name"]: len(topic["partitions"]) for topic in admin.describe_topics(names)}
+    return {name: count for name, count in sorted(counts.items()) if count < partitions}

@@ -10,6 +10,7 @@ from portal.companies.roles import invitable_role
 from portal.companies.spells import CameBy
 from portal.core.database import db
 from portal.core.documents import Document
+from portal.core.statements import run
 from portal.invitations.account_names import note_account_name
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.events import record_transitions
@@ -64,6 +65,11 @@ def decline(user_id: UUID, invitation_id: UUID) -> Resolved:
     resolved = invitation.decline(user)
     record_transitions([invitation], user.id)
     return Resolved(invitation_id=resolved.id, status=resolved.status)
+
+
+def company_of(invitation_id: UUID) -> UUID | None:
+    query = "SELECT company_id FROM identity.company_invitations WHERE id = %(id)s"
+    return next((company_id for (company_id,) in run(query, id=invitation_id)), None)
 
 
 def _lock_in_order(user_id: UUID, invitation_id: UUID) -> tuple[Company, User, Invitation]:

@@ -65,7 +65,7 @@ def claim_invitations(after_company: UUID, limit: int, routes: Sequence[str] = (
     room = {id_: room_for_repeats(id_) for id_ in {views[about[m]].company.id for m in repeats}}
 
     held_back, texts = [], {}
-    for digest in (message for message in due if message.kind is Kind.DIGEST):
+    for digest in (message for message in due if message.kind in (Kind.DIGEST, Kind.NOTICE)):
         if clock.now() >= digest.stale_at:
             held_back.append(_drop(digest, Reason.STALE))
         else:

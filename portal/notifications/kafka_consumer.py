@@ -3,11 +3,17 @@
 import structlog
 from kafka import ConsumerRebalanceListener, KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import KafkaError
+from kafka.errors import (
+    CorruptRecordError,
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    UnsupportedCodecError,
+)
 from pydantic import ValidationError
 
 from portal.core.database import transaction
-from portal.core.kafka_connection import TIMEOUT_MS, connection_options
+from portal.core.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connection_options
 from portal.core.metrics import MALFORMED_RECORDS
 from portal.core.tracing import valid_traceparent
 from portal.invitations.events import InvitationChanged
@@ -16,6 +22,14 @@ from portal.settings import Settings
 
 GROUP = "agent-portal-notifications"
 SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
+
+# Connecting again will not mend these, so they count as the job's failures.
+_NO_OUTAGE = (
+    UnsupportedCodecError,
+    CorruptRecordError,
+    TopicAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+)
 
 log = structlog.get_logger()
 
@@ -48,8 +62,10 @@ class InvitationConsumer:
                     handle_events([heard for record in records if (heard := _read(record))])
                 consumer.commit(timeout_ms=TIMEOUT_MS)
         except KafkaError as error:
-            log.warning("kafka.unavailable", error=repr(error))
             self.close()
+            if isinstance(error, _NO_OUTAGE):
+                raise
+            log.warning("kafka.unavailable", error=repr(error))
             return False
         except Exception:
             self.close()  # or the next poll would carry on past the records that were not handled
@@ -70,6 +86,7 @@ class InvitationConsumer:
                 auto_offset_reset="earliest",
                 enable_auto_commit=False,
                 fetch_max_wait_ms=100,
+                **NO_NEW_TOPICS,
                 **connection_options(self._settings),
             )
             self._membership = _Membership()

@@ -24,7 +24,8 @@ class Kind(enum.StrEnum):
     INVITATION = "Invitation"
     RESEND = "Resend"
     REMINDER = "Reminder"
-    DIGEST = "Digest"  # to a manager
+    DIGEST = "Digest"  # these two go to a manager
+    NOTICE = "Notice"
 
 
 class Message(Model):

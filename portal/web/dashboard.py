@@ -10,6 +10,7 @@ from portal.companies.models import Permission
 from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.errors import Forbidden
+from portal.core.shares import take_share
 from portal.notifications.holds import is_held_up
 from portal.notifications.messages import Kind
 from portal.web.forms import way_back
@@ -40,6 +41,7 @@ def company_blueprint(
             may_enter = access.is_owner if owners_only else access.can(*needs)
             if access.company.id == g.company_id and may_enter:
                 g.access = access
+                take_share(g.company_id)
                 return
         raise Forbidden
 

@@ -3,17 +3,20 @@
 import hmac
 from contextlib import suppress
 
+import structlog
 from flask import Blueprint, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from portal.core import schema
 from portal.core.database import DATABASE_IS_AWAY, transaction
+from portal.core.disk import data_disk, database_disk_is_full
 from portal.core.metrics import render_metrics
 from portal.settings import SettingsError, current_settings
 from portal.workflows.gauges import gauges
 from portal.workflows.status import current_status
 
 bp = Blueprint("health", __name__)
+log = structlog.get_logger()
 
 
 @bp.get("/healthz")
@@ -23,12 +26,10 @@ def alive() -> Response:
 
 @bp.get("/readyz")
 def ready() -> Response:
-    try:
-        return _text("ok") if schema.is_migrated() else _text("the database is not migrated", 503)
-    except DATABASE_IS_AWAY:
-        return _text("the database is out of reach", 503)
-    except SettingsError as error:
-        return _text(str(error), 503)
+    if cause := _why_not_ready():
+        log.warning("portal.not_ready", cause=cause)
+        return _text(cause, 503)
+    return _text("ok")
 
 
 @bp.get("/metrics")
@@ -44,7 +45,21 @@ def metrics() -> Response:
         if schema.is_migrated():
             with transaction():
                 status = current_status()
-    return Response(render_metrics(list(gauges(status))), content_type=CONTENT_TYPE_LATEST)
+    return Response(
+        render_metrics(list(gauges(status, data_disk()))), content_type=CONTENT_TYPE_LATEST
+    )
+
+
+def _why_not_ready() -> str | None:
+    try:
+        if not schema.is_migrated():
+            return "the database is not migrated"
+        return "the database's disk is full" if database_disk_is_full() else None
+    except DATABASE_IS_AWAY:
+        disk = data_disk()  # PostgreSQL stops when it cannot write its log
+        return "the database is out of reach" + ": the disk is full" * bool(disk and disk.is_full)
+    except SettingsError as error:
+        return str(error)
 
 
 def _text(line: str, status: int = 200) -> Response:

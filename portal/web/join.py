@@ -24,6 +24,7 @@ from portal.companies.queries import companies_of
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import gettext
+from portal.core.shares import take_share
 from portal.invitations import answering
 from portal.invitations.account_names import rename_user
 from portal.invitations.errors import InvitationExpired, NotPending, PhoneMismatch
@@ -168,6 +169,8 @@ def _open(link: str) -> InvitationView:
         view = invitation_id and find_invitation(invitation_id)
     if not view:
         abort(make_response(render_template("join/damaged.html"), 404))
+    if request.method == "POST":
+        take_share(view.company.id, as_a_guest=True)
     suggest_language(view.invitation.locale)
     return view
 

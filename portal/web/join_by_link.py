@@ -22,6 +22,7 @@ from portal.companies.access import get_company
 from portal.companies.models import Company, Role
 from portal.core.database import transaction
 from portal.core.errors import InvalidInput, RateLimited, Refusal
+from portal.core.shares import take_share
 from portal.invitations.links import short_id
 from portal.joining import asking, links
 from portal.joining.models import LINK_PATH, JoinLink, RequestStatus
@@ -135,7 +136,10 @@ def _open(token: str) -> _Opened:
         if (link := links.find_link(token)) is None:
             abort(make_response(render_template("join_by_link/unknown.html"), 404))
         company = get_company(link.company_id)
-        return _Opened(link, company, links.role_of(link), links.why_shut(link, company))
+        opened = _Opened(link, company, links.role_of(link), links.why_shut(link, company))
+    if request.method == "POST":
+        take_share(company.id, as_a_guest=True)
+    return opened
 
 
 def _page(name: str, opened: _Opened, **context: object) -> str:

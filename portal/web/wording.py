@@ -115,6 +115,7 @@ _SMS_KINDS = {
     Kind.RESEND: N_("Repeated SMS"),
     Kind.REMINDER: N_("Reminder"),
     Kind.DIGEST: N_("Daily summary"),
+    Kind.NOTICE: N_("Notice"),
 }
 
 _SMS_STATUSES = {

@@ -8,15 +8,14 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-import structlog
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
 from portal.apps.grants import sweep_grants
 from portal.apps.logouts import LogoutLane
-from portal.core.database import DATABASE_IS_AWAY, first_line, transaction
-from portal.core.job_runs import JobTally
+from portal.core.database import transaction
+from portal.core.job_runs import JobTally, log_failure
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.integrations.webhooks.deliveries import queue_from_log
 from portal.integrations.webhooks.sending import WebhookLane
@@ -30,17 +29,17 @@ from portal.notifications.queueing import queue_reminders, read_from_log
 from portal.notifications.reports import check_next_batch
 from portal.notifications.sending import CodeLane, InvitationLane
 from portal.settings import Settings
+from portal.worker.daily_backups import DailyBackups
 from portal.workflows.chasing import do_next_chunk
 from portal.workflows.cleanup import clean_next_batch
 from portal.workflows.digests import queue_next_digest
 from portal.workflows.imports.sending import send_next_chunk
+from portal.workflows.webhook_notices import tell_of_next_stopped_webhook
 
 _POLL_SECONDS = 0.15
 _GATHER_SECONDS = 0.1
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 _CODES_AT_ONCE = 4
-
-log = structlog.get_logger()
 
 
 class _HasClose(Protocol):
@@ -63,7 +62,7 @@ def _reader(name: str, step: Callable[[], bool]) -> Job:
 
 
 @contextmanager
-def jobs_for(settings: Settings) -> Iterator[list[Job]]:
+def jobs_for(settings: Settings, stopping: threading.Event | None = None) -> Iterator[list[Job]]:
     with ExitStack() as cleanup:
 
         def kept(resource: Closable) -> Closable:
@@ -90,6 +89,7 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
             Job("send-invitations", _POLL_SECONDS, invitations.step),
             _reader("queue-webhooks", queue_from_log),
             Job("send-webhooks", _POLL_SECONDS, kept(WebhookLane()).step),
+            Job("tell-of-webhooks", 60, transaction()(tell_of_next_stopped_webhook)),
             Job("send-logouts", 0.5, kept(LogoutLane()).step),
             Job("end-sign-ins", 60, transaction()(sweep_grants)),
         ]
@@ -103,8 +103,11 @@ def jobs_for(settings: Settings) -> Iterator[list[Job]]:
         if settings.notifications != "off":
             jobs.append(Job("queue-reminders", 60, transaction()(queue_reminders)))
         if settings.kafka_bootstrap_servers:
-            publisher = kept(KafkaPublisher(settings))
+            publisher = kept(KafkaPublisher(settings, stopping))
             jobs.append(_reader("publish-to-kafka", publisher.publish_next_batch))
+        if settings.backup_dir:
+            backups = kept(DailyBackups(settings, settings.backup_dir))
+            jobs.append(Job("back-up", 10, backups.step))
         yield jobs
 
 
@@ -123,14 +126,14 @@ def running_worker(app: Flask) -> Iterator[None]:
                     has_more = job.step()
                 except Exception as error:
                     tally.note(job.name, failed=True)
-                    _log_failure(job, error)
+                    log_failure(job.name, error)
                     stopping.wait(_PAUSE_AFTER_FAILURE_SECONDS)
                 else:
                     tally.note(job.name, failed=False)
                     if has_more:
                         stopping.wait(next_at - time.monotonic())
 
-    with jobs_for(app.config["SETTINGS"]) as own_jobs:
+    with jobs_for(app.config["SETTINGS"], stopping) as own_jobs:
         jobs = [*own_jobs, Job("record-jobs", 5, tally.write_down)]
         scheduler = BackgroundScheduler(
             timezone=UTC,
@@ -152,10 +155,3 @@ def running_worker(app: Flask) -> Iterator[None]:
         finally:
             stopping.set()
             scheduler.shutdown()
-
-
-def _log_failure(job: Job, error: Exception) -> None:
-    if isinstance(error, DATABASE_IS_AWAY):
-        log.warning("database.unavailable", job=job.name, error=first_line(error))
-    else:
-        log.error("job.failed", job=job.name, exc_info=error)

@@ -5,14 +5,23 @@ from collections.abc import Iterable, Iterator
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from portal.core.disk import Disk
 from portal.workflows.status import Job, Reader, SmsQueue, Status
 
 
-def gauges(status: Status | None) -> Iterator[Metric]:
+def gauges(status: Status | None, disk: Disk | None = None) -> Iterator[Metric]:
     """With no status, the database is away."""
-    yield _gauge("portal_database_up", "1 if the database answers", status is not None)
+    is_up = status is not None and not status.database.disk_is_full
+    yield _gauge("portal_database_up", "1 if the database answers and can write", is_up)
+    if disk:
+        yield _gauge("portal_disk_bytes", "The size of the data folder's disk", disk.bytes)
+        yield _gauge("portal_disk_free_bytes", "What is left of it", disk.free_bytes)
     if status is None:
         return
+    yield _gauge("portal_database_disk_full", "1 if it has no room", status.database.disk_is_full)
+    taken_at = status.backup.taken_at.timestamp() if status.backup.taken_at else 0
+    yield _gauge("portal_backup_timestamp_seconds", "Of the last backup, or 0", taken_at)
+    yield _gauge("portal_backup_daily", "1 with PORTAL_BACKUP_DIR", status.backup.is_daily)
     yield _gauge("portal_database_bytes", "The size of the database", status.database.bytes)
     yield from _readers(status.readers)
     yield from _sms(status.sms_queue)

@@ -1,27 +1,35 @@
 """The installation's state as the database has it, for `portal status` and for metrics."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import func, select, text
+from sqlalchemy import exists, func, select, text
 
 from portal.core import clock, schema
+from portal.core.backups import last_backup_at
 from portal.core.database import db
+from portal.core.disk import Disk, data_disk, database_disk_is_full
 from portal.core.documents import Document
-from portal.core.event_readers import KAFKA, NOTIFICATIONS, WEBHOOKS, backlog_of
+from portal.core.event_readers import KAFKA, NOTIFICATIONS, WEBHOOKS, backlog_of, position_of
 from portal.core.job_runs import job_records
 from portal.integrations.webhooks.models import IS_WAITING, Delivery, Endpoint
+from portal.invitations.model import Invitation, has_status
+from portal.invitations.model import Status as InvitationStatus
 from portal.notifications.holds import Holds
 from portal.notifications.limits import daily_quota
 from portal.notifications.messages import IS_QUEUED, Kind, Message
 from portal.notifications.providers.registry import sms_routes
 from portal.settings import current_settings
 
+_BACKUP_IS_LATE_AFTER = timedelta(hours=36)
+_UNHEARD_WITHIN = timedelta(days=1)
+
 
 class Database(Document):
     version: str
     schema_revision: str | None
     bytes: int
+    disk_is_full: bool = False
 
 
 class Reader(Document):
@@ -60,21 +68,35 @@ class Job(Document):
     succeeded_at: datetime | None
 
 
+class Backup(Document):
+    taken_at: datetime | None = None
+    age_seconds: float | None = None
+    is_daily: bool = False
+
+    @property
+    def is_late(self) -> bool:
+        return self.is_daily and (self.age_seconds or 0) > _BACKUP_IS_LATE_AFTER.total_seconds()
+
+
 class Status(Document):
     database: Database
     readers: list[Reader]
     sms_queue: SmsQueue
     webhooks: Webhooks
     jobs: list[Job]
+    disk: Disk | None = None
+    backup: Backup = Backup()
 
 
 def current_status() -> Status:
     return Status(
         database=_database(),
-        readers=[_reader(name) for name in _readers_in_use()],
+        readers=_readers(),
         sms_queue=sms_queue(),
         webhooks=_webhooks(),
         jobs=[Job.model_validate(record, from_attributes=True) for record in job_records()],
+        disk=data_disk(),
+        backup=_backup(),
     )
 
 
@@ -102,17 +124,42 @@ def sms_queue() -> SmsQueue:
 def _database() -> Database:
     facts = "SELECT current_setting('server_version'), pg_database_size(current_database())"
     version, size = db.session.execute(text(facts)).one()
-    return Database(version=version, schema_revision=schema.current_revision(), bytes=size)
+    return Database(
+        version=version,
+        schema_revision=schema.current_revision(),
+        bytes=size,
+        disk_is_full=database_disk_is_full(),
+    )
 
 
-def _readers_in_use() -> list[str]:
+def _backup() -> Backup:
+    taken_at, is_daily = last_backup_at(), current_settings().backup_dir is not None
+    age = _seconds_since(taken_at) if taken_at else None
+    return Backup(taken_at=taken_at, age_seconds=age, is_daily=is_daily)
+
+
+def _readers() -> list[Reader]:
     settings = current_settings()
-    in_use = {
-        KAFKA: bool(settings.kafka_bootstrap_servers),
-        NOTIFICATIONS: settings.notifications != "kafka",
-        WEBHOOKS: True,
-    }
-    return [name for name, is_used in in_use.items() if is_used]
+    return [
+        *([_reader(KAFKA)] if settings.kafka_bootstrap_servers else []),
+        _sms_consumer() if settings.notifications == "kafka" else _reader(NOTIFICATIONS),
+        _reader(WEBHOOKS),
+    ]
+
+
+def _sms_consumer() -> Reader:
+    """By the invitations that it has not heard of, since a dead one reports no offsets."""
+    has_its_sms = exists().where(Message.invitation_id == Invitation.id)
+    count, oldest = db.session.execute(
+        select(func.count(), func.min(Invitation.created_at)).where(
+            Invitation.created_at > clock.now() - _UNHEARD_WITHIN,
+            has_status(InvitationStatus.PENDING) & Invitation.send_sms & ~has_its_sms,
+        )
+    ).one()
+    lag = _seconds_since(oldest)
+    return Reader(
+        name=NOTIFICATIONS, position=position_of(KAFKA), lag_events=count, lag_seconds=lag
+    )
 
 
 def _reader(name: str) -> Reader:

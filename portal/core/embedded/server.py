@@ -24,6 +24,7 @@ from portal.core.embedded.errors import EmbeddedError
 _SUPERUSER = "portal"
 _PORT = 5432  # only names the socket file
 _PATIENCE_SECONDS = 120  # recovery after a crash can be slow
+_PING_SECONDS = 3
 
 _INITDB_OPTIONS = (
     f"--username={_SUPERUSER}",
@@ -77,8 +78,10 @@ class Server:
     def start(self) -> None:
         """Return once the server takes connections, adopting one that is already there."""
         self._claim_socket_dir()
-        if self.is_running() and self._becomes_ready(alive=self.is_running):
-            return
+        if self.is_running():
+            self._require_an_answer()
+            if self._becomes_ready(alive=self.is_running):
+                return
         bin_folder = choose_bin_folder(self._given_bin_folder, self._cluster)
         self._clear_remains()
         with suppress(FileNotFoundError):
@@ -186,9 +189,17 @@ class Server:
         return True
 
     def _becomes_ready(self, *, alive: Callable[[], bool]) -> bool:
-        address = f"{self.url('postgres')}&connect_timeout=5".encode()
-        self._wait("start", until=lambda: not alive() or pq.PGconn.ping(address) == pq.Ping.OK)
+        self._wait("start", until=lambda: not alive() or self._ping() == pq.Ping.OK)
         return alive()
+
+    def _require_an_answer(self) -> None:
+        """One that is still recovering refuses at once. Only a frozen one keeps us waiting."""
+        asked_at = time.monotonic()
+        if self._ping() == pq.Ping.NO_RESPONSE and time.monotonic() > asked_at + _PING_SECONDS - 1:
+            raise EmbeddedError("The embedded database is running, but does not answer.")
+
+    def _ping(self) -> int:
+        return pq.PGconn.ping(f"{self.url('postgres')}&connect_timeout={_PING_SECONDS}".encode())
 
     def _wait(self, action: str, *, until: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS

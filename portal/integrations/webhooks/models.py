@@ -10,6 +10,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core.database import Model, references
+from portal.integrations.webhooks.pacing import with_jitter
 
 SCHEMA = {"schema": "integrations"}
 
@@ -38,6 +39,7 @@ class Endpoint(Model):
     event_types: Mapped[list[str]] = mapped_column(ARRAY(Text))
     after_position: Mapped[int]  # it is not sent the company's past
     why_off: Mapped[WhyOff | None]
+    owner_is_told: Mapped[bool] = mapped_column(server_default="true")  # that the portal stopped it
     secret_generation: Mapped[int] = mapped_column(default=1)
     rotated_at: Mapped[datetime | None]
     free_at: Mapped[datetime]  # until then a worker is calling it, or it rests after a failure
@@ -89,7 +91,7 @@ class Delivery(Model):
         if self.event_row_id is None or self.attempts > len(RETRY_AFTER):
             self.status = DeliveryStatus.FAILED
         else:
-            self.due_at = now + RETRY_AFTER[self.attempts - 1]
+            self.due_at = now + with_jitter(RETRY_AFTER[self.attempts - 1])
 
 
 # A literal, so that prepared statements can still use the partial index.

@@ -1,5 +1,6 @@
 """Calls the endpoints. Each has one call in flight at most, on a thread of its own."""
 
+import threading
 from datetime import datetime, timedelta
 from functools import partial
 from http import HTTPStatus
@@ -26,6 +27,7 @@ from portal.integrations.webhooks.models import (
     Endpoint,
     WhyOff,
 )
+from portal.integrations.webhooks.pacing import rest_after
 from portal.integrations.webhooks.signatures import signed_headers
 from portal.settings import current_settings
 
@@ -34,7 +36,6 @@ TIMEOUT_SECONDS = 15
 
 _ENDPOINTS_AT_ONCE = 200  # threads start only as they are needed
 LEASE = timedelta(seconds=2 * TIMEOUT_SECONDS)  # how long a killed worker keeps an endpoint
-REST_AFTER_FAILURE = timedelta(seconds=1)  # or one that refuses at once would keep a worker busy
 _PATIENCE = sum(RETRY_AFTER, timedelta())
 
 log = structlog.get_logger()
@@ -68,21 +69,24 @@ class WebhookLane(Lane):
                 return []  # another worker has just sent it
             event = db.session.get(Event, delivery.event_row_id) if delivery.event_row_id else None
             endpoint.free_at = now + LEASE
-        return [partial(_deliver, endpoint, delivery, event)]
+        return [partial(_deliver, endpoint, delivery, event, self.giving_up)]
 
 
 def _due(now: datetime) -> Select[Delivery]:
     return select(Delivery).where(IS_WAITING, Delivery.due_at <= now)
 
 
-def _deliver(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> None:
-    outcome = guarded_call(_request(endpoint, delivery, event))
+def _deliver(
+    endpoint: Endpoint, delivery: Delivery, event: Event | None, giving_up: threading.Event
+) -> None:
+    outcome = guarded_call(_request(endpoint, delivery, event), giving_up)
     with transaction():
         current = db.session.get(Endpoint, endpoint.id, with_for_update={"key_share": True})
         if current is None:
             return  # deleted meanwhile
         tried = db.session.get(Delivery, delivery.id, with_for_update=True)
-        if tried is None or current.url != endpoint.url:  # the answer no longer matters
+        is_cut_short = giving_up.is_set() and isinstance(outcome, NoReply)
+        if tried is None or current.url != endpoint.url or is_cut_short:  # it counts for nothing
             current.free_at = clock.now()
             return
         _settle(current, tried, outcome)
@@ -111,9 +115,11 @@ def _request(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> htt
     return httpx.Request("POST", endpoint.url, headers=headers, content=body)
 
 
-def guarded_call(request: httpx.Request) -> Reply | NoReply:
+def guarded_call(
+    request: httpx.Request, giving_up: threading.Event | None = None
+) -> Reply | NoReply:
     """The body of the answer is never read, so the log cannot be made to show someone's page."""
-    call = partial(exchange, request, TIMEOUT_SECONDS, max_body_bytes=None)
+    call = partial(exchange, request, TIMEOUT_SECONDS, max_body_bytes=None, giving_up=giving_up)
     if current_settings().webhooks_allow_private:
         return call()
     if request.url.scheme != "https":  # saved while the operator still allowed it
@@ -132,10 +138,16 @@ def _settle(endpoint: Endpoint, delivery: Delivery, outcome: Reply | NoReply) ->
         return
 
     delivery.fail(now)
-    endpoint.free_at = now + REST_AFTER_FAILURE
+    endpoint.free_at = now + rest_after(outcome, now)
     endpoint.failing_since = endpoint.failing_since or now
     gave_up = delivery.event_row_id and delivery.status is DeliveryStatus.FAILED
     if delivery.http_status == HTTPStatus.GONE:
-        stop(endpoint, WhyOff.GONE, actor_id=None)
+        _give_up_on(endpoint, WhyOff.GONE)
     elif gave_up and now >= endpoint.failing_since + _PATIENCE:
-        stop(endpoint, WhyOff.FAILING, actor_id=None)
+        _give_up_on(endpoint, WhyOff.FAILING)
+
+
+def _give_up_on(endpoint: Endpoint, why: WhyOff) -> None:
+    if not endpoint.why_off:
+        endpoint.owner_is_told = False
+    stop(endpoint, why, actor_id=None)

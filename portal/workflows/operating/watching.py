@@ -16,11 +16,12 @@ from portal.companies.models import Company
 from portal.core import clock
 from portal.core.backups import last_backup_at
 from portal.core.database import db
+from portal.core.disk import Disk
 from portal.core.paging import Page, PageRequest, fetch_page
 from portal.notifications.complaints import IS_OPEN, Complaint
 from portal.settings import current_settings
 from portal.workflows.starting import codes_are_used_up
-from portal.workflows.status import Reader, SmsQueue, current_status
+from portal.workflows.status import Backup, Reader, SmsQueue, current_status
 
 LISTED = 50  # of each kind, the longest waiting first
 LAGGING_SECONDS = 60
@@ -35,6 +36,9 @@ class Attention:
     sms_queue: SmsQueue
     lagging: list[Reader]
     sign_up_is_used_up: bool
+    disk_is_full: bool
+    disk: Disk | None
+    backup: Backup
 
     @property
     def sms_are_late(self) -> bool:
@@ -75,6 +79,9 @@ def needs_attention(by: Operator) -> Attention:
         status.sms_queue,
         [reader for reader in status.readers if reader.lag_seconds > LAGGING_SECONDS],
         current_settings().signup and codes_are_used_up(),
+        status.database.disk_is_full,
+        status.disk,
+        status.backup,
     )
 
 
