@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
+import structlog
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
@@ -40,6 +41,8 @@ _POLL_SECONDS = 0.15
 _GATHER_SECONDS = 0.1
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 _CODES_AT_ONCE = 4
+
+log = structlog.get_logger()
 
 
 class _HasClose(Protocol):
@@ -153,5 +156,6 @@ def running_worker(app: Flask) -> Iterator[None]:
         try:
             yield
         finally:
+            log.info("worker.stopping")
             stopping.set()
             scheduler.shutdown()
