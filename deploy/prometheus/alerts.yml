@@ -11,7 +11,7 @@ groups:
           summary: No instance of the portal answers on /metrics.
 
       - alert: PortalDatabaseAway
-        expr: min(portal_database_up) == 0
+        expr: min(portal_database_up) == 0 unless max(portal_database_disk_full) == 1
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -82,7 +82,12 @@ def _try_restoring(file: Path, settings: Settings) -> None:
     url = own.set(database=name).render_as_string(hide_password=False)
     drop = sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name))
     try:
-        with psycopg.connect(settings.database_url, autocommit=True) as server:
+        with (
+            psycopg.connect(settings.database_url) as turn,
+            psycopg.connect(settings.database_url, autocommit=True) as server,
+        ):
+            # Workers on two hosts both begin at midnight, and would drop each other's copy.
+            turn.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [name])
             server.execute(drop)  # left by a check that was killed
             server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
             try:

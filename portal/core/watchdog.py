@@ -5,6 +5,7 @@ a statement is slow, a new connection is tried. If that hangs too, the waiting s
 everything is refused at once, until the server answers again.
 """
 
+import errno
 import os
 import socket
 import threading
@@ -107,8 +108,9 @@ class Watchdog:
             psycopg.connect(**self._address).close()
         except ConnectionTimeout:
             return False
-        except psycopg.Error:
-            pass
+        except psycopg.Error as error:
+            # After some minutes a frozen server's queue is full, and a Unix socket says so at once.
+            return os.strerror(errno.EAGAIN) not in str(error)
         return True
 
 

@@ -29,6 +29,7 @@ PRODUCER_OPTIONS = {
 PATIENCE_SECONDS = 45
 
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
+_LOOK_UP_SECONDS = 1  # from a wait for the broker, to renew the lease or to stop
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
 log = structlog.get_logger()
@@ -107,15 +108,17 @@ class KafkaPublisher:
                 send.get(timeout=_TIMEOUT_SECONDS)
 
     def _flush(self, producer: KafkaProducer) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        began_at, is_logged = time.monotonic(), False
         while True:
             try:
-                producer.flush(timeout=min(_TIMEOUT_SECONDS, PATIENCE_SECONDS))
+                producer.flush(timeout=_LOOK_UP_SECONDS)
             except KafkaTimeoutError as error:
-                if time.monotonic() >= deadline or self._stopping.is_set() or not keep_lease(KAFKA):
+                waited = time.monotonic() - began_at
+                if waited >= PATIENCE_SECONDS or self._stopping.is_set() or not keep_lease(KAFKA):
                     raise
-                log.warning("kafka.unavailable", error=repr(error))
-                self._failed_at = time.monotonic() - _PAUSE_AFTER_FAILURE_SECONDS
+                if waited >= _TIMEOUT_SECONDS and not is_logged:
+                    log.warning("kafka.unavailable", error=repr(error))
+                    self._failed_at, is_logged = began_at, True
             else:
                 return
 

@@ -1,5 +1,6 @@
 """The installation's state as the database has it, for `portal status` and for metrics."""
 
+import math
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -75,7 +76,8 @@ class Backup(Document):
 
     @property
     def is_late(self) -> bool:
-        return self.is_daily and (self.age_seconds or 0) > _BACKUP_IS_LATE_AFTER.total_seconds()
+        age = math.inf if self.age_seconds is None else self.age_seconds
+        return self.is_daily and age > _BACKUP_IS_LATE_AFTER.total_seconds()
 
 
 class Status(Document):

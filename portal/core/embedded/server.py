@@ -178,15 +178,24 @@ class Server:
         return locks.would_wait(self._lock, shared=True)
 
     def _is_listening(self) -> bool:
+        try:
+            with suppress(BlockingIOError):  # alive, with a full queue
+                self._knock()
+        except (FileNotFoundError, ConnectionRefusedError):
+            return False
+        return True
+
+    def _has_a_full_queue(self) -> bool:
+        try:
+            self._knock()
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _knock(self) -> None:
         with socket.socket(socket.AF_UNIX) as probe:
             probe.setblocking(False)
-            try:
-                probe.connect(str(self._socket))
-            except (FileNotFoundError, ConnectionRefusedError):
-                return False
-            except BlockingIOError:
-                pass  # alive, with a full queue
-        return True
+            probe.connect(str(self._socket))
 
     def _becomes_ready(self, *, alive: Callable[[], bool]) -> bool:
         self._wait("start", until=lambda: not alive() or self._ping() == pq.Ping.OK)
@@ -195,7 +204,9 @@ class Server:
     def _require_an_answer(self) -> None:
         """One that is still recovering refuses at once. Only a frozen one keeps us waiting."""
         asked_at = time.monotonic()
-        if self._ping() == pq.Ping.NO_RESPONSE and time.monotonic() > asked_at + _PING_SECONDS - 1:
+        if self._ping() == pq.Ping.NO_RESPONSE and (
+            time.monotonic() > asked_at + _PING_SECONDS - 1 or self._has_a_full_queue()
+        ):
             raise EmbeddedError("The embedded database is running, but does not answer.")
 
     def _ping(self) -> int:

@@ -35,6 +35,7 @@ def queue_test(actor: Actor, endpoint_id: UUID) -> None:
     tests = Counter(f"webhook tests:{actor.company_id}", _TESTS)
     tests.check()
     tests.hit()
+    endpoint.end_long_rest(now)
     # Due since the endpoint was made, which puts it ahead of any backlog.
     db.session.add(Delivery(endpoint_id=endpoint.id, due_at=endpoint.created_at, created_at=now))
 
@@ -92,6 +93,7 @@ def _queue(events: Sequence[Recorded]) -> None:
 
 
 def _replay(endpoint: Endpoint, which: ColumnElement[bool]) -> int:
+    endpoint.end_long_rest(clock.now())
     again = (
         update(Delivery)
         .where(Delivery.endpoint_id == endpoint.id, Delivery.event_row_id.is_not(None), which)

@@ -77,6 +77,7 @@ def edit_endpoint(actor: Actor, endpoint_id: UUID, fields: object) -> None:
     _require_no_twin(request, [other for other in others if other is not endpoint])
     if endpoint.url != request.url:  # whoever chose where the data goes answers for it
         endpoint.owner_id, endpoint.failing_since = actor.user_id, None
+        endpoint.end_long_rest(clock.now())
     endpoint.url, endpoint.event_types = request.url, request.event_types
     _record(endpoint, actor.user_id, Cause.WEBHOOK_EDITED)
 

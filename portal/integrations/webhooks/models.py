@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core.database import Model, references
-from portal.integrations.webhooks.pacing import with_jitter
+from portal.integrations.webhooks.pacing import LONGEST_CALL, with_jitter
 
 SCHEMA = {"schema": "integrations"}
 
@@ -45,6 +45,11 @@ class Endpoint(Model):
     free_at: Mapped[datetime]  # until then a worker is calling it, or it rests after a failure
     failing_since: Mapped[datetime | None]
     created_at: Mapped[datetime]
+
+    def end_long_rest(self, now: datetime) -> None:
+        """Whoever has mended the receiver need not wait out its Retry-After."""
+        if self.free_at > now + LONGEST_CALL:  # a nearer time may be a call in flight
+            self.free_at = now
 
     @property
     def host(self) -> str:

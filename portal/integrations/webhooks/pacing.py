@@ -10,6 +10,7 @@ from portal.core.outgoing_http import NoReply, Reply
 REST_AFTER_FAILURE = timedelta(seconds=1)  # or one that refuses at once would keep a worker busy
 REST_WHEN_OVERLOADED = timedelta(seconds=30)
 LONGEST_REST = timedelta(hours=1)  # whatever Retry-After says
+LONGEST_CALL = timedelta(minutes=1)  # past any worker's lease, whatever its clock
 JITTER = 0.1
 
 _OVERLOADED = {429, 502, 504}
