@@ -1,5 +1,6 @@
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import click
@@ -12,17 +13,25 @@ from tests.faults.run import fault_run
 
 @click.command()
 @click.option("--seed", default=1, show_default=True, help="Decides the load and the faults.")
-@click.option("--faults", default=56, show_default=True, type=click.IntRange(1))
+@click.option("--faults", default=300, show_default=True, type=click.IntRange(1))
 @click.option("--logs", type=Path, help="A new folder in which to keep the logs and the database.")
 def main(seed, faults, logs):
     """Break a portal under load, then check what it told its clients against what it did."""
     configure_logs("warning")
+    began_at = time.monotonic()
+
+    def tell(line):
+        click.echo(f"{time.monotonic() - began_at:5.0f} s  {line}", err=True)
+
     with tempfile.TemporaryDirectory(prefix="agent-portal-faults-") as scratch:
         if logs:
             logs.mkdir(parents=True)
-        history = fault_run(logs.absolute() if logs else Path(scratch), seed, faults)
+        history = fault_run(logs.absolute() if logs else Path(scratch), seed, faults, tell=tell)
+    tell("the run is over")
     for name, count in figures(history).items():
         click.echo(f"{count:7}  {name}")
+    for kind, why in history.left_out.items():
+        click.echo(f"Left out: {kind}, because {why}")
     found = findings(history) + what_never_happened(history)
     click.echo("\n".join(["", *found, f"Findings with seed {seed}: {len(found)}"]))
     sys.exit(bool(found))

@@ -1,11 +1,13 @@
-"""Compares what clients were told with the database, the topics and the SMS gateway."""
+"""Compares what clients were told with the database, the topics and the SMS gateways."""
 
 from collections import Counter, defaultdict
 
+from tests.faults import team_checks
 from tests.faults.history import Assignment, Membership
 from tests.support.broker import TOPICS
 
 INVITATION_TOPIC = TOPICS[0]
+_FAIR_SETBACKS = {"no answer", "409", "503"}
 
 
 def findings(history):
@@ -15,6 +17,10 @@ def findings(history):
         "kafka": _every_version_was_published_in_order,
         "access": _access_follows_accepts,
         "sms": _each_sms_went_once,
+        "agencies": team_checks.agencies_are_as_their_owners_left_them,
+        "tokens": team_checks.no_token_follows_a_removal,
+        "bulk": team_checks.nothing_is_half_done_in_silence,
+        "replay": team_checks.events_rebuild_the_members,
         "service": _the_portal_kept_working,
     }
     return [f"{name}: {line}" for name, check in properties.items() for line in check(history)]
@@ -28,8 +34,11 @@ def _changes_happened_once(history):
             yield f"key {call.key} was told {first.body}, and then {call.body}"
 
     invited = {call.body["invitationId"]: call.seat for call in _successes(history, "invite")}
-    for invitation_id in history.invitations.keys() - invited.keys():
+    others = history.diary.approved.union(*history.diary.lists)
+    for invitation_id in history.invitations.keys() - invited.keys() - others:
         yield f"no client was told of invitation {invitation_id}"
+    for invitation_id in others - history.invitations.keys():
+        yield f"invitation {invitation_id}, of a list or a join request, is lost"
 
     endings = _grouped(
         (call.invitation_id, call.body["status"])
@@ -97,7 +106,8 @@ def _access_follows_accepts(history):
 
 
 def _each_sms_went_once(history):
-    phones = _grouped(history.texted)
+    phones = _grouped((sms.invitation_id, sms.phone) for sms in history.texted)
+    providers = _grouped((sms.invitation_id, sms.provider) for sms in history.texted)
     for invitation_id in phones.keys() - history.invitations.keys():
         yield f"an SMS went for {invitation_id}, which is no invitation"
     for invitation_id, stored in history.invitations.items():
@@ -110,7 +120,7 @@ def _each_sms_went_once(history):
         if phones[invitation_id] not in allowed.get(stored.sms_status, []):
             yield (
                 f"the SMS of {invitation_id}, {stored.status}, is marked {stored.sms_status} "
-                f"and went to {phones[invitation_id]}"
+                f"and went to {phones[invitation_id]} through {providers[invitation_id]}"
             )
 
 
@@ -118,8 +128,11 @@ def _the_portal_kept_working(history):
     if not history.has_settled:
         yield "the background work never finished"
     for call in history.calls:
-        if errors := set(call.setbacks) - {"no answer", "409", "503"}:
+        if errors := set(call.setbacks) - _FAIR_SETBACKS:
             yield f"{call.action} with key {call.key} got {sorted(errors)}"
+    for step in history.diary.steps:
+        if not step.is_expected or set(step.setbacks) - _FAIR_SETBACKS:
+            yield f"'{step.action}' got {sorted(set(step.setbacks))}, then {step.status}"
 
 
 def _successes(history, *actions):

@@ -1,12 +1,7 @@
 """All that a run leaves behind, as plain data. Ids are strings."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
-
-from portal.companies.models import OWNER_ROLE_ID
-from portal.invitations.links import read_link_id
-from tests.support.broker import TOPICS
 
 
 class Seat(NamedTuple):
@@ -63,64 +58,101 @@ class Event(NamedTuple):
     payload: dict
 
 
+class Sms(NamedTuple):
+    """One that a provider took."""
+
+    invitation_id: str
+    phone: str
+    provider: str
+
+
+class Member(NamedTuple):
+    """A membership with the roles that it has now."""
+
+    id: str
+    company_id: str
+    user_id: str
+    status: str
+    role_ids: list[str]  # sorted
+    phone: str
+    name: str | None
+    version: int
+    is_from_the_release: bool = False  # which had no event for a whole member
+
+
+class Step(NamedTuple):
+    """A request in the life of an agency."""
+
+    action: str
+    status: int
+    is_expected: bool
+    setbacks: tuple[str, ...] = ()
+
+
+class Agency(NamedTuple):
+    """One that signed up."""
+
+    id: str
+    founder_id: str
+    status: str
+    members: frozenset[str]
+    requests: tuple[tuple[str, str], ...]  # who asked to join and what came of it, sorted
+
+
+class Bulk(NamedTuple):
+    """Counts of rows."""
+
+    action: str
+    asked: int
+    said: int
+    found: int
+    meanwhile: tuple[int, ...] = ()  # after each failed attempt, if it is all or nothing
+
+
+class TokenCall(NamedTuple):
+    company_id: str
+    user_id: str
+    grant: str
+    asked_at: float
+    was_issued: bool
+
+
+class Removal(NamedTuple):
+    company_id: str
+    user_id: str
+    acknowledged_at: float
+
+
+@dataclass
+class Diary:
+    """What those who run agencies and send lists did and were told."""
+
+    steps: list[Step] = field(default_factory=list)
+    agencies: list[Agency] = field(default_factory=list)  # as each should be now
+    lists: list[list[str]] = field(default_factory=list)  # of invitations
+    approved: set[str] = field(default_factory=set)  # the invitations that join requests led to
+    bulks: list[Bulk] = field(default_factory=list)
+    token_calls: list[TokenCall] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)
+
+
 @dataclass
 class History:
     faults: list[str]
+    left_out: dict[str, str]  # kinds of fault, and why
     has_settled: bool
     # What the clients did and were told.
     calls: list[Call]
     made_overdue: set[str]
-    # The database, less the owners' own memberships and roles.
+    diary: Diary
+    # The database.
     invitations: dict[str, Invitation]
-    memberships: list[Membership]
+    memberships: list[Membership]  # these two leave out owners, and agencies that signed up
     assignments: list[Assignment]
+    members: list[Member]
+    agencies: list[Agency]
     logged: list[Event]
+    member_events: list[Event]
     # The outside.
     published: list[Event]  # each partition in its order
-    texted: list[tuple[str, str]]  # an invitation's id, and the phone that got its link
-
-
-_INVITATIONS = """
-SELECT i.id::text, i.company_id::text, i.phone_number AS phone, target_role_id::text AS role_id,
-    i.status, version, sms.status AS sms_status
-FROM identity.company_invitations i
-LEFT JOIN notifications.sms_messages sms ON invitation_id = i.id AND kind = 'Invitation'
-"""
-_MEMBERSHIPS = """
-SELECT id::text, company_id::text, user_id::text, invitation_id::text, status
-FROM identity.agent_memberships WHERE (company_id, user_id) NOT IN (
-    SELECT company_id, user_id FROM identity.role_assignments WHERE role_id = %s
-)
-"""
-_ASSIGNMENTS = """
-SELECT company_id::text, user_id::text, role_id::text
-FROM identity.role_assignments WHERE role_id <> %s AND ended_at IS NULL
-"""
-_EVENTS = """
-SELECT event_id::text AS id, type AS topic, subject_id::text AS key, payload
-FROM identity.events e WHERE type = ANY(%s) ORDER BY e.id
-"""
-
-
-def read_history(rig, load, faults, has_settled):
-    return History(
-        faults=faults,
-        has_settled=has_settled,
-        calls=load.calls,
-        made_overdue=load.made_overdue,
-        invitations={row.pop("id"): Invitation(**row) for row in rig.sql(_INVITATIONS)},
-        memberships=[Membership(**row) for row in rig.sql(_MEMBERSHIPS, OWNER_ROLE_ID)],
-        assignments=[Assignment(**row) for row in rig.sql(_ASSIGNMENTS, OWNER_ROLE_ID)],
-        logged=[Event(**row) for row in rig.sql(_EVENTS, list(TOPICS))],
-        published=[_event(record) for record in rig.broker.records()],
-        texted=[_sms(request.query) for request in rig.gateway.requests],
-    )
-
-
-def _event(record):
-    event_id = dict(record.headers)["ce_id"].decode()
-    return Event(event_id, record.topic, record.key.decode(), json.loads(record.value))
-
-
-def _sms(query):
-    return str(read_link_id(query["text"].partition("/i/")[2].split()[0])), query["to"]
+    texted: list[Sms]

@@ -1,4 +1,4 @@
-"""Clients that invite, accept and revoke, and retry on the same key until they have an answer."""
+"""Clients that invite, accept and revoke, each call on one key; and founders of agencies."""
 
 import itertools
 import threading
@@ -8,19 +8,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
-import httpx
-
-from portal.accounts.tokens import issue_token
-from portal.accounts.users import find_or_create_user
 from portal.companies.models import AGENT_ROLE_ID
-from tests.faults.history import Call, Seat
+from tests.faults.agencies import live_a_life
+from tests.faults.client import Client
+from tests.faults.history import Call, Diary, Seat
+from tests.faults.lists import Lists
+from tests.faults.visitors import Visitor
 from tests.support.api import INVITATIONS
-from tests.support.waiting import DEADLINE
 
 CLIENTS = 8
 _COMPANIES = 30
 _LONGEST_PAUSE_SECONDS = 1.5  # some invitations end before their SMS leaves, and some after
 _REPEATS = 0.2
+_FOUNDERS_REST_SECONDS = 5
 
 # What follows an invite. Two steps are taken at the same moment.
 _SEQUELS = [
@@ -53,15 +53,26 @@ class Load:
     def __init__(self, rig, rng, seats):
         self.calls = []
         self.made_overdue = set()
+        self.diary = Diary()
         self.stopping = threading.Event()
+        self.http = Client(rig)
         self._rig = rig
-        self._tokens = {}  # by the id of a company, for its owner, or of an invitee
-        self._stories = iter([_story(seat, rng) for seat in self._seats(rng, seats)])
-        # A new connection for each call, so that both web processes get some.
-        limits = httpx.Limits(max_keepalive_connections=0)
-        self.http = httpx.Client(
-            base_url=f"{rig.server.url}/api/v1", trust_env=False, timeout=10, limits=limits
-        )
+        scene = rig.set_the_scene(_COMPANIES + 1, seats // _COMPANIES)
+        (for_lists, owner_id, _), *companies = scene["companies"]
+        self._owners = {company_id: owner_id for company_id, owner_id, _ in companies}
+        self._stories = iter([_story(s, rng) for s in _seats(companies, scene["people"], rng)])
+        self.sender = Visitor(rig, self.diary, owner_id)
+        self.lists = Lists(rig, self.diary, self.sender, for_lists)
+
+    def be_a_founder(self, closes):
+        """Of one agency at least. The release had no sign-up."""
+        while not self._rig.is_up_to_date.wait(0.2):
+            if self.stopping.is_set():
+                return
+        while True:
+            live_a_life(self._rig, self.diary, closes=closes)
+            if self.stopping.wait(_FOUNDERS_REST_SECONDS):
+                return
 
     def be_a_client(self):
         with ThreadPoolExecutor(2) as hands:
@@ -89,51 +100,27 @@ class Load:
             self._send(Call(step, str(uuid4()), invite.seat, invitation_id))
 
     def _send(self, call):
-        deadline, setbacks = time.monotonic() + 2 * DEADLINE, []
-        while True:
-            try:
-                response = self._post(call)
-            except httpx.TransportError:
-                setbacks.append("no answer")
-            else:
-                if response.status_code < 500 and "CONCURRENCY_CONFLICT" not in response.text:
-                    break
-                setbacks.append(str(response.status_code))
-            assert time.monotonic() < deadline, f"the portal did not come back: {setbacks[-1]}"
-            time.sleep(0.2)
-        call = replace(
-            call, status=response.status_code, body=response.json(), setbacks=tuple(setbacks)
-        )
+        seat, invitation_id = call.seat, call.invitation_id
+        owner = (self._owners[seat.company_id], seat.company_id)
+        invitee = {"phoneNumber": seat.phone, "targetRoleId": seat.role_id}
+        request = {
+            "invite": (INVITATIONS, owner, invitee),
+            "revoke": (f"{INVITATIONS}/{invitation_id}/revoke", owner),
+            "accept": (f"/me/agent-invitations/{invitation_id}/accept", [seat.user_id]),
+        }[call.action]
+        response, setbacks, _ = self.http.call("POST", *request, key=call.key)
+        call = replace(call, status=response.status_code, body=response.json(), setbacks=setbacks)
         self.calls.append(call)
         return call
 
-    def _post(self, call):
-        seat, invitation_id = call.seat, call.invitation_id
-        invitee = {"phoneNumber": seat.phone, "targetRoleId": seat.role_id}
-        caller, path, body = {
-            "invite": (seat.company_id, INVITATIONS, invitee),
-            "revoke": (seat.company_id, f"{INVITATIONS}/{invitation_id}/revoke", None),
-            "accept": (seat.user_id, f"/me/agent-invitations/{invitation_id}/accept", None),
-        }[call.action]
-        headers = {"Authorization": f"Bearer {self._tokens[caller]}", "Idempotency-Key": call.key}
-        return self.http.post(path, json=body, headers=headers)
 
-    def _seats(self, rng, count):
-        """Each company invites each person once, so a second invitation is always a fault."""
-        with self._rig.world() as world:
-            companies = [world.company() for _ in range(_COMPANIES)]
-            self._tokens |= {str(c.id): world.token(c.owner, c) for c in companies}
-            with world.transaction():
-                people = [
-                    find_or_create_user(world.phone(), None) for _ in range(count // _COMPANIES)
-                ]
-                self._tokens |= {str(person.id): issue_token(person, None) for person in people}
-        seats = [
-            Seat(str(company.id), str(person.id), person.phone_number, str(role_id))
-            for company, person in itertools.product(companies, people)
-            for role_id in [rng.choice([AGENT_ROLE_ID, company.manager_role_id])]
-        ]
-        return rng.sample(seats, len(seats))
+def _seats(companies, people, rng):
+    """Each company invites each person once, so a second invitation is always a fault."""
+    seats = [
+        Seat(company_id, *person, rng.choice([str(AGENT_ROLE_ID), manager_role_id]))
+        for (company_id, _, manager_role_id), person in itertools.product(companies, people)
+    ]
+    return rng.sample(seats, len(seats))
 
 
 def _story(seat, rng):
@@ -145,8 +132,9 @@ def _story(seat, rng):
 def running_load(rig, rng, seats):
     """On leaving, each client finishes the story it has begun."""
     load = Load(rig, rng, seats)
-    with load.http, ThreadPoolExecutor(CLIENTS) as threads:
+    with load.http, load.sender.http, ThreadPoolExecutor(CLIENTS + 2) as threads:
         clients = [threads.submit(load.be_a_client) for _ in range(CLIENTS)]
+        clients += [threads.submit(load.be_a_founder, closes) for closes in (True, False)]
         try:
             yield load
         finally:

@@ -1,26 +1,33 @@
-"""What is tested: two web processes, two workers, PostgreSQL, a broker and an SMS gateway."""
+"""What is tested: two web processes, two workers, PostgreSQL, a broker and two SMS gateways."""
 
+import json
+import subprocess
+import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
 
 import psutil
 import psycopg
 from psycopg.rows import dict_row
 
+from portal.accounts.tokens import issue_token
+from portal.accounts.users import User
 from portal.app import create_app
-from portal.core.database import db
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.event_readers import LEASE
 from portal.settings import Settings
+from tests.faults.disk import own_disk
+from tests.faults.gateways import TIMEOUT_SECONDS, running_gateway
+from tests.faults.patience import PATIENCE_SECONDS, patiently
+from tests.faults.release import TODAY, export_release
 from tests.support.broker import running_tansu
-from tests.support.fake_provider import Reply, fake_provider
 from tests.support.installations import Installation
-from tests.support.waiting import eventually
-from tests.support.world import World
 
 _SECRET_KEY = "a key that only the fault run uses"
 _THREADS_OF_A_BUSY_WORKER = 4  # it has one until its jobs begin
-_SETTLES_WITHIN_SECONDS = 180  # an SMS that was cut off takes a minute to become Unknown
 
 _UNFINISHED = """
 SELECT FROM identity.events WHERE position IS NULL OR position > (
@@ -29,47 +36,71 @@ SELECT FROM identity.events WHERE position IS NULL OR position > (
 )
 UNION ALL SELECT FROM identity.company_invitations WHERE status = 'Pending' AND expires_at < now()
 UNION ALL SELECT FROM notifications.sms_messages WHERE status = 'Queued'
+UNION ALL SELECT FROM identity.invitation_chases WHERE is_running
 """
-# Gives up after three seconds on work that a worker has in hand.
+# Gives up after a few seconds on work that a worker has in hand.
 _HURRY = (
     "UPDATE identity.event_readers SET held_until = now()"
     f" WHERE held_until BETWEEN now() AND now() + interval '{LEASE.seconds - 3} s'",
     "UPDATE notifications.sms_messages SET check_at = now()"
-    " WHERE status = 'Queued' AND sent_at < now() - interval '3 s'",
+    " WHERE status = 'Queued' AND sent_at < now() - interval '6 s'",
 )
 
 
 class Rig:
-    def __init__(self, installation, broker, gateway, cleanup, hurry):
-        self.installation, self.broker, self.gateway = installation, broker, gateway
+    def __init__(self, installation, broker, gateways, disk, hurry):
+        self.installation, self.broker, self.gateways = installation, broker, gateways
+        self.disk, self._hurry = disk, hurry
+        self.is_up_to_date = threading.Event()
+        self.processes = ExitStack()
         self._database_url = EmbeddedPostgres(installation.data_dir).url
-        self._cleanup, self._hurry = cleanup, hurry
-        self._workers = [self._start_worker(), self._start_worker()]
-        serve = installation.serve("serve", "--workers", "2", "--no-worker")
-        self.server = cleanup.enter_context(serve)
-        eventually(lambda: len(self.workers()) == 2)
+        self._app = create_app(Settings(database_url=self._database_url, secret_key=_SECRET_KEY))
+        self._tended_at = 0
 
-    @contextmanager
-    def world(self):
-        """For setting the scene, before anything breaks."""
-        app = create_app(Settings(database_url=self._database_url, secret_key=_SECRET_KEY))
-        yield World(app)
-        with app.app_context():
-            db.engine.dispose()
+    def start(self, code):
+        """From the source in this folder."""
+        self.installation.env["PYTHONPATH"] = str(code)
+        self.todays_code_since = datetime.now(UTC)
+        serve = self.installation.serve("serve", "--workers", "2", "--no-worker")
+        self.server = self.processes.enter_context(serve)
+        self._workers = [self._start_worker(), self._start_worker()]
+        patiently(lambda: len(self.workers()) == 2, "the workers")
+        if code == TODAY:
+            self.is_up_to_date.set()
+
+    def upgrade(self):
+        """As the manual says: stop everything, and start `serve`, which migrates."""
+        self.processes.close()
+        self.start(TODAY)
+
+    def set_the_scene(self, companies, people):
+        script = [sys.executable, "-P", Path(__file__).with_name("scene.py")]
+        script += [self._database_url, str(companies), str(people)]
+        return json.loads(subprocess.check_output(script, env=self.installation.env))
+
+    def token(self, user_id, company_id=None):
+        """A new one each time, since a run may outlast one."""
+        with self._app.app_context():
+            return issue_token(User(id=user_id, token_epoch=0), company_id)
+
+    def code_for(self, phone):
+        return next(filter(None, (gateway.code_for(phone) for gateway in self.gateways)), None)
+
+    def connect(self, **options):
+        return psycopg.connect(self._database_url, autocommit=True, **options)
 
     def sql(self, statement, *values):
         """Tries until the database answers, so a statement must be safe to repeat."""
 
         def attempt():
-            options = {"autocommit": True, "row_factory": dict_row}
             with (
                 suppress(psycopg.OperationalError),
-                psycopg.connect(self._database_url, **options) as connection,
+                self.connect(row_factory=dict_row) as connection,
             ):
                 cursor = connection.execute(statement, values)
                 return [cursor.fetchall() if cursor.description is not None else None]
 
-        return eventually(attempt)[0]
+        return patiently(attempt, "the database")[0]
 
     def workers(self):
         """Those at work. Replaces any that has ended, as a service manager would."""
@@ -94,48 +125,73 @@ class Rig:
         rows = self.sql("SELECT position FROM identity.event_readers WHERE name = 'kafka'")
         return sum(row["position"] for row in rows)
 
-    def tend(self):
-        self.workers()
-        for statement in _HURRY if self._hurry else ():
-            self.sql(statement)
+    def try_providers_again(self):
+        """Now, and not half a minute after the last try."""
+        self.sql("UPDATE notifications.holds SET try_again_at = least(try_again_at, now())")
+
+    def wait_for_the_first_provider(self):
+        def is_free():
+            self.try_providers_again()
+            return not self.sql("SELECT FROM notifications.holds")
+
+        self.wait_for(is_free, "the providers' holds to end")
+
+    def wait_for(self, condition, what):
+        def has_come():
+            self._tend()
+            return condition()
+
+        return patiently(has_come, what)
+
+    def wait_for_more(self, counted, how_many, what):
+        wanted = counted() + how_many
+        self.wait_for(lambda: counted() >= wanted, what)
 
     def settle(self):
         """Waits for the background work to end, and says whether it did."""
-        deadline = time.monotonic() + _SETTLES_WITHIN_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while self.sql(f"SELECT count(*) FROM ({_UNFINISHED}) unfinished")[0]["count"]:
             if time.monotonic() > deadline:
                 return False
-            self.tend()
+            self._tend()
             time.sleep(1)
         return True
 
+    def _tend(self):
+        self.workers()
+        if self._hurry and time.monotonic() > self._tended_at + 1:
+            for statement in _HURRY:
+                self.sql(statement)
+            self._tended_at = time.monotonic()
+
     def _start_worker(self):
-        return self._cleanup.enter_context(self.installation.start("worker")).process
-
-
-def _accept_slowly(_request):
-    time.sleep(0.1)  # so that faults often find an SMS on its way
-    return Reply("0: Accepted for delivery", 202)
+        return self.processes.enter_context(self.installation.start("worker")).process
 
 
 @contextmanager
 def running_rig(folder, hurry):
+    """On the released commit's code, if the checkout has it."""
     with ExitStack() as cleanup:
         broker = cleanup.enter_context(running_tansu())
         broker.create_topics()
-        gateway = cleanup.enter_context(fake_provider())
-        gateway.always(_accept_slowly)
+        first, second = (cleanup.enter_context(running_gateway(n)) for n in ("first", "second"))
         installation = Installation(
             folder,
             secret_key=_SECRET_KEY,
-            base_url="http://portal.test",
+            base_url="http://localhost",
+            trusted_proxies=1,
+            signup=True,
+            signup_codes_per_day=10**7,
+            unverified_invites_per_day=1000,
             expiry_interval_seconds=0.5,
             kafka_bootstrap_servers=broker.servers[0],
-            sms_provider="kannel",
-            sms_url=gateway.url,
-            sms_username="portal",
-            sms_password="unused",
-            sms_sender="Portal",
+            sms_timeout_seconds=TIMEOUT_SECONDS,
             sms_per_day=10**7,
+            **first.settings("sms"),
+            **second.settings("sms_fallback"),
         )
-        yield Rig(installation, broker, gateway, cleanup, hurry)
+        disk = cleanup.enter_context(own_disk(installation.data_dir))
+        rig = Rig(installation, broker, (first, second), disk, hurry)
+        cleanup.enter_context(rig.processes)
+        rig.start(export_release(folder / "release") or TODAY)
+        yield rig

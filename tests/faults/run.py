@@ -2,18 +2,28 @@
 
 from random import Random
 
-from tests.faults.faults import inject_faults
-from tests.faults.history import read_history
+from tests.faults.faults import FULL_DISK, KINDS, UPGRADE
+from tests.faults.injecting import inject_faults, plan_faults
 from tests.faults.load import running_load
+from tests.faults.reading import read_history
 from tests.faults.rig import running_rig
 
 _SEATS_A_FAULT = 450  # far more than the clients get through
 
 
-def fault_run(folder, seed, faults, *, hurry=False):
-    """With `hurry`, what a killed worker had in hand is given up without the usual wait."""
+def fault_run(folder, seed, faults=None, *, hurry=False, tell=lambda _line: None):
+    """With no number, one fault of each kind.
+
+    With `hurry`, what a killed worker had in hand is given up without the usual wait.
+    """
     with running_rig(folder, hurry) as rig:
-        with running_load(rig, Random(seed), seats=faults * _SEATS_A_FAULT) as load:
-            injected = inject_faults(rig, load, Random(seed), faults)
+        left_out = {}
+        if not rig.disk:
+            left_out[FULL_DISK] = "this user may not mount a tmpfs"
+        if rig.is_up_to_date.is_set():
+            left_out[UPGRADE] = "this checkout lacks the released commit"
+        plan = plan_faults(Random(seed), faults or len(KINDS) - len(left_out), left_out)
+        with running_load(rig, Random(seed), seats=len(plan) * _SEATS_A_FAULT) as load:
+            inject_faults(rig, load, Random(seed), plan, tell)
         has_settled = rig.settle()
-        return read_history(rig, load, injected, has_settled)
+        return read_history(rig, load, [kind for kind, _ in plan], left_out, has_settled)

@@ -6,10 +6,28 @@ import pytest
 
 from tests.faults.checker import INVITATION_TOPIC, findings
 from tests.faults.figures import what_never_happened
-from tests.faults.history import Assignment, Call, Event, History, Invitation, Membership, Seat
+from tests.faults.history import (
+    Agency,
+    Assignment,
+    Bulk,
+    Call,
+    Diary,
+    Event,
+    History,
+    Invitation,
+    Member,
+    Membership,
+    Removal,
+    Seat,
+    Sms,
+    Step,
+    TokenCall,
+)
+from tests.faults.team_checks import ACCESS_TOPIC, MEMBERSHIP_TOPIC
 
 ANNA = Seat("agency", "anna", "+79160000001", "agent")
 BORIS = Seat("agency", "boris", "+79160000002", "agent")
+VERAS = Agency("own", "vera", "Closed", frozenset(), (("gleb", "Approved"),))
 TOO_LATE = {"code": "IDENTITY_INVITATION_INVALID_STATUS"}
 
 
@@ -17,12 +35,26 @@ def event(key, version, status):
     return Event(f"{key}{version}", INVITATION_TOPIC, key, {"version": version, "status": status})
 
 
+def about_anna(topic, version, **facts):
+    payload = {"companyId": "agency", "userId": "anna", "version": version, **facts}
+    return Event(f"{topic}{version}", topic, "m", payload)
+
+
 @pytest.fixture
 def history():
-    """Anna accepted invitation "a" just before a revoke. Boris has not answered "b"."""
+    """Anna accepted invitation "a" just before a revoke. Boris has not answered "b".
+
+    Vera signed up, removed Gleb at the moment 10, and has closed her agency.
+    """
     events = [event("a", 1, "Pending"), event("a", 2, "Accepted"), event("b", 1, "Pending")]
+    events += [
+        about_anna(MEMBERSHIP_TOPIC, 1, status="Active"),
+        about_anna(ACCESS_TOPIC, 1, roleIds=["agent"]),
+    ]
+    whole = {"status": "Active", "roleIds": ["agent"], "phoneNumber": ANNA.phone, "name": None}
     return History(
         faults=[],
+        left_out={},
         has_settled=True,
         calls=[
             Call("invite", "k1", ANNA, None, 201, {"invitationId": "a"}, ("no answer", "503")),
@@ -31,15 +63,29 @@ def history():
             Call("revoke", "k4", ANNA, "a", 409, TOO_LATE),
         ],
         made_overdue=set(),
+        diary=Diary(
+            steps=[Step("sign up", 303, True, ("503",))],
+            agencies=[VERAS],
+            bulks=[Bulk("remove several", asked=2, said=2, found=2, meanwhile=(0, 2))],
+            token_calls=[
+                TokenCall("own", "gleb", "refresh_token", 9, True),
+                TokenCall("own", "gleb", "refresh_token", 11, False),
+                TokenCall("own", "vera", "refresh_token", 11, True),
+            ],
+            removals=[Removal("own", "gleb", 10)],
+        ),
         invitations={
             "a": Invitation("agency", ANNA.phone, "agent", "Accepted", 2, "Sent"),
             "b": Invitation("agency", BORIS.phone, "agent", "Pending", 1, "Sent"),
         },
         memberships=[Membership("m", "agency", "anna", "a", "Active")],
         assignments=[Assignment("agency", "anna", "agent")],
+        members=[Member("m", "agency", "anna", "Active", ["agent"], ANNA.phone, None, 1)],
+        agencies=[VERAS],
         logged=events,
+        member_events=[about_anna("whole", 1, **whole)],
         published=list(events),
-        texted=[("a", ANNA.phone), ("b", BORIS.phone)],
+        texted=[Sms("a", ANNA.phone, "first"), Sms("b", BORIS.phone, "second")],
     )
 
 
@@ -149,13 +195,91 @@ def test_a_cancelled_sms_of_a_live_invitation(history):
     assert broken(history) == {"sms"}
 
 
+@pytest.mark.parametrize("marked", ["Sent", "Unknown"])
+def test_an_sms_that_went_through_both_providers(history, marked):
+    store(history, "a", sms_status=marked)
+    history.texted.append(Sms("a", ANNA.phone, "second"))
+    assert broken(history) == {"sms"}
+
+
+def test_a_lost_invitation_of_a_list(history):
+    history.diary.lists.append(["c"])
+    assert broken(history) == {"changes"}
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        [],
+        [VERAS, VERAS._replace(id="twin")],
+        [VERAS._replace(status="Active")],
+        [VERAS._replace(members=frozenset({"gleb"}))],
+        [VERAS._replace(requests=VERAS.requests * 2)],
+    ],
+    ids=["lost", "doubled", "still open", "a member is left", "a request is doubled"],
+)
+def test_an_agency_that_is_not_as_its_owner_left_it(history, stored):
+    history.agencies = stored
+    assert broken(history) == {"agencies"}
+
+
+def test_an_invitation_that_outlived_its_company(history):
+    history.agencies = history.diary.agencies = [VERAS._replace(id="agency")]
+    assert broken(history) == {"agencies"}
+
+
+@pytest.mark.parametrize("grant", ["refresh_token", "authorization_code"])
+def test_a_token_after_a_removal(history, grant):
+    history.diary.token_calls.append(TokenCall("own", "gleb", grant, 12, True))
+    assert broken(history) == {"tokens"}
+
+
+@pytest.mark.parametrize("change", [{"found": 1}, {"said": 1, "found": 1}, {"meanwhile": (1,)}])
+def test_a_bulk_action_that_was_half_done(history, change):
+    history.diary.bulks[0] = history.diary.bulks[0]._replace(**change)
+    assert broken(history) == {"bulk"}
+
+
+@pytest.mark.parametrize(
+    "change", [{"status": "Ended"}, {"role_ids": []}, {"name": "Анна"}, {"version": 2}]
+)
+def test_a_change_to_a_member_with_no_event(history, change):
+    history.members[0] = history.members[0]._replace(**change)
+    assert broken(history) == {"replay"}
+
+
+def test_an_event_of_access_that_was_never_given(history):
+    invented = about_anna(ACCESS_TOPIC, 2, roleIds=["owner"])
+    history.logged.append(invented)
+    history.published.append(invented)
+    assert broken(history) == {"replay"}
+
+
+def test_events_of_someone_who_never_joined(history):
+    history.members.clear()
+    assert broken(history) == {"replay"}
+
+
+def test_only_a_member_from_the_release_may_lack_a_whole_event(history):
+    history.member_events.clear()
+    assert broken(history) == {"replay"}
+    history.members[0] = history.members[0]._replace(is_from_the_release=True)
+    assert broken(history) == set()
+
+
+@pytest.mark.parametrize("step", [Step("join", 403, False), Step("join", 200, True, ("500",))])
+def test_a_step_that_went_wrong(history, step):
+    history.diary.steps.append(step)
+    assert broken(history) == {"service"}
+
+
 def test_a_server_error(history):
     history.calls[0] = replace(history.calls[0], setbacks=("500",))
     assert broken(history) == {"service"}
 
 
 def test_a_run_that_left_something_out(history):
-    history.faults = ["broker frozen"]
+    history.faults, history.left_out = ["broker frozen"], {"disk full": "it may not mount"}
     missing = {line.removeprefix("never happened: ") for line in what_never_happened(history)}
     assert missing >= {"SIGKILL of a worker", "revokes acknowledged", "invitations Expired"}
-    assert not missing & {"broker frozen", "accepts acknowledged", "calls retried"}
+    assert not missing & {"broker frozen", "disk full", "accepts acknowledged", "calls retried"}
