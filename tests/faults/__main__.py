@@ -14,8 +14,14 @@ from tests.faults.run import fault_run
 @click.command()
 @click.option("--seed", default=1, show_default=True, help="Decides the load and the faults.")
 @click.option("--faults", default=300, show_default=True, type=click.IntRange(1))
+@click.option(
+    "--unhurried",
+    default=27,
+    show_default=True,
+    help="In so many faults, leases and SMS that were cut off take their full time to lapse.",
+)
 @click.option("--logs", type=Path, help="A new folder in which to keep the logs and the database.")
-def main(seed, faults, logs):
+def main(seed, faults, unhurried, logs):
     """Break a portal under load, then check what it told its clients against what it did."""
     configure_logs("warning")
     began_at = time.monotonic()
@@ -26,7 +32,8 @@ def main(seed, faults, logs):
     with tempfile.TemporaryDirectory(prefix="agent-portal-faults-") as scratch:
         if logs:
             logs.mkdir(parents=True)
-        history = fault_run(logs.absolute() if logs else Path(scratch), seed, faults, tell=tell)
+        folder = logs.absolute() if logs else Path(scratch)
+        history = fault_run(folder, seed, faults, unhurried=unhurried, tell=tell)
     tell("the run is over")
     for name, count in figures(history).items():
         click.echo(f"{count:7}  {name}")

@@ -30,12 +30,13 @@ def plan_faults(rng, count, left_out):
     return plan
 
 
-def inject_faults(rig, load, rng, plan, tell):
+def inject_faults(rig, load, rng, plan, unhurried, tell):
     """An outage lasts into the faults that follow it, unless they are of the same part."""
     mendings = {}
     rig.wait_for(lambda: rig.gateways[0].taken, "the first SMS")
     with ThreadPoolExecutor(len(OUTAGES)) as menders:
         for number, (kind, seconds) in enumerate(plan, 1):
+            rig.hurries = number > unhurried
             rig.wait_for_more(lambda: len(load.calls), _CALLS_BETWEEN_FAULTS, "answers")
             if kind == UPGRADE:
                 rig.upgrade()

@@ -48,9 +48,9 @@ _HURRY = (
 
 
 class Rig:
-    def __init__(self, installation, broker, gateways, disk, hurry):
+    def __init__(self, installation, broker, gateways, disk):
         self.installation, self.broker, self.gateways = installation, broker, gateways
-        self.disk, self._hurry = disk, hurry
+        self.disk, self.hurries = disk, False
         self.is_up_to_date = threading.Event()
         self.processes = ExitStack()
         self._database_url = EmbeddedPostgres(installation.data_dir).url
@@ -159,7 +159,7 @@ class Rig:
 
     def _tend(self):
         self.workers()
-        if self._hurry and time.monotonic() > self._tended_at + 1:
+        if self.hurries and time.monotonic() > self._tended_at + 1:
             for statement in _HURRY:
                 self.sql(statement)
             self._tended_at = time.monotonic()
@@ -169,7 +169,7 @@ class Rig:
 
 
 @contextmanager
-def running_rig(folder, hurry):
+def running_rig(folder):
     """On the released commit's code, if the checkout has it."""
     with ExitStack() as cleanup:
         broker = cleanup.enter_context(running_tansu())
@@ -191,7 +191,7 @@ def running_rig(folder, hurry):
             **second.settings("sms_fallback"),
         )
         disk = cleanup.enter_context(own_disk(installation.data_dir))
-        rig = Rig(installation, broker, (first, second), disk, hurry)
+        rig = Rig(installation, broker, (first, second), disk)
         cleanup.enter_context(rig.processes)
         rig.start(export_release(folder / "release") or TODAY)
         yield rig

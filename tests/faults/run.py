@@ -11,12 +11,12 @@ from tests.faults.rig import running_rig
 _SEATS_A_FAULT = 450  # far more than the clients get through
 
 
-def fault_run(folder, seed, faults=None, *, hurry=False, tell=lambda _line: None):
+def fault_run(folder, seed, faults=None, *, unhurried=0, tell=lambda _line: None):
     """With no number, one fault of each kind.
 
-    With `hurry`, what a killed worker had in hand is given up without the usual wait.
+    After the first `unhurried`, what a worker had in hand is given up without the usual wait.
     """
-    with running_rig(folder, hurry) as rig:
+    with running_rig(folder) as rig:
         left_out = {}
         if not rig.disk:
             left_out[FULL_DISK] = "this user may not mount a tmpfs"
@@ -24,6 +24,6 @@ def fault_run(folder, seed, faults=None, *, hurry=False, tell=lambda _line: None
             left_out[UPGRADE] = "this checkout lacks the released commit"
         plan = plan_faults(Random(seed), faults or len(KINDS) - len(left_out), left_out)
         with running_load(rig, Random(seed), seats=len(plan) * _SEATS_A_FAULT) as load:
-            inject_faults(rig, load, Random(seed), plan, tell)
+            inject_faults(rig, load, Random(seed), plan, unhurried, tell)
         has_settled = rig.settle()
         return read_history(rig, load, [kind for kind, _ in plan], left_out, has_settled)

@@ -4,7 +4,7 @@ from tests.faults.run import fault_run
 
 
 def test_one_fault_of_each_kind_loses_nothing(tmp_path):
-    history = fault_run(tmp_path, seed=1, hurry=True)
+    history = fault_run(tmp_path, seed=1)
 
     assert findings(history) == []
     assert what_never_happened(history) == []
