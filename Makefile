@@ -4,13 +4,17 @@ INSTALLED := .venv/.installed
 CATALOGUE := portal/translations/ru/LC_MESSAGES/messages
 READY := $(INSTALLED) $(CATALOGUE).mo
 
-.PHONY: demo test faults bench lint messages
+.PHONY: demo test test-kafka faults bench lint messages
 
 demo: $(READY)  ## A sample agency on http://localhost:8000, or on PORT
 	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
 
 test: $(READY)  ## The whole suite on every core, or what ARGS names in one process
 	$(BIN)/pytest $(or $(ARGS),--numprocesses=auto)
+
+test-kafka: $(READY)  ## The Kafka tests on the scratch cluster at BROKERS=host:port
+	PORTAL_TEST_KAFKA_BOOTSTRAP_SERVERS=$(or $(BROKERS),$(error Give BROKERS=host:port)) \
+		$(BIN)/pytest -m any_broker $(ARGS)
 
 bench: $(READY)  ## Every benchmark, or those that ARGS names. Needs wrk and Node
 	$(BIN)/python -m benchmarks $(ARGS)

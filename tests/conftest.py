@@ -25,6 +25,7 @@ _WITHHELD = pytest.StashKey[dict]()
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "any_broker: needs Kafka, but not a Tansu of its own")
     withheld = config.stash[_WITHHELD] = {}
     for name in list(os.environ):
         if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
@@ -36,6 +37,11 @@ def pytest_configure(config):
 def withheld_variable(pytestconfig):
     """Looks one up, for `tests/live` alone. A function, so that a failure prints no secret."""
     return lambda name: pytestconfig.stash[_WITHHELD].get(name)
+
+
+def pytest_itemcollected(item):
+    if "broker" in item.fixturenames and "bare_tansu" not in item.fixturenames:
+        item.add_marker("any_broker")
 
 
 def pytest_xdist_auto_num_workers():

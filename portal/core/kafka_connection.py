@@ -6,12 +6,23 @@ from contextlib import contextmanager
 from logging.handlers import BufferingHandler
 
 from kafka.errors import KafkaTimeoutError
+from kafka.net.compat import KafkaNetClient
 
 from portal.settings import Settings
 
 TIMEOUT_MS = 5000
+
+
+class _MakesNoTopics(KafkaNetClient):  # type: ignore[misc]
+    """kafka-python 3.0.13 takes `allow_auto_create_topics`, but does not pass it on to here."""
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(**options)
+        self.cluster.config["allow_auto_create_topics"] = False
+
+
 # A stock broker would make a topic that a client asks about, with one partition and one copy.
-NO_NEW_TOPICS = {"allow_auto_create_topics": False}
+NO_NEW_TOPICS = {"kafka_client": _MakesNoTopics}
 
 _NOWHERE = logging.NullHandler()  # a logger with no handler at all writes to standard error
 

@@ -1,7 +1,10 @@
 """Hears invitation events from Kafka instead of the log, as one of a consumer group."""
 
+import time
+from contextlib import closing
+
 import structlog
-from kafka import ConsumerRebalanceListener, KafkaConsumer
+from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import (
     CorruptRecordError,
@@ -22,6 +25,8 @@ from portal.settings import Settings
 
 GROUP = "agent-portal-notifications"
 SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
+
+_LOOK_AGAIN_SECONDS = 2  # for a topic that is missing
 
 # Connecting again will not mend these, so they count as the job's failures.
 _NO_OUTAGE = (
@@ -51,10 +56,13 @@ class InvitationConsumer:
         self._settings = settings
         self._consumer: KafkaConsumer | None = None
         self._membership = _Membership()
+        self._look_again_at = 0.0
 
     def read_next_batch(self) -> bool:
         """Offsets are committed after the database, so a crash between the two only repeats."""
         try:
+            if self._consumer is None and not self._finds_the_topic():
+                return False
             consumer = self._connect()
             records = [r for batch in consumer.poll(timeout_ms=200).values() for r in batch]
             if records:
@@ -76,6 +84,18 @@ class InvitationConsumer:
         consumer, self._consumer = self._consumer, None
         if consumer:
             consumer.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+
+    def _finds_the_topic(self) -> bool:
+        """Without it, kafka-python would try to join the group for ever, and say nothing."""
+        if time.monotonic() < self._look_again_at:
+            return False
+        topic, options = InvitationChanged.event_type, connection_options(self._settings)
+        with closing(KafkaAdminClient(request_timeout_ms=TIMEOUT_MS, **options)) as admin:
+            if topic in admin.list_topics():
+                return True
+        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
+        self._look_again_at = time.monotonic() + _LOOK_AGAIN_SECONDS
+        return False
 
     def _connect(self) -> KafkaConsumer:
         if self._consumer is None:

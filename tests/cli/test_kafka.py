@@ -51,11 +51,21 @@ def copies(world, broker):
 
 def test_create_topics_makes_only_those_that_are_missing(bare_tansu, kafka):
     first = answer(kafka(bare_tansu, "create-topics", "--partitions", 2))
-    second = answer(kafka(bare_tansu, "create-topics", "--partitions", 5))
+    second = answer(kafka(bare_tansu, "create-topics", "--partitions", 2))
 
     assert first == {"created": sorted(TOPICS), "existing": []}
     assert second == {"created": [], "existing": sorted(TOPICS)}
     assert bare_tansu.partitions() == dict.fromkeys(TOPICS, 2)
+
+
+def test_create_topics_warns_of_narrower_ones_and_leaves_them(tansu, kafka):
+    result = kafka(tansu, "create-topics")
+
+    assert result.returncode == 0
+    assert result.stderr.splitlines() == [
+        f"Warning: {topic} has only 3 of 6 partitions." for topic in sorted(TOPICS)
+    ]
+    assert tansu.partitions() == dict.fromkeys(TOPICS, 3)
 
 
 @pytest.mark.parametrize("command", [["create-topics"], ["republish", "--from", 1]])

@@ -1,6 +1,7 @@
 import json
 import threading
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import datetime
 from uuid import UUID
@@ -11,11 +12,12 @@ from kafka.errors import KafkaTimeoutError
 from structlog.testing import capture_logs
 
 from portal.companies.models import AGENT_ROLE_ID
+from portal.core import clock
 from portal.core.event_readers import LEASE
 from portal.integrations import kafka_publisher
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.worker.schedule import running_worker
-from tests.support.waiting import eventually
+from tests.support.waiting import DEADLINE, eventually
 
 pytest_plugins = ["tests.support.broker"]
 
@@ -30,9 +32,9 @@ class Publisher:
     """The worker's Kafka job, one step at a time."""
 
     def __init__(self, world, broker):
-        self._world = world
+        self._world, self.stopping = world, threading.Event()
         settings = world.settings.model_copy(update={"kafka_bootstrap_servers": broker.servers})
-        self._job = KafkaPublisher(settings)
+        self._job = KafkaPublisher(settings, self.stopping)
         self.close = self._job.close
 
     def step(self):
@@ -63,6 +65,7 @@ def published(broker, publisher_to):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(kafka_publisher, "_TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(kafka_publisher, "PATIENCE_SECONDS", 1)
     monkeypatch.setattr(kafka_publisher, "_PAUSE_AFTER_FAILURE_SECONDS", 0)
 
 
@@ -269,6 +272,52 @@ def test_a_failed_producer_is_stopped_so_it_cannot_deliver_later(
     eventually(lambda: not thread.is_alive())
 
 
+@pytest.fixture
+def held_up(world, agency, tansu, publisher_to, logs, monkeypatch):
+    """A publisher that has waited for the broker past its time-out, and its unfinished step."""
+    publisher = publisher_to(tansu)
+    world.invite(agency)
+    publisher.catch_up()
+    monkeypatch.setattr(kafka_publisher, "PATIENCE_SECONDS", 2 * DEADLINE)
+    world.invite(agency)
+    tansu.proxy.cut()
+    with ThreadPoolExecutor(1) as thread:
+        step = thread.submit(publisher.step)
+        try:
+            eventually(lambda: logs("kafka.unavailable"))
+            yield publisher, step
+        finally:
+            publisher.stopping.set()
+
+
+def test_the_producer_and_the_lease_outlast_an_outage(world, tansu, held_up, logs, travel):
+    (_, step), threads = held_up, producer_threads()
+    held_until = "SELECT held_until FROM identity.event_readers WHERE name = 'kafka'"
+
+    travel(seconds=LEASE.total_seconds() + 1)
+    eventually(lambda: world.rows(held_until)[0][0] > clock.now())
+    tansu.proxy.restore()
+
+    assert step.result(DEADLINE)
+    assert producer_threads() == threads != []
+    assert is_all_published(world)
+    assert logs("kafka.recovered")
+    assert_whole_log_arrived_in_order(world, tansu.records())
+
+
+@pytest.mark.parametrize("why", ["shutdown", "another worker took over"])
+def test_the_wait_for_the_broker_ends_early(world, held_up, why):
+    publisher, step = held_up
+    if why == "shutdown":
+        publisher.stopping.set()
+    else:
+        world.rows("UPDATE identity.event_readers SET holder = gen_random_uuid()")
+
+    assert step.result(DEADLINE) is False
+    assert not is_all_published(world)
+    eventually(lambda: not producer_threads())
+
+
 def test_an_unexpected_error_loses_nothing(world, agency, tansu, publisher_to, monkeypatch):
     publisher = publisher_to(tansu)
     with monkeypatch.context() as patch:
@@ -282,37 +331,43 @@ def test_an_unexpected_error_loses_nothing(world, agency, tansu, publisher_to, m
     assert_whole_log_arrived_in_order(world, tansu.records())
 
 
-def test_a_broker_that_creates_topics_needs_no_set_up(world, agency, bare_tansu, publisher_to):
-    world.member(agency)
-
-    publisher_to(bare_tansu).catch_up()
-
-    assert_whole_log_arrived_in_order(world, bare_tansu.records())
-
-
 @pytest.mark.usefixtures("impatient")
-def test_a_missing_topic_is_named_and_waited_for_without_repeats(
-    world, agency, bare_tansu, publisher_to, logs, monkeypatch
+def test_a_missing_topic_is_named_and_waited_for_and_not_made(
+    world, agency, bare_tansu, publisher_to, logs
 ):
-    missing, wait_on_metadata = {INVITATIONS}, KafkaProducer._wait_on_metadata
-
-    def look_up(producer, topic, max_wait_ms):
-        """Tansu always creates a topic. This is how the client fails when a broker does not."""
-        if topic in missing:
-            raise KafkaTimeoutError("Failed to update metadata")
-        return wait_on_metadata(producer, topic, max_wait_ms)
-
-    monkeypatch.setattr(KafkaProducer, "_wait_on_metadata", look_up)
     world.invite(agency)
     publisher = publisher_to(bare_tansu)
 
     assert not publisher.step()
-    assert INVITATIONS in logs("kafka.unavailable")[0]["error"]
-    assert bare_tansu.records() == []
+    assert "cannot find the topic pin.identity." in logs("kafka.unavailable")[0]["error"]
+    assert bare_tansu.partitions() == {}
+
+    bare_tansu.create_topics()
+    publisher.catch_up()
+    assert_whole_log_arrived_in_order(world, bare_tansu.records())
+
+
+@pytest.mark.usefixtures("impatient")
+def test_one_missing_topic_does_not_repeat_the_others_records(
+    world, agency, tansu, publisher_to, monkeypatch
+):
+    missing, partitions_for = {INVITATIONS}, KafkaProducer.partitions_for
+
+    def look_up(producer, topic):
+        if topic in missing:
+            raise KafkaTimeoutError("Failed to update metadata")
+        return partitions_for(producer, topic)
+
+    monkeypatch.setattr(KafkaProducer, "partitions_for", look_up)
+    world.invite(agency)
+    publisher = publisher_to(tansu)
+
+    assert not publisher.step()
+    assert tansu.records() == []
 
     missing.clear()
     publisher.catch_up()
-    assert_whole_log_arrived_in_order(world, bare_tansu.records())
+    assert_whole_log_arrived_in_order(world, tansu.records())
 
 
 def test_a_publish_that_outlasts_its_lease_only_repeats_records(
@@ -324,7 +379,7 @@ def test_a_publish_that_outlasts_its_lease_only_repeats_records(
 
     def stall(producer, timeout):
         monkeypatch.undo()
-        flush(producer, timeout)
+        flush(producer, DEADLINE)
         world.api(agency.owner, agency).revoke(invitation_id)
         assert not other.step()
         travel(seconds=LEASE.total_seconds() + 1)

@@ -1,11 +1,11 @@
 import json
 import os
 from contextlib import ExitStack, closing
-from itertools import count
 from uuid import uuid4
 
 import pytest
-from kafka import KafkaProducer
+from kafka import KafkaProducer, codec
+from kafka.errors import UnsupportedCodecError
 from prometheus_client import REGISTRY
 
 from portal.integrations.kafka_publisher import KafkaPublisher
@@ -13,6 +13,7 @@ from portal.invitations.events import InvitationChanged
 from portal.notifications import kafka_consumer
 from portal.notifications.kafka_consumer import InvitationConsumer
 from portal.worker.schedule import running_worker
+from portal.workflows.status import current_status
 from tests.support.logs import captured_logs
 from tests.support.sms import PHONE, ask_for_code, messages
 from tests.support.waiting import DEADLINE, eventually
@@ -154,6 +155,54 @@ def test_a_malformed_record_is_logged_counted_and_passed_over(world, agency, pro
     assert "secret" not in stream.getvalue()
 
 
+def produce_compressed(world, agency, compression):
+    invitation_id = world.invite(agency)
+    # Padded, or the client would see no gain and send it as it is.
+    value = json.dumps(created(world, invitation_id)).encode() + b" " * 2000
+    servers = list(world.settings.kafka_bootstrap_servers)
+    with closing(KafkaProducer(bootstrap_servers=servers, compression_type=compression)) as sender:
+        sender.send(InvitationChanged.event_type, value, partition=0).get(DEADLINE)
+    return invitation_id
+
+
+def test_compressed_records_are_read(world, agency, consumer):
+    sent = {produce_compressed(world, agency, each) for each in ("gzip", "snappy", "lz4", "zstd")}
+
+    read_until(world, consumer(), lambda: {*messages(world, "invitation_id")} == sent)
+
+
+def test_a_missing_codec_is_the_jobs_failure_and_loses_nothing(
+    world, agency, consumer, monkeypatch
+):
+    invitation_id, job = produce_compressed(world, agency, "lz4"), consumer()
+    with monkeypatch.context() as broken:
+        broken.setattr(codec, "has_lz4", lambda: False)
+        with pytest.raises(UnsupportedCodecError):
+            read_until(world, job, lambda: is_queued(world, invitation_id))
+
+    read_until(world, job, lambda: is_queued(world, invitation_id))
+
+
+def test_the_lag_is_the_invitations_that_the_consumer_has_not_heard_of(
+    world, agency, produce, consumer, travel
+):
+    def lag():
+        with world.transaction():
+            (reader,) = [each for each in current_status().readers if each.name == "notifications"]
+        return reader.lag_events, reader.lag_seconds >= 600
+
+    invitation_id = world.invite(agency)
+    world.invite(agency, sendSms=False)
+    world.owner_api(agency).revoke(world.invite(agency))
+    travel(minutes=10)
+    assert lag() == (1, True)
+
+    produce(created(world, invitation_id))
+    read_until(world, consumer(), lambda: is_queued(world, invitation_id))
+
+    assert lag() == (0, False)
+
+
 def test_a_record_comes_again_unless_the_database_has_committed(
     world, agency, produce, consumer, monkeypatch
 ):
@@ -198,8 +247,10 @@ def test_a_worker_started_before_the_topic_exists_sends_the_first_invitation(
 ):
     world.configure(notifications="kafka", kafka_bootstrap_servers=bare_tansu.servers)
     with closing(InvitationConsumer(world.settings)) as job:
-        polls = count()
-        read_until(world, job, lambda: next(polls) == 5)
+        with captured_logs() as log:
+            assert not job.read_next_batch()
+        assert f"cannot find the topic {InvitationChanged.event_type}" in log.getvalue()
+        assert bare_tansu.partitions() == {}
         bare_tansu.create_topics()
         invitation_id = world.invite(agency, PHONE)
         with closing(KafkaPublisher(world.settings)) as publisher, world.app.app_context():
