@@ -34,8 +34,8 @@ QUERIES = [*PANEL_QUERIES, *(rule["expr"] for rule in RULES)]
 def metrics_in(query):
     """Whatever is not a label, a function or a keyword."""
     return set(
-        re.findall(r"\b[a-z]\w*", re.sub(r"\{.*?\}|by \(.*?\)|\w+(?=\(| by)|unless", "", query))
-    )
+        re.findall(r"\b[a-z]\w*", re.sub(r"\{.*?\}|by \(.*?\)|\w+(?=\(| by)", "", query))
+    ) - {"and", "or", "unless"}
 
 
 def labels_in(query):

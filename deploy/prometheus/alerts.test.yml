@@ -148,3 +148,59 @@ tests:
       - expr: *firing
         eval_time: 9m
         exp_samples: [{labels: '{alertname="PortalSmsLimitNear"}', value: 1}]
+
+  - name: a full disk is not also a lost database
+    interval: 1m
+    input_series:
+      - *up
+      - {series: portal_database_up, values: 1x10 0x10}
+      - {series: portal_database_disk_full, values: 0x10 1x10}
+      - {series: portal_job_last_success_timestamp_seconds, values: 0+60x10 600x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="PortalDiskFull"}', value: 1}]
+
+  - name: little of the disk is left
+    interval: 1m
+    input_series:
+      - &long_up {series: 'up{job="agent-portal"}', values: 1x2400}
+      - {series: portal_disk_bytes, values: 1000x200}
+      - {series: portal_disk_free_bytes, values: 101x100 99x100}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 110m}
+      - expr: *firing
+        eval_time: 120m
+        exp_samples: &filling [{labels: '{alertname="PortalDiskFilling"}', value: 1}]
+
+  - name: the disk is half free but fills fast
+    interval: 1m
+    input_series:
+      - *long_up
+      - {series: portal_disk_bytes, values: 1000x200}
+      - {series: portal_disk_free_bytes, values: 900x100 900-5x100}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 110m}
+      - {expr: *firing, eval_time: 170m, exp_samples: *filling}
+
+  - name: the daily backup stops
+    interval: 1m
+    input_series:
+      - *long_up
+      - {series: portal_backup_daily, values: 1x2400}
+      - {series: portal_backup_timestamp_seconds, values: 60x2400}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 36h}
+      - expr: *firing
+        eval_time: 38h
+        exp_samples: [{labels: '{alertname="PortalBackupLate"}', value: 1}]
+
+  - name: backups are made some other way
+    interval: 1m
+    input_series:
+      - *long_up
+      - {series: portal_backup_daily, values: 0x2400}
+      - {series: portal_backup_timestamp_seconds, values: 0x2400}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 38h}

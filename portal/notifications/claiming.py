@@ -8,6 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, select, update
 
+from portal.companies.access import get_company
 from portal.core import clock
 from portal.core.database import db
 from portal.invitations.links import link_to
@@ -68,6 +69,8 @@ def claim_invitations(after_company: UUID, limit: int, routes: Sequence[str] = (
     for digest in (message for message in due if message.kind in (Kind.DIGEST, Kind.NOTICE)):
         if clock.now() >= digest.stale_at:
             held_back.append(_drop(digest, Reason.STALE))
+        elif digest.kind is Kind.NOTICE and (morning := _next_morning_for(digest)):
+            held_back.append(_postpone(digest, morning, Reason.NIGHT))
         else:
             texts[digest] = digest.code_text or ""
     for message, id_ in about.items():
@@ -93,6 +96,10 @@ def claim_invitations(after_company: UUID, limit: int, routes: Sequence[str] = (
     if texts and not taken and not daily_quota(Kind.INVITATION).left():
         _keep_for_the_morning()
     return held_back + taken
+
+
+def _next_morning_for(message: Message) -> datetime | None:
+    return next_morning(get_company(message.company_id)) if message.company_id else None
 
 
 def _keep_for_the_morning() -> None:

@@ -3,9 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from portal.core import lanes
+from portal.integrations.webhooks import sending
 from portal.integrations.webhooks.models import RETRY_AFTER
+from portal.integrations.webhooks.pacing import JITTER
+from portal.worker.schedule import running_worker
 from tests.support.apps import stored, with_back_channel
-from tests.support.fake_provider import Reply, fake_provider
+from tests.support.fake_provider import Hang, Reply, fake_provider
 from tests.support.races import at_once
 from tests.support.waiting import DEADLINE, eventually
 
@@ -41,11 +45,30 @@ def test_the_portal_gives_up_when_a_webhook_would(world, signed_out, travel):
     signed_out.server.always(Reply(status=500))
     world.work()
     for pause in RETRY_AFTER:
-        travel(seconds=pause.total_seconds())
+        travel(seconds=pause.total_seconds() * (1 + JITTER))
         world.work()
 
     assert len(signed_out.server.requests) == len(RETRY_AFTER) + 1
     assert stored(world, "app_logouts") == []
+
+
+def test_an_app_rests_as_long_as_it_asks(world, signed_out, travel):
+    signed_out.server.reply(Reply(status=429, headers=[("Retry-After", "1800")]))
+    for minutes, calls in [(0, 1), (20, 1), (11, 2)]:
+        travel(minutes=minutes)
+        world.work()
+        assert len(signed_out.server.requests) == calls
+
+
+def test_a_hanging_logout_is_given_up_at_shutdown_and_is_no_attempt(world, signed_out, monkeypatch):
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", DEADLINE)
+    monkeypatch.setattr(lanes, "_LAST_CHANCE_SECONDS", 0)
+    signed_out.server.reply(Hang())
+    with running_worker(world.app):
+        eventually(lambda: signed_out.server.requests)
+
+    assert signed_out.server.finished == []
+    assert [logout.attempts for logout in stored(world, "app_logouts")] == [0]
 
 
 def test_a_redirect_is_not_followed(world, signed_out):

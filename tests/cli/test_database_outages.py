@@ -1,10 +1,11 @@
-"""Real processes on a PostgreSQL that the test kills and starts again."""
+"""Real processes on a PostgreSQL that the test kills or freezes, and starts again."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
 import httpx
+import psutil
 import psycopg
 import pytest
 from bs4 import BeautifulSoup
@@ -15,7 +16,7 @@ from portal.core.database import db
 from portal.core.embedded import EmbeddedPostgres
 from portal.settings import Settings
 from tests.support.databases import scratch_database
-from tests.support.installations import Installation, kill
+from tests.support.installations import Installation, complaint, kill
 from tests.support.waiting import DEADLINE, eventually
 from tests.support.world import World
 
@@ -100,6 +101,45 @@ def test_the_first_requests_after_an_outage_that_no_request_saw_succeed(site):
     site.database.ensure_running()
 
     assert several_at_once() == {200}
+
+
+@contextmanager
+def frozen(site):
+    with ExitStack() as thaw:
+        for _ in range(2):  # the second time, the server can have started no more children
+            for process in site.installation.database_processes():
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    thaw.callback(process.resume)
+        yield
+
+
+def fill_the_queue(site):
+    """As the portal's own probes do in some minutes."""
+    for _ in range(10_000):
+        if site.database._server._has_a_full_queue():
+            return
+    pytest.fail("the queue never filled")
+
+
+@pytest.mark.parametrize("is_long", [False, True], ids=["just now", "for minutes"])
+def test_a_frozen_database_is_given_up_on_and_then_all_recovers(site, portal, is_long):
+    server = site.server
+    invite_and_wait_for_the_sms(site)  # so that the pools hold open connections
+    noticed = len(server.logged("database.frozen"))
+
+    with frozen(site):
+        if is_long:
+            fill_the_queue(site)
+        assert server.invite(site.token, site.world.phone()).status_code == 503
+        assert server.get("/readyz").status_code == 503
+        assert "\nportal_database_up 0.0\n" in server.get("/metrics", METRICS_TOKEN).text
+        assert "does not answer" in complaint(portal("status", data_dir=site.installation.data_dir))
+        eventually(lambda: len(server.logged("database.frozen")) > noticed)
+
+    eventually(server.is_ready)
+    invite_and_wait_for_the_sms(site)
+    assert server.logged("child.exited") + server.logged("request.failed") == []
 
 
 def test_several_processes_migrate_an_empty_database_at_once(tmp_path, server_url):

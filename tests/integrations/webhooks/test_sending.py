@@ -1,11 +1,15 @@
+import ssl
 import threading
 from datetime import datetime, timedelta
 
 import pytest
+import trustme
 from standardwebhooks import WebhookVerificationError
 
+from portal.core import lanes, outgoing_http
 from portal.integrations.webhooks import deliveries, endpoints, sending
 from portal.integrations.webhooks.models import RETRY_AFTER
+from portal.integrations.webhooks.pacing import JITTER
 from portal.worker.schedule import running_worker
 from tests.support.api import INVITATIONS
 from tests.support.fake_provider import Drip, Hang, Raw, Reply, fake_provider
@@ -14,6 +18,7 @@ from tests.support.integrations import (
     FEED,
     INVITATION_CHANGED,
     MEMBER_CHANGED,
+    Receiver,
     api_key,
     delivery_rows,
     receiving,
@@ -42,7 +47,7 @@ def exhaust_retries(world, work_after):
     def exhaust():
         world.work()
         for pause in RETRY_AFTER:
-            work_after(seconds=pause.total_seconds())
+            work_after(seconds=pause.total_seconds() * (1 + JITTER))
 
     return exhaust
 
@@ -104,12 +109,14 @@ def test_retries_back_off_with_the_same_id_and_stop_after_three_days(
 
     for attempts, pause in enumerate(RETRY_AFTER, 1):
         (row,) = delivery_rows(world)
-        assert (row.status, row.attempts, row.due_at - row.tried_at) == ("Waiting", attempts, pause)
+        assert (row.status, row.attempts) == ("Waiting", attempts)
+        assert pause <= row.due_at - row.tried_at <= pause * (1 + JITTER)
         assert receiver.why_off is None
-        work_after(seconds=pause.total_seconds())
+        work_after(seconds=pause.total_seconds() * (1 + JITTER))
 
     assert timedelta(days=3) < sum(RETRY_AFTER, timedelta()) < timedelta(days=4)
     assert (delivery_rows(world)[0].status, receiver.why_off) == ("Failed", "Failing")
+    assert world.rows("SELECT 1 FROM notifications.sms_messages WHERE kind = 'Notice'")
     calls = receiver.server.requests
     assert len(calls) == len(RETRY_AFTER) + 1
     assert len({(call.headers["webhook-id"], call.body) for call in calls}) == 1
@@ -134,7 +141,7 @@ def test_one_event_that_the_receiver_chokes_on_stops_nothing_else(
     world.work()
     for pause in RETRY_AFTER:
         good_id = world.invite(agency)
-        work_after(seconds=pause.total_seconds())
+        work_after(seconds=pause.total_seconds() * (1 + JITTER))
         work_after(seconds=1)
         assert receiver.subjects[-1] == str(good_id)
 
@@ -170,6 +177,46 @@ def test_a_call_that_gets_no_answer_is_tried_again(
     assert delivery_rows(world)[0].failure in {"timed out", "TimeoutError"}
 
     work_after(minutes=1)
+
+    assert receiver.subjects == [str(invitation_id)]
+
+
+def test_a_hanging_call_is_given_up_at_shutdown_and_is_no_attempt(
+    world, agency, receiver, monkeypatch
+):
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", DEADLINE)
+    monkeypatch.setattr(lanes, "_LAST_CHANCE_SECONDS", 0)
+    receiver.server.reply(Hang())
+    invitation_id = world.invite(agency)
+    with running_worker(world.app):
+        eventually(lambda: receiver.server.requests)
+
+    assert receiver.server.finished == []
+    assert [(row.status, row.attempts) for row in delivery_rows(world)] == [("Waiting", 0)]
+    world.work()
+    assert receiver.subjects == [str(invitation_id)]
+
+
+def test_a_receivers_own_authority_is_trusted_once_the_operator_names_it(
+    world, agency, work_after, monkeypatch, tmp_path
+):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authorities.pem")
+    # A process reads the variable once.
+    monkeypatch.setattr(outgoing_http, "_tls_context", outgoing_http._tls_context.__wrapped__)
+    world.configure(webhooks_allow_private=True)
+    with fake_provider(context) as server:
+        receiver = Receiver(world, agency, server)
+        invitation_id = world.invite(agency)
+        world.work()
+        assert (delivery_rows(world)[0].failure, server.requests) == (
+            "SSLCertVerificationError",
+            [],
+        )
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authorities.pem"))
+        work_after(minutes=1)
 
     assert receiver.subjects == [str(invitation_id)]
 
