@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from uuid import uuid4
@@ -139,5 +139,7 @@ def running_load(rig, rng, seats):
             yield load
         finally:
             load.stopping.set()
+            while wait(clients, 0.5).not_done:
+                rig.tend()
             for client in clients:
                 client.result()

@@ -138,7 +138,7 @@ class Rig:
 
     def wait_for(self, condition, what):
         def has_come():
-            self._tend()
+            self.tend()
             return condition()
 
         return patiently(has_come, what)
@@ -153,11 +153,11 @@ class Rig:
         while self.sql(f"SELECT count(*) FROM ({_UNFINISHED}) unfinished")[0]["count"]:
             if time.monotonic() > deadline:
                 return False
-            self._tend()
+            self.tend()
             time.sleep(1)
         return True
 
-    def _tend(self):
+    def tend(self):
         self.workers()
         if self.hurries and time.monotonic() > self._tended_at + 1:
             for statement in _HURRY:

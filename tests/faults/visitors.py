@@ -10,6 +10,7 @@ import httpx
 
 from tests.faults.client import Client, csrf_token_in
 from tests.faults.history import Step, TokenCall
+from tests.faults.patience import patiently
 
 CALLBACK = "https://crm.example.com/callback"  # read from redirects, and never visited
 
@@ -57,8 +58,7 @@ class Visitor:
     def prove_a_phone(self, page):
         """A fault can cost a code, and another takes a minute. A new number is quicker."""
         self._csrf_token = csrf_token_in(self.get("open a first page", page))
-        while not self._prove(page, phone := new_phone()):
-            pass
+        phone = patiently(lambda: self._prove(page, new_phone()), "a code")
         (user,) = self._rig.sql("SELECT id FROM identity.users WHERE phone_number = %s", phone)
         self.id, self.phone = str(user["id"]), phone
 
@@ -71,7 +71,7 @@ class Visitor:
             time.sleep(0.1)
         form = {"code": code}
         entered = self.post("enter a code", asked.headers["Location"], form, if_repeated=[400])
-        return entered.status_code == 303
+        return entered.status_code == 303 and phone
 
     def ask_for_app_code(self, app):
         """None if the portal gives none."""
@@ -97,9 +97,7 @@ class Visitor:
 
     def sign_in_to(self, app):
         """A code whose answer was lost is used up, so this may take several."""
-        while code := self.ask_for_app_code(app):
-            if self.redeem(app, code):
-                return
+        patiently(lambda: self.redeem(app, self.ask_for_app_code(app)), "a member's tokens")
 
     def refresh(self, app):
         return self._ask_for_tokens(app, "refresh_token", {"refresh_token": self._refresh_token})
