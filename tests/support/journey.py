@@ -3,7 +3,6 @@
 import re
 from contextlib import closing
 from http.client import HTTPConnection
-from types import SimpleNamespace
 
 from werkzeug import Client, Request, Response
 
@@ -20,7 +19,7 @@ def browser_at(server):
             answer = connection.getresponse()
             return Response(answer.read(), answer.status, answer.getheaders())
 
-    return PageClient(SimpleNamespace(test_client=lambda: Client(relay)))
+    return PageClient(http=Client(relay))
 
 
 def next_sms(installation, phone, action):

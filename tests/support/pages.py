@@ -43,8 +43,8 @@ class _WithinThePortal(FlaskClient):
 
 
 class PageClient:
-    def __init__(self, app):
-        self.http = _WithinThePortal(app, app.response_class, use_cookies=True)
+    def __init__(self, app=None, *, http=None):
+        self.http = http or _WithinThePortal(app, app.response_class, use_cookies=True)
         self.page = None
 
     def get(self, url, **options):
