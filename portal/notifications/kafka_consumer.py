@@ -1,13 +1,22 @@
 """Hears invitation events from Kafka instead of the log, as one of a consumer group."""
 
+import time
+from contextlib import closing
+
 import structlog
-from kafka import ConsumerRebalanceListener, KafkaConsumer
+from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import KafkaError
+from kafka.errors import (
+    CorruptRecordError,
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    UnsupportedCodecError,
+)
 from pydantic import ValidationError
 
 from portal.core.database import transaction
-from portal.core.kafka_connection import TIMEOUT_MS, connection_options
+from portal.core.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connection_options
 from portal.core.metrics import MALFORMED_RECORDS
 from portal.core.tracing import valid_traceparent
 from portal.invitations.events import InvitationChanged
@@ -16,6 +25,16 @@ from portal.settings import Settings
 
 GROUP = "agent-portal-notifications"
 SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
+
+_LOOK_AGAIN_SECONDS = 2  # for a topic that is missing
+
+# Connecting again will not mend these, so they count as the job's failures.
+_NO_OUTAGE = (
+    UnsupportedCodecError,
+    CorruptRecordError,
+    TopicAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+)
 
 log = structlog.get_logger()
 
@@ -37,10 +56,13 @@ class InvitationConsumer:
         self._settings = settings
         self._consumer: KafkaConsumer | None = None
         self._membership = _Membership()
+        self._look_again_at = 0.0
 
     def read_next_batch(self) -> bool:
         """Offsets are committed after the database, so a crash between the two only repeats."""
         try:
+            if self._consumer is None and not self._finds_the_topic():
+                return False
             consumer = self._connect()
             records = [r for batch in consumer.poll(timeout_ms=200).values() for r in batch]
             if records:
@@ -48,8 +70,10 @@ class InvitationConsumer:
                     handle_events([heard for record in records if (heard := _read(record))])
                 consumer.commit(timeout_ms=TIMEOUT_MS)
         except KafkaError as error:
-            log.warning("kafka.unavailable", error=repr(error))
             self.close()
+            if isinstance(error, _NO_OUTAGE):
+                raise
+            log.warning("kafka.unavailable", error=repr(error))
             return False
         except Exception:
             self.close()  # or the next poll would carry on past the records that were not handled
@@ -61,6 +85,18 @@ class InvitationConsumer:
         if consumer:
             consumer.close(autocommit=False, timeout_ms=TIMEOUT_MS)
 
+    def _finds_the_topic(self) -> bool:
+        """Without it, kafka-python would try to join the group for ever, and say nothing."""
+        if time.monotonic() < self._look_again_at:
+            return False
+        topic, options = InvitationChanged.event_type, connection_options(self._settings)
+        with closing(KafkaAdminClient(request_timeout_ms=TIMEOUT_MS, **options)) as admin:
+            if topic in admin.list_topics():
+                return True
+        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
+        self._look_again_at = time.monotonic() + _LOOK_AGAIN_SECONDS
+        return False
+
     def _connect(self) -> KafkaConsumer:
         if self._consumer is None:
             self._consumer = KafkaConsumer(
@@ -70,6 +106,7 @@ class InvitationConsumer:
                 auto_offset_reset="earliest",
                 enable_auto_commit=False,
                 fetch_max_wait_ms=100,
+                **NO_NEW_TOPICS,
                 **connection_options(self._settings),
             )
             self._membership = _Membership()

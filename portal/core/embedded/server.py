@@ -24,6 +24,7 @@ from portal.core.embedded.errors import EmbeddedError
 _SUPERUSER = "portal"
 _PORT = 5432  # only names the socket file
 _PATIENCE_SECONDS = 120  # recovery after a crash can be slow
+_PING_SECONDS = 3
 
 _INITDB_OPTIONS = (
     f"--username={_SUPERUSER}",
@@ -77,8 +78,10 @@ class Server:
     def start(self) -> None:
         """Return once the server takes connections, adopting one that is already there."""
         self._claim_socket_dir()
-        if self.is_running() and self._becomes_ready(alive=self.is_running):
-            return
+        if self.is_running():
+            self._require_an_answer()
+            if self._becomes_ready(alive=self.is_running):
+                return
         bin_folder = choose_bin_folder(self._given_bin_folder, self._cluster)
         self._clear_remains()
         with suppress(FileNotFoundError):
@@ -175,20 +178,39 @@ class Server:
         return locks.would_wait(self._lock, shared=True)
 
     def _is_listening(self) -> bool:
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.setblocking(False)
-            try:
-                probe.connect(str(self._socket))
-            except (FileNotFoundError, ConnectionRefusedError):
-                return False
-            except BlockingIOError:
-                pass  # alive, with a full queue
+        try:
+            with suppress(BlockingIOError):  # alive, with a full queue
+                self._knock()
+        except (FileNotFoundError, ConnectionRefusedError):
+            return False
         return True
 
+    def _has_a_full_queue(self) -> bool:
+        try:
+            self._knock()
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _knock(self) -> None:
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            probe.connect(str(self._socket))
+
     def _becomes_ready(self, *, alive: Callable[[], bool]) -> bool:
-        address = f"{self.url('postgres')}&connect_timeout=5".encode()
-        self._wait("start", until=lambda: not alive() or pq.PGconn.ping(address) == pq.Ping.OK)
+        self._wait("start", until=lambda: not alive() or self._ping() == pq.Ping.OK)
         return alive()
+
+    def _require_an_answer(self) -> None:
+        """One that is still recovering refuses at once. Only a frozen one keeps us waiting."""
+        asked_at = time.monotonic()
+        if self._ping() == pq.Ping.NO_RESPONSE and (
+            time.monotonic() > asked_at + _PING_SECONDS - 1 or self._has_a_full_queue()
+        ):
+            raise EmbeddedError("The embedded database is running, but does not answer.")
+
+    def _ping(self) -> int:
+        return pq.PGconn.ping(f"{self.url('postgres')}&connect_timeout={_PING_SECONDS}".encode())
 
     def _wait(self, action: str, *, until: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -10,6 +10,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core.database import Model, references
+from portal.integrations.webhooks.pacing import LONGEST_CALL, with_jitter
 
 SCHEMA = {"schema": "integrations"}
 
@@ -38,11 +39,17 @@ class Endpoint(Model):
     event_types: Mapped[list[str]] = mapped_column(ARRAY(Text))
     after_position: Mapped[int]  # it is not sent the company's past
     why_off: Mapped[WhyOff | None]
+    owner_is_told: Mapped[bool] = mapped_column(server_default="true")  # that the portal stopped it
     secret_generation: Mapped[int] = mapped_column(default=1)
     rotated_at: Mapped[datetime | None]
     free_at: Mapped[datetime]  # until then a worker is calling it, or it rests after a failure
     failing_since: Mapped[datetime | None]
     created_at: Mapped[datetime]
+
+    def end_long_rest(self, now: datetime) -> None:
+        """Whoever has mended the receiver need not wait out its Retry-After."""
+        if self.free_at > now + LONGEST_CALL:  # a nearer time may be a call in flight
+            self.free_at = now
 
     @property
     def host(self) -> str:
@@ -89,7 +96,7 @@ class Delivery(Model):
         if self.event_row_id is None or self.attempts > len(RETRY_AFTER):
             self.status = DeliveryStatus.FAILED
         else:
-            self.due_at = now + RETRY_AFTER[self.attempts - 1]
+            self.due_at = now + with_jitter(RETRY_AFTER[self.attempts - 1])
 
 
 # A literal, so that prepared statements can still use the partial index.
