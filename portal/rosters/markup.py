@@ -1,5 +1,6 @@
 """The two kinds of text that CRMs name ".xls": an HTML table and SpreadsheetML."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,20 +12,18 @@ Element = Any  # lxml has no types of its own
 
 _SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _OFFLINE = {"encoding": "utf-8", "no_network": True, "remove_comments": True, "remove_pis": True}
-_PARTS_WORDS = ("br", "p", "div", "li")
+_PARTS_WORDS = re.compile(r"<(?=/?(?:br|p|div|li)\b)", re.I)
 
 
 def html_sheets(text: str) -> Iterator[Sheet]:
     """One sheet, as Excel makes of it: a report may have a table for each printed page."""
     parser = etree.HTMLParser(**_OFFLINE)
-    page = etree.fromstring(text.encode(errors="replace"), parser)
+    page = etree.fromstring(_PARTS_WORDS.sub(" <", text).encode(errors="replace"), parser)
     if parser.error_log.filter_from_fatals():  # it gave up part of the way
         raise Unreadable(Failure.DAMAGED)
     if page is None or page.find(".//tr") is None:
         raise Unreadable(Failure.NO_TABLE)
     etree.strip_elements(page, "script", "style", with_tail=False)
-    for element in page.iter(*_PARTS_WORDS):
-        element.text, element.tail = f" {element.text or ''}", f" {element.tail or ''}"
     yield "", _html_rows(page)
 
 

@@ -161,6 +161,10 @@ def test_a_web_page_is_read_as_a_spreadsheet_shows_it(people, top):
     assert people(page.encode("cp1251")) == [("Анна Ким", A), ("Пётр", B)]
 
 
+def test_a_control_character_in_a_web_page_does_no_harm(people):
+    assert people(f"<table><tr><td><p>Анна</p>Ким<br>\x01<td>{A}") == [("Анна Ким", A)]
+
+
 def test_spreadsheet_ml_cells_keep_their_columns(people):
     def row(*cells):
         return "<Row>" + "".join(f"<Cell {a}><Data>{t}</Data></Cell>" for a, t in cells) + "</Row>"
