@@ -47,6 +47,8 @@ def test_import_find_revoke_and_remove(serve, open_tab, agency, messy_workbook):
     tab.keyboard.press("Enter")
     press(tab, "Отправить 40 приглашений")
     follow(tab, "Следить за ответами")
+    expect(tab.get_by_role("link", name="Все 40", exact=True)).to_be_visible()  # this list alone
+    follow(tab, "Приглашения")
     expect(tab.get_by_role("link", name="Ждут ответа 40")).to_be_visible()
     waiting = site.rows("SELECT phone_number FROM identity.company_invitations WHERE version = 1")
     assert {phone for (phone,) in waiting} == {f"+792600000{n:02}" for n in range(1, 41)}
