@@ -1,4 +1,4 @@
-"""Whether text is cut into cells at commas, semicolons or tabs."""
+"""Whether text is cut into cells at commas, semicolons, tabs or bars."""
 
 import re
 import threading
@@ -9,10 +9,10 @@ import clevercsv
 from portal.rosters import errors
 from portal.rosters.lines import MAX_COLUMNS, Line, Unreadable, says_something, tidy_lines
 from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers
-from portal.rosters.splitting import DELIMITERS, lines_of, text_sheets
+from portal.rosters.splitting import DELIMITERS, NO_DELIMITER, lines_of, text_sheets
 from portal.rosters.titles import announces_phones
 
-_DELIMITERS = ";,\t"
+_DELIMITERS = "".join(DELIMITERS.values()).replace(NO_DELIMITER, "")
 _SUFFIXES = {delimiter: suffix for suffix, delimiter in DELIMITERS.items()}
 _TOP_CHARACTERS = 200_000
 _SAMPLE_LINES = 50

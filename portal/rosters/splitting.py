@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from portal.rosters.formulas import unguard
 from portal.rosters.lines import Failure, Sheet, Unreadable, says_something
 
-DELIMITERS = {".csv": ",", ".ssv": ";", ".tsv": "\t", ".txt": "\0"}  # the last is never in a line
+NO_DELIMITER = "\0"  # it is never left in a line
+DELIMITERS = {".ssv": ";", ".csv": ",", ".tsv": "\t", ".psv": "|", ".txt": NO_DELIMITER}
 
 _LINE_END = re.compile(r"\r\n?|[\x85\u2028\u2029]")
 _EXCEL_HINT = re.compile(r'\A"?sep=."?\n', re.I)  # Excel neither shows nor counts this line

@@ -13,8 +13,8 @@ _LIST_MARKER = re.compile(
         [•·●○▪■◦‣*>✓✔]+ | [–—-](?=[ ])
         | [№\#]?[ ]?\d{1,5} (?:
             [.)]{1,2} (?= [ ] | [^\W\d] | \+ | [78]\d{10}\b )
-            | [ ,:–—-]+ (?= [^\W\d]{2} | \+ | [78]\d{10}\b )
-            | (?: , | [ ]?\| )[ ]
+            | [ ,:/–—-]+ (?= [^\W\d]{2} | \+ | [78]\d{10}\b )
+            | ,[ ] | [ ]?\| | [ ]/[ ]
         )
     )[ ]*""",
     re.X,
@@ -53,7 +53,8 @@ _ANOTHERS = re.compile(
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _PHRASE = re.compile(r"(?:[^,;|:]|(?<=\d):(?=\d))+:?")
 _CLAUSE_END = re.compile(r"[,;|:!?()]|\.(?= |$)(?<!\b\w\.)| [–—-] ")
-_REMARK = re.compile(r"[,;|]| [–—-] | (?=\()")
+_BETWEEN_FIELDS = re.compile(r" [/–—-] |[\w.+-]+@[\w-]+\.[\w.-]+")  # an e-mail is no name
+_REMARK = re.compile(r"[,;|]| [/–—-] | (?=\(|\S+@\w)")
 _EARLIER_PERSONS = re.compile(r".*(?:[;|)]|\w\w\. )")
 _LAST_WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{1,12}$")
 _NEAR = 300  # characters; a name stands no further from its phone
@@ -79,7 +80,7 @@ def says_it_is_anothers(before: str, *, after_a_phone: bool) -> bool:
 
 
 def name_before(text: str, *, in_a_chat: bool = False) -> str:
-    text = _without_labels(text[-_NEAR:])
+    text = _without_labels(_BETWEEN_FIELDS.sub(", ", text[-_NEAR:]))
     if in_a_chat or is_chatter(text):
         return _name_in_a_sentence(text)
     phrases: list[str] = [
