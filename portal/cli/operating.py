@@ -58,8 +58,10 @@ def print_json(**fields: object) -> None:
 
 def _in_one_line(refusal: Refusal) -> str:
     if isinstance(refusal, InvalidInput):
-        return "; ".join(
-            f"{to_snake(fault.field).replace('_', ' ')}: {fault.message}"
-            for fault in refusal.faults
-        )
+        return "; ".join(f"{_in_words(fault.field)}: {fault.message}" for fault in refusal.faults)
     return refusal.title
+
+
+def _in_words(field: str) -> str:
+    """Without an item's place in a list, as in `permissions.0`."""
+    return to_snake(field.partition(".")[0]).replace("_", " ")

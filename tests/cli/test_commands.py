@@ -169,7 +169,7 @@ def test_user_sign_in_link_signs_in_once(world, portal):
         (f"role create --name Роль --platform --company {UNKNOWN_ID}", "either --company"),
         (f"role create --name Роль --company {UNKNOWN_ID}", "Company not found"),
         ("role create --name Владелец --company {company}", "already a role with this name"),
-        ("role create --name Роль --platform --permission all", "Use lower-case Latin"),
+        ("role create --name Роль --platform --permission all", "permissions: Use lower-case"),
         (f"role archive {UNKNOWN_ID}", "Role not found"),
         (f"user create --phone {PHONE}", "already has this number"),
         (f"user set-phone {{user}} {PHONE}", "already has this number"),
