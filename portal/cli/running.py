@@ -3,11 +3,10 @@
 import http.client
 import ipaddress
 import os
-import signal
 import socket
 import sys
 import tempfile
-import threading
+import time
 from collections.abc import Callable
 from contextlib import closing
 
@@ -21,7 +20,8 @@ from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.cli.sample_app import serving_sample_app
 from portal.cli.sample_console import seed_sample_console
 from portal.cli.slow_clients import MAX_CONNECTIONS
-from portal.cli.supervisor import Child, supervise
+from portal.cli.stop_signals import catching_stop_signals
+from portal.cli.supervisor import TICK_SECONDS, Child, supervise
 from portal.core import schema
 from portal.core.database import db, transaction
 from portal.core.embedded import EmbeddedPostgres
@@ -125,10 +125,7 @@ def worker() -> None:
     configure_logs(given.log_level)
     configure_tracing()
     given.require_base_url("the worker")
-    stopped = threading.Event()
-    for signum in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(signum, lambda *_: stopped.set())
-    with application(given) as settings:
+    with catching_stop_signals() as caught, application(given) as settings:
         require_current_schema(may_migrate=not given.database_url)
         if settings.sms_provider == "file":
             log.warning(
@@ -137,7 +134,8 @@ def worker() -> None:
             )
         tune_garbage_collection()
         with running_worker(current_app._get_current_object()):  # type: ignore[attr-defined]
-            stopped.wait()
+            while not caught:
+                time.sleep(TICK_SECONDS)
 
 
 def _free_address(host: str, port: int, settings: Settings) -> str:

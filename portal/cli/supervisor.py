@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
+
+from portal.cli.stop_signals import catching_stop_signals
 
 log = structlog.get_logger()
 
@@ -37,7 +39,7 @@ def supervise(
     `env` is their whole environment. Call this from the main thread.
     """
     keepers = [_Keeper(child, env) for child in children]
-    with _catching_stop_signals() as caught:
+    with catching_stop_signals() as caught:
         try:
             while not caught:
                 for keeper in keepers:
@@ -126,20 +128,3 @@ def _stop(groups: Sequence[_Group]) -> None:
         with suppress(subprocess.TimeoutExpired):
             group.process.wait(deadline - time.monotonic())
         group.kill()
-
-
-@contextmanager
-def _catching_stop_signals() -> Iterator[list[int]]:
-    caught: list[int] = []
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` asks us to stay
-        numbers.append(signal.SIGHUP)
-    previous = {
-        number: signal.signal(number, lambda received, _frame: caught.append(received))
-        for number in numbers
-    }
-    try:
-        yield caught
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

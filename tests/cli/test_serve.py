@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.databases import scratch_database
 from tests.support.installations import Installation, answer, complaint, is_alive
-from tests.support.waiting import eventually, free_port, is_listening
+from tests.support.waiting import DEADLINE, eventually, free_port, is_listening
 
 INVITATIONS = "/api/v1/companies/my/agent-invitations"
 METRICS_TOKEN = "for prometheus"
@@ -177,4 +177,6 @@ def test_wsgi_py_under_gunicorn_with_a_separate_worker(tmp_path, outside, portal
         with installation.start("worker") as worker:
             (sms,) = eventually(lambda: installation.sms("+79123456789"))
             assert "https://agents.example.com/i/" in sms
-            assert worker.stop(signal.SIGTERM) == 0
+            # On a busy machine, any of its threads may be the one that gets the signal.
+            os.kill(worker.process.threads()[1].id, signal.SIGTERM)
+            assert worker.process.wait(DEADLINE) == 0

@@ -70,8 +70,16 @@ class Rig:
 
     def upgrade(self):
         """As the manual says: stop everything, and start `serve`, which migrates."""
+        patiently(self._stop_the_workers, "the released workers to stop")
         self.processes.close()
         self.start(TODAY)
+
+    def _stop_the_workers(self):
+        """To be repeated, since a released worker can miss a signal."""
+        running = [worker for worker in self._workers if worker.poll() is None]
+        for worker in running:
+            worker.terminate()
+        return not running
 
     def set_the_scene(self, companies, people):
         script = [sys.executable, "-P", Path(__file__).with_name("scene.py")]
