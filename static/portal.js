@@ -163,5 +163,21 @@ document.addEventListener("submit", (event) => {
   openAsDialog(submitter ?? form, new Request(action, { method: "POST", body }), asAPage);
 });
 
-// After Back, its form has been sent.
-addEventListener("pageshow", (event) => event.persisted && dialog?.close());
+// The server knows a second tap until it has sent the next page, and this one stays a moment longer.
+const SECOND_TAP_MS = 1000;
+let lastSent = {};
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter, timeStamp } = event;
+  if (event.defaultPrevented || form.method !== "post") return;
+  const isSecondTap = lastSent.by === (submitter ?? form) && timeStamp - lastSent.at < SECOND_TAP_MS;
+  if (isSecondTap) event.preventDefault();
+  else lastSent = { by: submitter ?? form, at: timeStamp };
+});
+
+// After Back, a dialog's form has been sent, and a press is a new one.
+addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  dialog?.close();
+  lastSent = {};
+});
