@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
-from flask import template_rendered
+from flask import request, template_rendered
 from flask_babel import force_locale
 
 from portal.web.polling import is_poll
@@ -54,7 +54,10 @@ def keep_in_english(app, pages):
     """Makes the last page again in English. A reload would lose a refusal or a new secret."""
 
     def render(app, template, context, **_):
-        if template.name in names and not is_poll():
+        is_polled = is_poll() or (
+            request.endpoint == "demo.inbox" and "HX-Request" in request.headers
+        )
+        if template.name in names and not is_polled:
             with force_locale("en"):
                 pages[:] = [re.sub(r"<script.*?</script>", "", template.render(context))]
 
