@@ -1,11 +1,10 @@
 """Real processes on a PostgreSQL that the test kills or freezes, and starts again."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import httpx
-import psutil
 import psycopg
 import pytest
 from bs4 import BeautifulSoup
@@ -16,7 +15,7 @@ from portal.core.database import db
 from portal.core.embedded import EmbeddedPostgres
 from portal.settings import Settings
 from tests.support.databases import scratch_database
-from tests.support.installations import Installation, complaint, kill
+from tests.support.installations import Installation, complaint, frozen_database, kill
 from tests.support.waiting import DEADLINE, eventually
 from tests.support.world import World
 
@@ -103,17 +102,6 @@ def test_the_first_requests_after_an_outage_that_no_request_saw_succeed(site):
     assert several_at_once() == {200}
 
 
-@contextmanager
-def frozen(site):
-    with ExitStack() as thaw:
-        for _ in range(2):  # the second time, the server can have started no more children
-            for process in site.installation.database_processes():
-                with suppress(psutil.NoSuchProcess):
-                    process.suspend()
-                    thaw.callback(process.resume)
-        yield
-
-
 def fill_the_queue(site):
     """As the portal's own probes do in some minutes."""
     for _ in range(10_000):
@@ -128,7 +116,7 @@ def test_a_frozen_database_is_given_up_on_and_then_all_recovers(site, portal, is
     invite_and_wait_for_the_sms(site)  # so that the pools hold open connections
     noticed = len(server.logged("database.frozen"))
 
-    with frozen(site):
+    with frozen_database(site.installation):
         if is_long:
             fill_the_queue(site)
         assert server.invite(site.token, site.world.phone()).status_code == 503

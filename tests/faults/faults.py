@@ -2,13 +2,12 @@
 
 from contextlib import ExitStack, contextmanager, suppress
 
-import psutil
 import psycopg
 
 from tests.faults.gateways import TIMEOUT_SECONDS
 from tests.faults.patience import patiently
 from tests.faults.visitors import new_phone
-from tests.support.installations import kill
+from tests.support.installations import frozen_database, kill
 
 FULL_DISK, UPGRADE = "disk full", "upgrade from the release"
 
@@ -57,22 +56,9 @@ def _broker_outage(begin):
 
 @contextmanager
 def _frozen_database(rig, _load, _rng):
-    with ExitStack() as thaw:
-
-        def freeze(process):
-            with suppress(psutil.NoSuchProcess):
-                process.suspend()
-                thaw.callback(_resume, process)
-
-        freeze(rig.wait_for(rig.installation.database_processes, "PostgreSQL")[0])
-        for child in rig.installation.database_processes()[1:]:  # now it can start no more
-            freeze(child)
+    rig.wait_for(rig.installation.database_processes, "PostgreSQL")
+    with frozen_database(rig.installation):
         yield
-
-
-def _resume(process):
-    with suppress(psutil.NoSuchProcess):
-        process.resume()
 
 
 @contextmanager

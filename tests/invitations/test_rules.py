@@ -4,6 +4,7 @@ import pytest
 
 from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
 from tests.support.api import INVITATIONS, problem
+from tests.support.team import remove
 
 
 @pytest.fixture
@@ -99,18 +100,18 @@ def test_rule_4_a_role_already_held_is_not_assigned_twice(world, agency, anna):
 
 def test_rule_4_a_returning_member_gets_the_new_role_only(world, agency, anna):
     world.member(agency, agency.manager_role_id, person=anna)
-    hers = "ended_at = now() WHERE user_id = :id"
-    world.rows(f"UPDATE identity.role_assignments SET {hers}", id=anna.id)
+    assert remove(world.owner_api(agency), anna).status_code == 204
     ((membership_id,),) = world.rows(
-        f"UPDATE identity.agent_memberships SET status = 'Ended', {hers} RETURNING id", id=anna.id
+        "SELECT id FROM identity.agent_memberships WHERE user_id = :id", id=anna.id
     )
     invitation_id = world.invite(agency, anna.phone)
 
     assert world.api(anna).accept(invitation_id).json["membershipId"] == str(membership_id)
     assert roles_of(world, anna) == [str(AGENT_ROLE_ID)]
-    reopened, _ = (event.payload for event in world.events(membership_id)[-2:])
+    payloads = [event.payload for event in world.events(membership_id)]
+    *_, reopened = (payload for payload in payloads if "invitationId" in payload)
     assert (reopened["status"], reopened["invitationId"]) == ("Active", str(invitation_id))
-    assert reopened["version"] == 2
+    assert reopened["version"] == 3
 
 
 def test_rule_7_a_phone_with_an_account_looks_like_one_without(world, anna, api):

@@ -32,6 +32,7 @@ def test_every_foreign_key_restricts_deletes(world):
     )
     assert set(keys) == {
         ("fk_company_invitations_company_id", "identity.companies", True),
+        ("fk_company_invitations_office_id", "identity.offices", True),
         ("fk_company_invitations_role", "identity.role_definitions", True),
         *(
             (f"fk_company_invitations_{verb}_by_user_id", "identity.users", True)

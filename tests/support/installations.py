@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from uuid import uuid4
@@ -141,6 +141,24 @@ class Running:
                 for process in filter(is_alive, family):
                     process.kill()
                 raise
+
+
+@contextmanager
+def frozen_database(installation):
+    def resume(process):
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+    def freeze(process):
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
+            thaw.callback(resume, process)
+
+    with ExitStack() as thaw:
+        freeze(installation.database_processes()[0])
+        for child in installation.database_processes()[1:]:  # now it can start no more
+            freeze(child)
+        yield
 
 
 def is_alive(process):
