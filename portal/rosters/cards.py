@@ -58,7 +58,7 @@ def _values(card: str) -> dict[str, list[str]]:
             name, (about, _, value) = wanted[1].upper(), written.partition(":")
             try:
                 value = textLineToContentLine(written[:_LONGEST_PROPERTY]).value
-            except (VObjectError, ValueError, LookupError):  # the last, for an unknown charset
+            except (VObjectError, ValueError, LookupError, TypeError):  # odd charsets, encodings
                 if name != "TEL":  # a number outlives a label such as Android's X-CUSTOM(…)
                     continue
             if "FAX" not in about.upper():

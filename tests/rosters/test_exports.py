@@ -124,6 +124,7 @@ def test_a_number_that_is_not_the_persons_phone_is_not_offered(people, title):
         (f"N;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:=D0=9B=D0=\n=B8;;;\nTEL;CELL:{A}", "Ли"),
         (f"N;CHARSET=windows-1251;ENCODING=QUOTED-PRINTABLE:=CB=E8\nTEL;CELL:{A}", "Ли"),
         (f"N;CHARSET=none;ENCODING=QUOTED-PRINTABLE:=CB=E8\nTEL;CELL:{A}", ""),
+        (f"N;ENCODING=8BIT;ENCODING=QUOTED-PRINTABLE:=CB=E8\nTEL;CELL:{A}", ""),
         (f"FN:Анна\nTEL;X-CUSTOM(CHARSET=UTF-8,ENCODING=QUOTED-PRINTABLE,=D0=9A):{A}", "Анна"),
         (f'FN:Анна\nTEL;VALUE=uri;TYPE="voice,cell":tel:{A}\nTEL;TYPE=FAX:{B}', "Анна"),
         (f"ORG:Такси;\nTEL:{A}", "Такси"),
