@@ -164,7 +164,7 @@ document.addEventListener("submit", (event) => {
 });
 
 // The server knows a second tap until it has sent the next page, and this one stays a moment longer.
-const SECOND_TAP_MS = 1000;
+const SECOND_TAP_MS = 5000; // then a press works again, as after Stop
 let lastSent = {};
 
 document.addEventListener("submit", (event) => {
