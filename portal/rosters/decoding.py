@@ -2,8 +2,6 @@
 
 import re
 
-from bs4 import UnicodeDammit
-
 from portal.rosters import errors
 
 _IN_ORDER = ["utf-8", "cp1251"]  # left to guess, every detector misreads some short lists
@@ -15,6 +13,8 @@ _SAMPLE_CHARACTERS = 100_000
 
 
 def decoded(data: bytes) -> str:
+    from bs4 import UnicodeDammit  # 7 MB that most processes never need
+
     if not data.strip(b"\xef\xbb\xbf\xff\xfe"):  # at most a byte order mark
         return ""
     read = UnicodeDammit(data, user_encodings=[*_unmarked_utf_16(data), *_IN_ORDER])
