@@ -13,7 +13,7 @@ _SAMPLE_CHARACTERS = 100_000
 
 
 def decoded(data: bytes) -> str:
-    from bs4 import UnicodeDammit  # 7 MB that most processes never need
+    from bs4 import UnicodeDammit  # only a process that reads a list pays its memory
 
     if not data.strip(b"\xef\xbb\xbf\xff\xfe"):  # at most a byte order mark
         return ""

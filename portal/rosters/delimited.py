@@ -4,8 +4,6 @@ import re
 import threading
 from itertools import islice
 
-import clevercsv
-
 from portal.rosters import errors
 from portal.rosters.lines import MAX_COLUMNS, Line, Unreadable, says_something, tidy_lines
 from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers
@@ -33,6 +31,8 @@ def read_delimited(text: str) -> list[Line]:
 
 
 def delimited_suffix(text: str) -> str:
+    import clevercsv  # only a process that reads a list pays its memory
+
     written = lines_of(text.lstrip("\r\n")[:_TOP_CHARACTERS])
     filled = (line[:_SAMPLE_CHARACTERS] for line in written if says_something(line))
     top = [_LONG_TEXT.sub(r"\1", line) for line in islice(filled, _SAMPLE_LINES)]

@@ -51,9 +51,11 @@ def save() -> ResponseReturnValue:
 
 @bp.post("/logo")
 def upload_logo() -> ResponseReturnValue:
+    from portal.companies.logo_files import as_logo  # few processes ever need Pillow's memory
+
     file = request.files.get("logo")
     try:
-        image = logos.as_logo(file.read() if file else b"")
+        image = as_logo(file.read() if file else b"")
     except InvalidInput as invalid:
         return form(invalid)
     with transaction():

@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 from PIL import ExifTags, Image
 
-from portal.companies.logos import MAX_STORED_BYTES, as_logo
+from portal.companies.logo_files import as_logo
+from portal.companies.logos import MAX_STORED_BYTES
 from portal.invitations.links import short_id
 from tests.support.api import COMPANY
 
