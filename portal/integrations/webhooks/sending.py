@@ -23,7 +23,6 @@ from portal.integrations.webhooks.models import (
     IS_WAITING,
     RETRY_AFTER,
     Delivery,
-    DeliveryStatus,
     Endpoint,
     WhyOff,
 )
@@ -140,10 +139,11 @@ def _settle(endpoint: Endpoint, delivery: Delivery, outcome: Reply | NoReply) ->
     delivery.fail(now)
     endpoint.free_at = now + rest_after(outcome, now)
     endpoint.failing_since = endpoint.failing_since or now
-    gave_up = delivery.event_row_id and delivery.status is DeliveryStatus.FAILED
+    # By time and not by tries: in a long queue, no one event gets to its last try for weeks.
+    is_hopeless = now >= max(endpoint.failing_since, delivery.created_at) + _PATIENCE
     if delivery.http_status == HTTPStatus.GONE:
         _give_up_on(endpoint, WhyOff.GONE)
-    elif gave_up and now >= endpoint.failing_since + _PATIENCE:
+    elif delivery.event_row_id and is_hopeless:
         _give_up_on(endpoint, WhyOff.FAILING)
 
 

@@ -122,6 +122,20 @@ def test_retries_back_off_with_the_same_id_and_stop_after_three_days(
     assert len({(call.headers["webhook-id"], call.body) for call in calls}) == 1
 
 
+def test_a_long_queue_does_not_put_off_the_turn_off(world, agency, receiver, work_after):
+    receiver.server.always(Reply(status=502))
+    for _ in range(5):
+        world.invite(agency)
+    world.work()
+    work_after(days=3)
+    assert receiver.why_off is None
+
+    work_after(hours=12)
+
+    assert receiver.why_off == "Failing"
+    assert {row.status for row in delivery_rows(world)} == {"Waiting"}
+
+
 def test_a_retry_waits_for_its_time(world, agency, receiver, work_after):
     receiver.fail()
     world.invite(agency)
