@@ -15,7 +15,6 @@ from typing import Any
 
 import psycopg
 import structlog
-from psycopg.errors import ConnectionTimeout
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Dialect, Engine, event
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -106,12 +105,16 @@ class Watchdog:
         """A refusal is an answer: the waiting statements will get theirs too."""
         try:
             psycopg.connect(**self._address).close()
-        except ConnectionTimeout:
-            return False
         except psycopg.Error as error:
-            # After some minutes a frozen server's queue is full, and a Unix socket says so at once.
-            return os.strerror(errno.EAGAIN) not in str(error)
+            return not _tells_of_a_freeze(str(error))
         return True
+
+
+def _tells_of_a_freeze(failure: str) -> bool:
+    """By its text, which covers every address tried. The error's type is only the last one's."""
+    # After some minutes a frozen server's queue is full, and a Unix socket says so at once.
+    has_a_full_queue = os.strerror(errno.EAGAIN) in failure and "could not fork" not in failure
+    return has_a_full_queue or "timeout expired" in failure
 
 
 def _socket_of(connection: Connection) -> socket.socket:
