@@ -80,9 +80,11 @@ def _tell(
         db.session.flush()
         if (logout := db.session.get(Logout, grant_id, with_for_update=True)) is None:
             return
+        if failure and giving_up.is_set():
+            return  # cut short by our own shutdown, so it is no attempt
         if is_done or logout.attempts >= len(RETRY_AFTER):
             db.session.delete(logout)
-        elif not (failure and giving_up.is_set()):  # cut short by our own shutdown
+        else:
             logout.due_at = now + with_jitter(RETRY_AFTER[logout.attempts])
             logout.attempts, logout.http_status, logout.failure = (
                 logout.attempts + 1,

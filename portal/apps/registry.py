@@ -30,6 +30,7 @@ from portal.core.events import Change, record
 from portal.core.i18n import N_, gettext
 from portal.core.signing import keyed_hash
 from portal.integrations.webhooks.destinations import read_destination
+from portal.integrations.webhooks.pacing import without_a_long_rest
 
 MAX_APPS = 10
 MAX_REDIRECT_URIS = 10
@@ -128,6 +129,7 @@ def edit_app(actor: Actor, app_id: UUID, fields: object) -> None:
     if any(getattr(app, name) != value for name, value in wanted.items()):
         for name, value in wanted.items():
             setattr(app, name, value)
+        app.free_at = without_a_long_rest(app.free_at, clock.now())
         _note_change(app, actor, Cause.APP_EDITED)
 
 

@@ -60,7 +60,22 @@ def test_an_app_rests_as_long_as_it_asks(world, signed_out, travel):
         assert len(signed_out.server.requests) == calls
 
 
-def test_a_hanging_logout_is_given_up_at_shutdown_and_is_no_attempt(world, signed_out, monkeypatch):
+def test_changing_the_app_ends_its_rest(world, agency, signed_out, travel):
+    signed_out.server.reply(Reply(status=429, headers=[("Retry-After", "1800")]))
+    world.work()
+    settings = f"{agency.url}/integrations/apps/{signed_out.id}/settings"
+    world.browser(agency.owner).get(settings).submit("Сохранить", name="Другое")
+    travel(minutes=1)
+    world.work()
+
+    assert len(signed_out.server.requests) == 2
+
+
+@pytest.mark.parametrize("attempts", [0, len(RETRY_AFTER)])
+def test_a_hanging_logout_is_given_up_at_shutdown_and_is_no_attempt(
+    world, signed_out, monkeypatch, attempts
+):
+    world.rows("UPDATE integrations.app_logouts SET attempts = :n", n=attempts)
     monkeypatch.setattr(sending, "TIMEOUT_SECONDS", DEADLINE)
     monkeypatch.setattr(lanes, "_LAST_CHANCE_SECONDS", 0)
     signed_out.server.reply(Hang())
@@ -68,7 +83,7 @@ def test_a_hanging_logout_is_given_up_at_shutdown_and_is_no_attempt(world, signe
         eventually(lambda: signed_out.server.requests)
 
     assert signed_out.server.finished == []
-    assert [logout.attempts for logout in stored(world, "app_logouts")] == [0]
+    assert [logout.attempts for logout in stored(world, "app_logouts")] == [attempts]
 
 
 def test_a_redirect_is_not_followed(world, signed_out):

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core.database import Model, references
-from portal.integrations.webhooks.pacing import LONGEST_CALL, with_jitter
+from portal.integrations.webhooks.pacing import with_jitter, without_a_long_rest
 
 SCHEMA = {"schema": "integrations"}
 
@@ -47,9 +47,7 @@ class Endpoint(Model):
     created_at: Mapped[datetime]
 
     def end_long_rest(self, now: datetime) -> None:
-        """Whoever has mended the receiver need not wait out its Retry-After."""
-        if self.free_at > now + LONGEST_CALL:  # a nearer time may be a call in flight
-            self.free_at = now
+        self.free_at = without_a_long_rest(self.free_at, now)
 
     @property
     def host(self) -> str:

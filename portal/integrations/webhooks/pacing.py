@@ -37,3 +37,8 @@ def _asked_for(retry_after: str, now: datetime) -> timedelta | None:
         until = parsedate_to_datetime(retry_after)
         return until.replace(tzinfo=until.tzinfo or UTC) - now
     return None
+
+
+def without_a_long_rest(free_at: datetime, now: datetime) -> datetime:
+    """Whoever has mended the receiver need not wait out its Retry-After."""
+    return now if free_at > now + LONGEST_CALL else free_at  # a nearer time may be a call in flight
