@@ -8,7 +8,7 @@ from portal.core import clock
 from portal.joining import links
 from tests.joining.scenes import LINKS, request_from, unchanged
 from tests.support.api import problem
-from tests.support.offices import join_link
+from tests.support.offices import join_link, manager_of, office
 
 
 def test_a_link_works_for_seven_days_and_300_requests_unless_told_otherwise(api, link):
@@ -67,6 +67,14 @@ def test_a_deleted_link_makes_room_for_another(world, agency, api, link, monkeyp
     assert api.call("DELETE", f"{LINKS}/{link['joinLinkId']}").status_code == 204
     second = join_link(world, agency)
     assert [each["url"] for each in api.get(LINKS).json["items"]] == [second["url"]]
+
+
+def test_the_limit_counts_other_offices_links_too(world, agency, link, monkeypatch):
+    monkeypatch.setattr(links, "MAX_LINKS", 1)
+    manager = manager_of(world, agency, office(world, agency, "Север"))
+    refused = world.api(manager, agency).post(LINKS, {"name": "Вторая"})
+    assert problem(refused) == (400, "ValidationError")
+    assert refused.json["errors"][0]["field"] == "name"
 
 
 def test_a_manager_makes_a_link_and_opens_its_poster(agency, api, olga):
