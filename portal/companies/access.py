@@ -204,7 +204,7 @@ def while_unchanged(company: Company) -> Step:
 
 
 def note_access_change(company_id: UUID) -> None:
-    """For every change to the company, or that can take a right away. The company is locked."""
+    """For any change that an invite's unlocked read depends on. The company is locked."""
     run(_RAISE_VERSION, company=company_id)
 
 
@@ -237,7 +237,7 @@ def authorize_integrations(actor: Actor, lock: Lock = Lock.NONE) -> Access:
 
 
 def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> Company:
-    """A copy to read. Only `lifecycle` changes a company."""
+    """A copy to read. `changing.to_change` gives the row to change."""
     for row in run(f"{_COMPANY} {lock.value}", company=company_id):
         return _COMPANIES.copy_of(row)
     raise CompanyNotFound

@@ -71,7 +71,8 @@ class Dispatcher:
 
     def _settle_report(self, route: str, message: Message, report: Report) -> None:
         symptoms = self._symptoms[route]
-        if symptoms.is_an_outage(is_silence=report.status is SmsStatus.UNKNOWN):
+        symptoms.note_answer(is_silence=report.status is SmsStatus.UNKNOWN)
+        if symptoms.is_an_outage:
             # Nothing Unknown is sent again, so an outage must not be offered the whole queue.
             hold_queue(f"no clear answer to several SMS in a row: {report.detail}", route)
         if report.status is SmsStatus.SENT and message.sent_at:
@@ -99,7 +100,7 @@ class Dispatcher:
     def _settle_failure(
         self, route: str, message: Message, failure: TryLater | AccountFailure
     ) -> None:
-        self._symptoms[route].is_an_outage(is_silence=False)
+        self._symptoms[route].note_answer(is_silence=False)
         has_another_way = self._has_another_way(route, message)
         if isinstance(failure, AccountFailure):
             hold_queue(str(failure), route, rest=failure.rest)

@@ -68,7 +68,7 @@ class Message(Model):
     phone_number: Mapped[str] = mapped_column(String(32))
     company_id: Mapped[UUID | None]  # none for a code
     invitation_id: Mapped[UUID | None] = mapped_column(references("company_invitations"))
-    code_text: Mapped[str | None]  # or a digest's; wiped when the message leaves the queue
+    code_text: Mapped[str | None]  # or a digest's or a notice's; wiped on leaving the queue
     challenge: Mapped[bytes | None]  # of a code, so that the page waiting for it can find it
     traceparent: Mapped[str | None]
     created_at: Mapped[datetime]

@@ -28,8 +28,11 @@ class Symptoms:
             partial(deque, maxlen=REFUSALS_BEFORE_A_HOLD)
         )
 
-    def is_an_outage(self, *, is_silence: bool) -> bool:
+    def note_answer(self, *, is_silence: bool) -> None:
         self._silences.append(is_silence)
+
+    @property
+    def is_an_outage(self) -> bool:
         return self._silences.count(True) == SILENCES_BEFORE_A_HOLD
 
     def note_success(self, company_id: UUID | None) -> None:

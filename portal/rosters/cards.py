@@ -10,12 +10,11 @@ from vobject.base import VObjectError, getLogicalLines, textLineToContentLine
 from vobject.icalendar import stringToTextValues
 from vobject.vcard import splitFields
 
-from portal.rosters.lines import MAX_CELL_LENGTH, Sheet
+from portal.rosters.lines import LONG_NUMBER, MAX_CELL_LENGTH, Sheet
 
 _CARD_START = re.compile(r"BEGIN:VCARD\b", re.I)  # files joined end to end have it mid-line
 _CARD_END = re.compile(r"END:VCARD", re.I)
 _WANTED = re.compile(r"(?:[\w-]+\.)?(N|FN|ORG|TEL)[;:]", re.I)
-_LONG_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){8}")
 _NAME_PARTS = 3  # surname, first name and patronymic; titles of honour follow
 _LONGEST_PROPERTY = 6 * MAX_CELL_LENGTH  # quoted-printable takes six characters for a letter
 
@@ -35,7 +34,7 @@ def _rows(text: str) -> Iterator[list[str]]:
 
 def _strays(text: str) -> Iterator[list[str]]:
     """A number pasted between the cards gets a row too."""
-    return (["", line] for line in text.splitlines() if _LONG_NUMBER.search(line))
+    return (["", line] for line in text.splitlines() if LONG_NUMBER.search(line))
 
 
 def _row(card: str) -> list[str]:

@@ -15,7 +15,7 @@ from portal.rosters.header import find_header
 from portal.rosters.lines import MAX_ROWS, Line, as_text, cell_at, width_of, with_places
 from portal.rosters.mobiles import written_mobile
 from portal.rosters.name_columns import name_columns, spare_name_columns
-from portal.rosters.phone_column import other_phone_columns, phone_columns, take_turns
+from portal.rosters.phone_column import leave_no_choice, other_phone_columns, phone_columns
 from portal.rosters.shapes import ATTEMPT_DIGITS, find_numbers, is_bare_number, is_mobile, is_name
 
 _MAX_SHOWN_LENGTH = 40
@@ -67,7 +67,7 @@ def guess_layout(lines: Sequence[Line]) -> Layout:
         (line.number for line in lines if _starts_the_people(line, header, phones, names)),
         below[0].number if below else header.number + 1,
     )
-    phone = phones[0] if len(phones) == 1 or take_turns(below, phones) else None
+    phone = phones[0] if len(phones) == 1 or leave_no_choice(below, phones) else None
 
     def titled(announces: Callable[[str], bool]) -> int | None:
         return next((i for i, title in enumerate(header.cells) if announces(title)), None)

@@ -15,6 +15,8 @@ MAX_LINES = 2 * MAX_ROWS + 100  # reading stops here; not every line is a person
 MAX_COLUMNS = 256
 MAX_CELL_LENGTH = 500  # far beyond any name or phone, so only long comments are cut
 
+LONG_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){8}")  # may be a phone; quick, for the readers
+
 _SAMPLE_SIZE = 200
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")

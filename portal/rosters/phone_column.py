@@ -72,7 +72,7 @@ def other_phone_columns(header: Line, people: Sequence[Line], used: list[int]) -
     return tuple(others[:_MOST_OTHER_COLUMNS])
 
 
-def take_turns(people: Sequence[Line], rivals: list[int]) -> bool:
+def leave_no_choice(people: Sequence[Line], rivals: list[int]) -> bool:
     """Whether most rows have a mobile in only one of these columns, and so leave no choice."""
     tried = people[:: len(people) // _CELLS_TRIED + 1]
     counts = [len({t for i in rivals if is_mobile(t := cell_at(line, i))}) for line in tried]

@@ -1,12 +1,20 @@
 """What any format's reader yields, tidied and held to one size."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, compress, count
 
 from portal.rosters import titles
-from portal.rosters.lines import MAX_LINES, Failure, Line, Sheet, Unreadable, sample_of, tidy_lines
+from portal.rosters.lines import (
+    LONG_NUMBER,
+    MAX_LINES,
+    Failure,
+    Line,
+    Sheet,
+    Unreadable,
+    sample_of,
+    tidy_lines,
+)
 from portal.rosters.splitting import DELIMITERS, text_sheets
 
 MAX_CHARACTERS = 10_000_000
@@ -16,7 +24,6 @@ MAX_LINES_IN_ALL = 3 * MAX_LINES
 
 _TITLE_LINES = 5
 _LONGEST_TITLE = 100
-_LONG_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){8}")
 
 
 def text_reader(text: str, suffix: str) -> Iterator[Sheet]:
@@ -69,7 +76,7 @@ def _narrowed(lines: list[Line]) -> list[Line]:
         index
         for _, cells in sample_of(lines)
         for index, text in enumerate(cells)
-        if _LONG_NUMBER.search(text)
+        if LONG_NUMBER.search(text)
     }
     room, kept = MAX_FILLED_CELLS, set()
     for index in sorted(filled, key=lambda i: (i not in titled, i not in numbered, i)):
