@@ -149,6 +149,10 @@ def test_imports_in_opposite_orders_and_roles_invite_everyone_once(
             partial(first.submit, send),
             partial(second.submit, send, targetRoleId=str(agency.manager_role_id)),
         )
-        assert [page.status_code for page in pages] == [200, 200]
+        for page in pages:
+            if page.status_code == 409:  # the other's first chunk got in before it had looked
+                assert "Список изменился" in page.text
+                page = page.submit("Отправить 70 приглашений")
+            assert page.status_code == 200
         at_once(worker, worker)
         assert times_invited(world, phones) == {1}
