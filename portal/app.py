@@ -11,7 +11,6 @@ from flask import Flask, Request, Response, has_request_context, request
 from flask.json.provider import DefaultJSONProvider
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
-from flask_babel import Babel
 from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import BaseConverter
@@ -19,22 +18,19 @@ from werkzeug.wsgi import ClosingIterator
 
 from portal.api.blueprint import api, is_api_request
 from portal.api.problems import http_problem, refusal_problem
+from portal.bare_app import install_basics
 from portal.core import resources
-from portal.core.connections import ENGINE_OPTIONS
-from portal.core.database import DATABASE_IS_AWAY, db, first_line
+from portal.core.database import DATABASE_IS_AWAY, first_line
 from portal.core.errors import Refusal, Unavailable
 from portal.core.i18n import DEFAULT_LANGUAGE, LANGUAGES, catalogue, gettext
 from portal.core.shares import install_shares
-from portal.core.watchdog import Watchdog
 from portal.observing import observe_requests
-from portal.rosters.reading import MAX_FILE_BYTES
-from portal.settings import Settings, SettingsError
+from portal.settings import Settings
+from portal.web.body_limits import MAX_BODY_BYTES as MAX_BODY_BYTES
+from portal.web.body_limits import MAX_UPLOAD_BYTES as MAX_UPLOAD_BYTES
 from portal.web.failures import http_error_page, refusal_page
 from portal.web.site import install_pages
 from portal.web.visitor import chosen_language
-
-MAX_BODY_BYTES = 1024 * 1024
-MAX_UPLOAD_BYTES = MAX_FILE_BYTES + 64 * 1024  # with room for the rest of the form
 
 log = structlog.get_logger()
 
@@ -42,21 +38,15 @@ log = structlog.get_logger()
 def create_app(settings: Settings, *, demo: bool = False) -> Flask:
     """`settings` name a database and a key: see `open_installation`."""
     app = _Portal("portal", template_folder=resources.TEMPLATES, static_folder=resources.STATIC)
-    app.config.update(
-        SETTINGS=settings,
-        SECRET_KEY=settings.secret_key,
-        MAX_CONTENT_LENGTH=MAX_BODY_BYTES,
-        SQLALCHEMY_DATABASE_URI=settings.database_url.replace("://", "+psycopg://", 1),
-        SQLALCHEMY_ENGINE_OPTIONS=ENGINE_OPTIONS,
-    )
+    install_basics(app, settings, _language)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.json = _ReadableJson(app)
     app.session_interface = _CookiesOfPages()
     app.url_map.converters["id"] = _IdConverter
-    db.init_app(app)
-    with app.app_context():
-        Watchdog(db.engine)
+    app.jinja_env.install_gettext_callables(  # type: ignore[attr-defined]
+        gettext, lambda *forms: catalogue().ngettext(*forms), newstyle=True
+    )
     install_shares(app)
-    _install_languages(app)
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
 
@@ -111,21 +101,6 @@ class _IdConverter(BaseConverter):
             return UUID(value)
         except ValueError:
             return UUID(int=0)
-
-
-def _install_languages(app: Flask) -> None:
-    compiled = resources.TRANSLATIONS / DEFAULT_LANGUAGE / "LC_MESSAGES" / "messages.mo"
-    if not compiled.exists():  # pages would silently turn English
-        raise SettingsError("the Russian catalogue is not compiled: install the portal again")
-    Babel(
-        app,
-        default_locale="en",
-        default_translation_directories=str(resources.TRANSLATIONS),
-        locale_selector=_language,
-    )
-    app.jinja_env.install_gettext_callables(  # type: ignore[attr-defined]
-        gettext, lambda *forms: catalogue().ngettext(*forms), newstyle=True
-    )
 
 
 def _language() -> str:

@@ -1,13 +1,13 @@
 """What every short command needs: an app, a current schema, and a way to answer."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
+from flask import Flask
 from pydantic.alias_generators import to_snake
 
-from portal.app import create_app
 from portal.core import schema
 from portal.core.database import db, transaction
 from portal.core.errors import InvalidInput, Refusal
@@ -19,7 +19,15 @@ from portal.settings import Settings, SettingsError, load_settings
 @contextmanager
 def application(settings: Settings) -> Iterator[Settings]:
     """An app context over the running database."""
-    with open_installation(settings) as complete, create_app(complete).app_context():
+    from portal.app import create_app  # the worker is spared the memory of the pages and the API
+
+    with context_of(create_app, settings) as complete:
+        yield complete
+
+
+@contextmanager
+def context_of(make_app: Callable[[Settings], Flask], settings: Settings) -> Iterator[Settings]:
+    with open_installation(settings) as complete, make_app(complete).app_context():
         try:
             yield complete
         except Refusal as refusal:

@@ -1,21 +1,19 @@
 """What a WSGI server loads."""
 
 import atexit
-import gc
 from contextlib import ExitStack
 from wsgiref.types import WSGIApplication
 
 from flask import Flask
 
 from portal.app import create_app
+from portal.cli.garbage import tune_garbage_collection
 from portal.cli.slow_clients import WholeBodies
 from portal.cli.turnstile import Turnstile
 from portal.core.installation import open_installation
 from portal.core.logs import configure_logs
 from portal.core.tracing import configure_tracing
 from portal.settings import load_settings
-
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # the default of 700 scans each batch dozens of times
 
 
 def web_app(*, demo: bool = False) -> Flask:
@@ -40,9 +38,3 @@ def demo_app() -> WSGIApplication:
 def _served(app: Flask) -> WSGIApplication:
     tune_garbage_collection()
     return WholeBodies(Turnstile(app))
-
-
-def tune_garbage_collection() -> None:
-    """Once the code is loaded: a full collection would pause a request to go over all of it."""
-    gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

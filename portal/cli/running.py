@@ -14,8 +14,9 @@ import click
 import structlog
 from flask import current_app
 
-from portal.cli.operating import application, require_current_schema
-from portal.cli.processes import tune_garbage_collection
+from portal.bare_app import create_bare_app
+from portal.cli.garbage import tune_garbage_collection
+from portal.cli.operating import application, context_of, require_current_schema
 from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
 from portal.cli.sample_app import serving_sample_app
 from portal.cli.sample_console import seed_sample_console
@@ -125,7 +126,7 @@ def worker() -> None:
     configure_logs(given.log_level)
     configure_tracing()
     given.require_base_url("the worker")
-    with catching_stop_signals() as caught, application(given) as settings:
+    with catching_stop_signals() as caught, context_of(create_bare_app, given) as settings:
         require_current_schema(may_migrate=not given.database_url)
         if settings.sms_provider == "file":
             log.warning(

@@ -15,7 +15,7 @@ from wsgiref.types import InputStream, StartResponse, WSGIApplication, WSGIEnvir
 import structlog
 from werkzeug.wsgi import get_content_length
 
-from portal.app import MAX_UPLOAD_BYTES
+from portal.web.body_limits import MAX_UPLOAD_BYTES
 
 MAX_CONNECTIONS = 1000  # of one web process; threads start only as they are needed
 

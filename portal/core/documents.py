@@ -35,7 +35,11 @@ _MAX_ECHOED_FIELD_LENGTH = 100
 
 class Document(BaseModel):
     model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        defer_build=True,  # a process uses few of them
     )
 
     @classmethod
@@ -59,6 +63,7 @@ class Request(BaseModel):
         alias_generator=AliasGenerator(validation_alias=lambda name: AliasChoices(*_aliases(name))),
         extra="forbid",
         frozen=True,
+        defer_build=True,
     )
 
     clearable: ClassVar[frozenset[str]] = frozenset()  # where a null is a value, as in a PATCH

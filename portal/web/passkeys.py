@@ -7,7 +7,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, s
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
-from portal.accounts import passkeys
+from portal.accounts import passkey_proofs, passkeys
 from portal.accounts.operators import PROOF_LASTS, must_use_a_passkey
 from portal.accounts.sessions import is_by_passkey, signed_in_at
 from portal.accounts.users import get_user
@@ -31,16 +31,16 @@ def passkeys_work_here() -> bool:
 
 @bp.app_template_global()
 def passkey_challenge() -> str:
-    return passkeys.options_to_sign_in(_browser())
+    return passkey_proofs.options_to_sign_in(_browser())
 
 
 @bp.post("/sign-in/passkey")
 def use() -> ResponseReturnValue:
     try:
         with transaction():
-            passkey = passkeys.prove_passkey(_browser(), request.form.get("credential", ""))
+            passkey = passkey_proofs.prove_passkey(_browser(), request.form.get("credential", ""))
             sign_in(get_user(passkey.user_id), passkey.id)
-    except passkeys.PasskeyRefused as refusal:
+    except passkey_proofs.PasskeyRefused as refusal:
         flash(refusal.title, "error")
         return redirect(url_for("signin.phone_form", next=way_back("") or None), 303)
     return redirect(way_back("/"), 303)
@@ -61,7 +61,7 @@ def form(refusal: Refusal | None = None) -> ResponseReturnValue:
         return redirect(url_for("account.show"), 303)
     _require_proof(url_for(".form", next=way_back("") or None), fresh=True)
     with transaction():
-        options = passkeys.options_to_add(user, _browser())
+        options = passkey_proofs.options_to_add(user, _browser())
     name = device(request.user_agent.string)
     page = render_template(
         "passkeys/form.html",
@@ -79,11 +79,11 @@ def add() -> ResponseReturnValue:
     (user, session_id), answer = current_session(), request.form.get("credential", "")
     try:
         with transaction():
-            passkey = passkeys.add_passkey(user.id, _browser(), answer, form_fields("name"))
+            passkey = passkey_proofs.add_passkey(user.id, _browser(), answer, form_fields("name"))
             if signed_in_at(session_id) is None:  # put out while this waited for the account's lock
                 raise Unauthorized
             sign_in(user, passkey.id)  # or an operator would be asked for it at once
-    except (InvalidInput, passkeys.PasskeyRefused) as refusal:
+    except (InvalidInput, passkey_proofs.PasskeyRefused) as refusal:
         return form(refusal)
     flash(gettext("Passkey added. Next time you can sign in without a code."), "success")
     return redirect(way_back(url_for("account.show")), 303)

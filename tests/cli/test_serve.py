@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -180,3 +181,10 @@ def test_wsgi_py_under_gunicorn_with_a_separate_worker(tmp_path, outside, portal
             # On a busy machine, any of its threads may be the one that gets the signal.
             os.kill(worker.process.threads()[1].id, signal.SIGTERM)
             assert worker.process.wait(DEADLINE) == 0
+
+
+def test_the_worker_loads_no_pages_and_no_api():
+    start = "import sys, portal.cli.main; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", start], text=True).split()
+    assert "portal.worker.schedule" in modules
+    assert not {"portal.web.site", "portal.api.blueprint", "webauthn"} & {*modules}

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from webauthn.helpers import bytes_to_base64url
 
-from portal.accounts import passkeys
+from portal.accounts import passkey_proofs, passkeys
 from portal.workflows.recovery import recover_account
 from tests.support.passkeys import ADD, USE, Authenticator, stored_passkey
 from tests.support.races import at_once, overlapping
@@ -147,11 +147,11 @@ def recover(world, person):
 
 
 def test_a_thief_who_is_put_out_in_mid_request_adds_none(world, anna, browser, monkeypatch):
-    def after_a_recovery(user_id, lock=passkeys.lock_user):
+    def after_a_recovery(user_id, lock=passkey_proofs.lock_user):
         at_once(lambda: recover(world, anna))  # on another thread, so in its own transaction
         return lock(user_id)
 
-    monkeypatch.setattr(passkeys, "lock_user", after_a_recovery)
+    monkeypatch.setattr(passkey_proofs, "lock_user", after_a_recovery)
     Authenticator().add_in(browser)
     assert (world.count("passkeys"), world.count("sessions")) == (0, 0)
 
