@@ -3,7 +3,7 @@
 import enum
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from uuid import UUID
 
@@ -128,6 +128,11 @@ class Access:
     @property
     def is_limited(self) -> bool:
         return self.office_ids is not None
+
+    @property
+    def in_every_office(self) -> "Access":
+        """For a read whose rows the person is not shown, or shown only as names."""
+        return replace(self, office_ids=None)
 
     @property
     def needs_the_whole_company(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -33,6 +33,7 @@ KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
 KNOWN_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
 # For managers alone: the name on an invitation is the company's own note.
 NAME_IN_TEAM = func.coalesce(Membership.display_name, KNOWN_NAME, Membership.invited_as)
+_NAMES = select(Membership.user_id, NAME_IN_TEAM, KNOWN_PHONE).join_from(Membership, User)
 _WAS_HELD_LAST = (
     (RoleAssignment.user_id == Membership.user_id)
     & (RoleAssignment.company_id == Membership.company_id)
@@ -163,9 +164,14 @@ def names_in_company(
 
     Of any office: it names those who acted on something that the reader can see.
     """
-    everywhere = replace(access, office_ids=None)
-    rows = db.session.execute(_members(everywhere, is_one_of(Membership.user_id, user_ids)))
-    return {membership.user_id: (name, phone) for membership, name, phone in rows}
+    return names_of_members(access, is_one_of(Membership.user_id, user_ids))
+
+
+def names_of_members(
+    access: Access, which: ColumnElement[bool]
+) -> dict[UUID, tuple[str | None, str]]:
+    rows = db.session.execute(_NAMES.where(members_seen_by(access.in_every_office), which))
+    return {user_id: (name, phone) for user_id, name, phone in rows}
 
 
 def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool]]:

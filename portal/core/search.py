@@ -12,7 +12,6 @@ from sqlalchemy import (
     SQLColumnExpression,
     Text,
     and_,
-    func,
     literal_column,
     or_,
     true,
@@ -27,7 +26,7 @@ SearchText = Annotated[
     str, Field(max_length=200), AfterValidator(lambda text: printable(one_line(text)))
 ]
 
-_SHORTEST_FRAGMENT = 2
+_SHORTEST_FRAGMENT, _LONGEST_FRAGMENT = 2, 3
 _DASHES = r"\u2010-\u2015\u2212-"
 # Digits with the punctuation of a phone around them, standing apart from any word.
 _PHONE_PART = re.compile(rf"(?<!\S)[+().{_DASHES}]*\d[\d ().{_DASHES}]*(?!\S)")
@@ -70,7 +69,10 @@ def may_match(query: str, company_id: UUID, indexed: str) -> ColumnElement[bool]
     held = literal_column(indexed, ARRAY(Text))
 
     def holds(text: str) -> ColumnElement[bool]:
-        return held.contains(func.identity.fragments(company_id, text, "", ""))
+        """Keys as `identity.fragments` makes them. Only the longest: short ones are common."""
+        size = min(len(text), _LONGEST_FRAGMENT)
+        runs = {text[start : start + size] for start in range(len(text) - size + 1)}
+        return held.contains([company_id.hex[:8] + run for run in sorted(runs)])
 
     helpful = [
         or_(*map(holds, sorted(term.spellings)))

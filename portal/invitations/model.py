@@ -7,7 +7,17 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import CheckConstraint, ColumnElement, Index, String, Uuid, literal_column, text
+from sqlalchemy import (
+    CheckConstraint,
+    ColumnElement,
+    Index,
+    String,
+    Uuid,
+    bindparam,
+    literal_column,
+    text,
+    true,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -281,6 +291,11 @@ IS_PENDING = Invitation.status == literal_column("'Pending'")
 AWAITS_INDEX = ~IS_PENDING & ~Invitation.is_indexed
 IS_ANSWERED = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
 
+_NOW = bindparam("this_moment", callable_=lambda: clock.now(), type_=Invitation.expires_at.type)
+_IS_OVERDUE = IS_PENDING & (Invitation.expires_at <= _NOW)
+# IS TRUE keeps the planner off expiry's index, where it would read what waits in every company.
+_IS_LIVE = IS_PENDING & (Invitation.expires_at > _NOW).is_(true())
+
 
 def answered_by(user_id: UUID) -> ColumnElement[bool]:
     return IS_ANSWERED & (Invitation.updated_by_user_id == user_id)
@@ -292,13 +307,13 @@ def sent_by(user_ids: Collection[UUID]) -> ColumnElement[bool]:
 
 
 def is_overdue() -> ColumnElement[bool]:
-    return IS_PENDING & (Invitation.expires_at <= clock.now())
+    return _IS_OVERDUE
 
 
 def has_status(status: Status) -> ColumnElement[bool]:
     """`current_status`, in SQL."""
     if status is Status.PENDING:
-        return IS_PENDING & (Invitation.expires_at > clock.now())
+        return _IS_LIVE
     if status is Status.EXPIRED:
         return (Invitation.status == status) | is_overdue()
     return Invitation.status == status

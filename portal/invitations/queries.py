@@ -15,8 +15,10 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
+    null,
     select,
 )
+from sqlalchemy.dialects.postgresql import array
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
@@ -35,7 +37,7 @@ from portal.invitations.views import InvitationView as InvitationView
 
 MOST_AT_ONCE = 10_000
 
-_STORED_AS = [Invitation.status == status for status in Status]
+_STATUSES = func.unnest(array([s.value for s in Status])).table_valued("status").render_derived()
 
 
 def list_invitations(
@@ -48,7 +50,7 @@ def list_invitations(
 def page_of(
     access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
 ) -> Page[InvitationView]:
-    return _page(wanted, *chosen_by(access, wanted), *also)
+    return _page(wanted, *chosen_by(access, wanted), *also, company=access.company)
 
 
 def ids_of(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> Select[UUID]:
@@ -71,15 +73,16 @@ def count_by_status(actor: Actor, search: str = "") -> dict[Status, int]:
 
 def tally(access: Access, search: str = "") -> dict[Status, int]:
     """In one statement, since the expiry job may be at work."""
-    theirs, groups = invitations_seen_by(access), (*_STORED_AS, is_overdue())
+    theirs = invitations_seen_by(access)
     if search:
-        query = select(*(func.count().filter(each) for each in groups))
-        query = query.where(theirs, found_by(access, search))
+        query = select(Invitation.status, func.count(), func.count().filter(is_overdue()))
+        query = query.where(theirs, found_by(access, search)).group_by(Invitation.status)
     else:  # each is then one stretch of an index, which is quicker to count than to group
-        each_count = (_count(theirs, each) for each in groups)
-        query = select(*(count.scalar_subquery() for count in each_count))
-    *stored, overdue = db.session.execute(query).one()
-    counts = dict(zip(Status, stored, strict=True))
+        stored = _count(theirs, Invitation.status == _STATUSES.c.status).scalar_subquery()
+        query = select(_STATUSES.c.status, stored, _count(theirs, is_overdue()).scalar_subquery())
+    rows = db.session.execute(query).all()
+    counts = dict.fromkeys(Status, 0) | {Status(status): count for status, count, _ in rows}
+    overdue = sum(count for status, _, count in rows if status == Status.PENDING)
     counts[Status.PENDING] -= overdue
     counts[Status.EXPIRED] += overdue
     return counts
@@ -160,42 +163,47 @@ def _live_to(phone: str) -> ColumnElement[bool]:
     return (Invitation.phone_number == phone) & has_status(Status.PENDING)
 
 
-def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[InvitationView]:
+def _page(
+    page: PageRequest, *conditions: ColumnElement[bool], company: Company | None = None
+) -> Page[InvitationView]:
     """The ids come first, from an index alone: a search may pass over the whole company."""
     order = (Invitation.created_at, Invitation.id)
     found = fetch_page(
         select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
     )
-    views = views_of(found.items)
+    views = _views_by_id(found.items, company=company)
     return Page([views[id_] for id_ in found.items], found.next_cursor)
 
 
-def _views_by_id(ids: Collection[UUID], *also: ColumnElement[bool]) -> dict[UUID, InvitationView]:
-    rows = db.session.execute(_views().where(*also) if also else _views(), {"ids": list(ids)})
-    return {row[0].id: InvitationView(*row) for row in rows}
+def _views_by_id(
+    ids: Collection[UUID], *also: ColumnElement[bool], company: Company | None = None
+) -> dict[UUID, InvitationView]:
+    """A `company` that they are all known to have is not read again with each."""
+    query = _views(with_company=company is None)
+    rows = (
+        db.session.execute(query.where(*also) if also else query, {"ids": list(ids)}) if ids else ()
+    )
+    return {
+        invitation.id: InvitationView(invitation, company or its_company, *others)
+        for invitation, its_company, *others in rows
+    }
 
 
 @cache
-def _views() -> Select[*tuple[Any, ...]]:
-    inviter, invitee = Invitation.invited_by_user_id, Invitation.accepted_by_user_id
-    return (
-        select(Invitation, Company, Role)
-        .add_columns(_of_member(inviter, KNOWN_NAME), _of_member(invitee, KNOWN_NAME))
-        .add_columns(_of_member(inviter, NAME_IN_TEAM), _of_member(inviter, KNOWN_PHONE))
-        .add_columns(ApiKey.name)
+def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
+    def is_member(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[bool]:
+        return (Membership.company_id == Invitation.company_id) & (Membership.user_id == user_id)
+
+    invitee = select(KNOWN_NAME).join_from(Membership, User).correlate(Invitation)
+    invitee_name = invitee.where(is_member(Invitation.accepted_by_user_id)).scalar_subquery()
+    query = (
+        select(Invitation, Company if with_company else null(), Role)
+        .add_columns(KNOWN_NAME, invitee_name, NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
         .select_from(Invitation)
-        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
-        .join(Company, Company.id == Invitation.company_id)
         .join(Role, Role.id == Invitation.target_role_id)
+        .outerjoin(Membership, is_member(Invitation.invited_by_user_id))
+        .outerjoin(User, User.id == Membership.user_id)
+        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
     )
-
-
-def _of_member(
-    user_id: SQLColumnExpression[UUID | None], fact: ColumnElement[Any]
-) -> ColumnElement[Any]:
-    known = select(fact).select_from(Membership).join(User)
-    theirs = known.where(
-        Membership.company_id == Invitation.company_id, Membership.user_id == user_id
-    )
-    return theirs.correlate(Invitation).scalar_subquery()
+    return query.join(Company, Company.id == Invitation.company_id) if with_company else query

@@ -2,7 +2,6 @@
 
 import enum
 import secrets
-from dataclasses import replace
 from datetime import timedelta
 from uuid import UUID
 
@@ -54,7 +53,7 @@ def create_link(actor: Actor, fields: object) -> JoinLink:
     office_id = office_for(access, request.office_id)
     if not is_for_strangers(grantable_by_invitation(access, request.target_role_id)):
         raise RoleNotAssignable
-    if len(live_links(replace(access, office_ids=None))) >= MAX_LINKS:  # in any office
+    if len(live_links(access.in_every_office)) >= MAX_LINKS:
         too_many = gettext("There can be %(limit)d join links. Delete one first", limit=MAX_LINKS)
         raise InvalidInput.at("name", too_many)
     link = JoinLink(

@@ -4,13 +4,12 @@ Only while it waits: an answer that needed no code would show that the phone had
 """
 
 import enum
-from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, exists, select, update
+from sqlalchemy import ColumnElement, case, exists, update
 
 from portal.core import clock
-from portal.core.database import db, is_one_of
+from portal.core.database import db
 from portal.invitations.model import IS_PENDING, Invitation, Status, has_status
 from portal.notifications.messages import Message
 from portal.notifications.outcomes import SmsStatus
@@ -32,6 +31,7 @@ _PROGRESS = case(
     (_HAS_ARRIVED, Progress.DELIVERED.value),
     else_=Progress.NONE.value,
 )
+PROGRESS_WHILE_LIVE = case((has_status(Status.PENDING), _PROGRESS))
 
 
 def note_progress(invitation_id: UUID, step: Progress) -> None:
@@ -39,13 +39,6 @@ def note_progress(invitation_id: UUID, step: Progress) -> None:
     column = Invitation.signed_in_at if step is Progress.SIGNED_IN else Invitation.code_asked_at
     first = update(Invitation).where(Invitation.id == invitation_id, IS_PENDING, column.is_(None))
     db.session.execute(first.values({column: clock.now()}))
-
-
-def progress_of(invitation_ids: Collection[UUID]) -> dict[UUID, Progress]:
-    query = select(Invitation.id, _PROGRESS).where(
-        is_one_of(Invitation.id, invitation_ids), has_status(Status.PENDING)
-    )
-    return {id_: Progress(step) for id_, step in db.session.execute(query)}
 
 
 def stopped_at(step: Progress) -> ColumnElement[bool]:

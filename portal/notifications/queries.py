@@ -29,6 +29,7 @@ from portal.invitations.model import Invitation, Status, has_status
 from portal.invitations.queries import invitations_seen_by
 from portal.notifications.messages import Kind, Message
 from portal.notifications.outcomes import Channel, Reason, SmsStatus
+from portal.notifications.progress import PROGRESS_WHILE_LIVE
 from portal.notifications.stops import (
     STOPS_THE_INVITATION,
     OptOut,
@@ -36,6 +37,13 @@ from portal.notifications.stops import (
 )
 
 NOT_DELIVERED = (SmsStatus.FAILED, SmsStatus.UNKNOWN, SmsStatus.CANCELLED)
+
+_FLAGGED = (
+    select(Invitation.id)
+    .join(OptOut, STOPS_THE_INVITATION)
+    .where(OptOut.reason == Reason.WRONG_PERSON)
+    .correlate(None)
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class Delivery:
     flagged_at: datetime | None = None  # when its reader said "this is not me"
     stop: Reason | None = None  # in force on its phone
     has_arrived: bool = False  # any of them
+    progress: str | None = None  # a `Progress`, while the invitation waits
 
     @property
     def is_trouble(self) -> bool:
@@ -53,7 +62,9 @@ class Delivery:
 
 
 def deliveries(invitation_ids: Collection[UUID]) -> dict[UUID, Delivery]:
-    rows = db.session.execute(_deliveries(), {"ids": list(invitation_ids)})
+    rows = (
+        db.session.execute(_deliveries(), {"ids": list(invitation_ids)}) if invitation_ids else ()
+    )
     return dict.fromkeys(invitation_ids, Delivery()) | {row[0]: Delivery(*row[1:]) for row in rows}
 
 
@@ -79,12 +90,7 @@ def not_delivered(company_id: UUID) -> ColumnElement[bool]:
         Message.stale_at > clock.now(),  # changes nothing, but keeps the whole past out
         _is_the_last_word(),
     )
-    flagged = (
-        select(Invitation.id)
-        .join(OptOut, STOPS_THE_INVITATION)
-        .where(OptOut.company_id == company_id, OptOut.reason == Reason.WRONG_PERSON)
-        .correlate(None)
-    )
+    flagged = _FLAGGED.where(OptOut.company_id == company_id)
     troubled = func.array(failed.union_all(flagged).scalar_subquery())  # worked out once
     return has_status(Status.PENDING) & (Invitation.id == any_(troubled))
 
@@ -122,7 +128,7 @@ def _deliveries() -> Select[*tuple[Any, ...]]:
     has_arrived = its.where(Message.status == SmsStatus.DELIVERED).exists()
     return (
         select(Invitation.id, latest.scalar_subquery(), WrongPerson.created_at, OptOut.reason)
-        .add_columns(has_arrived)
+        .add_columns(has_arrived, PROGRESS_WHILE_LIVE)
         .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
         .outerjoin(OptOut, STOPS_THE_INVITATION)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -82,6 +83,7 @@ def _fit(template: str, name: str, link: str) -> str:
     return template.format(name=name, link=link)
 
 
+@lru_cache(maxsize=64)  # a list has the same name in every row
 def _harmless(name: str) -> str:
     """One line with nothing that a phone would make tappable, and one UCS-2 unit to a character."""
     text = "".join(char for char in one_line(name) if ord(char) <= 0xFFFF and char.isprintable())

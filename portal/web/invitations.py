@@ -14,10 +14,9 @@ from portal.core.paging import MAX_PAGE_SIZE
 from portal.invitations import batches, notes, queries, revoking
 from portal.invitations.corrections import last_words, latest_replacement, replacements
 from portal.invitations.errors import NotPending
-from portal.invitations.model import Invitation
+from portal.invitations.model import Invitation, Status
 from portal.joining.queue import count_waiting
 from portal.notifications.attempts import attempts_of
-from portal.notifications.progress import progress_of
 from portal.notifications.queries import deliveries, messages_about, not_delivered
 from portal.notifications.resending import resend_each
 from portal.web.dashboard import company_blueprint, current_access, current_actor
@@ -28,6 +27,7 @@ from portal.web.list_filters import (
     NARROWING,
     NOT_DELIVERED_TAB,
     invitation_filters,
+    office_options,
     recruiter_options,
     role_options,
     wanted_invitations,
@@ -48,8 +48,7 @@ def index() -> ResponseReturnValue:
     is_narrowed = any(filters[name] for name in NARROWING)
     with transaction():
         page = queries.page_of(access, asked, wanted.also)
-        ids = [view.invitation.id for view in page.items]
-        sms, progress = deliveries(ids), progress_of(ids)
+        sms = deliveries([view.invitation.id for view in page.items])
         if is_narrowed:  # the other tabs go without a count: each would be a search of its own
             counts = {filters["status"]: queries.count_matching(access, asked, wanted.also)}
         else:
@@ -57,13 +56,16 @@ def index() -> ResponseReturnValue:
         requests = count_waiting(access)
         lists = latest_lists(access, 1, NEWS_FOR)
         statuses = [(view.invitation.current_status, view.name) for view in page.items]
-        digest = unless_unchanged(statuses, sms, progress, counts, requests)
-        options = {"roles": role_options(), "recruiters": recruiter_options()}
+        digest = unless_unchanged(statuses, sms, counts, requests)
+        options = {
+            "offices": office_options(),
+            "roles": role_options(),
+            "recruiters": recruiter_options(),
+        }
     return render_template(
         "invitations/index.html",
         page=page,
         sms=sms,
-        progress=progress,
         counts=counts,
         is_narrowed=is_narrowed,
         most_at_once=queries.MOST_AT_ONCE,
@@ -78,7 +80,9 @@ def index() -> ResponseReturnValue:
 def _count_every_tab(search: str) -> dict[str | None, int]:
     access = current_access()
     counts = queries.tally(access, search)
-    troubled = queries.count_where(access, not_delivered(access.company.id), search)
+    troubled = counts[Status.PENDING] and queries.count_where(
+        access, not_delivered(access.company.id), search
+    )
     by_status: dict[str | None, int] = {status.value: count for status, count in counts.items()}
     return by_status | {None: sum(counts.values()), NOT_DELIVERED_TAB: troubled}
 
@@ -91,25 +95,19 @@ def show(invitation_id: UUID, invalid: InvalidInput | None = None) -> ResponseRe
         messages = messages_about(invitation_id)
         attempts = attempts_of(messages)
         delivery = deliveries([invitation_id])[invitation_id]
-        phone = view.invitation.phone_number
-        last = last_words(view.company.id, [phone], queries.invitations_seen_by(current_access()))[
-            phone
-        ]
-        progress, written = (
-            progress_of([invitation_id]).get(invitation_id),
-            notes.notes_on(invitation_id),
-        )
+        phone, seen = view.invitation.phone_number, queries.invitations_seen_by(current_access())
+        last = last_words(view.company.id, [phone], seen)[phone]
+        written = notes.notes_on(invitation_id)
         authors = names_in_company(current_access(), {note.author_id for note in written})
         corrected_to = replacements([invitation_id]).get(invitation_id)
         latest = [latest_replacement(corrected_to)] if corrected_to else []
         replacement = next(iter(queries.views_for(current_access(), latest).values()), None)
     sms = [(message.id, message.status, message.reason, message.attempts) for message in messages]
     digest = unless_unchanged(
-        view.invitation.current_status, len(history), sms, delivery, last, progress, len(written)
+        view.invitation.current_status, len(history), sms, delivery, last, len(written)
     )
     page = render_template(
         "invitations/show.html",
-        progress=progress,
         notes=written,
         authors=authors,
         errors=errors_by_field(invalid),

@@ -1,19 +1,20 @@
 """The filters in a list's URL, which its export and "select all" share, and their choices."""
 
 from collections.abc import Collection
+from contextlib import nullcontext
 from typing import NamedTuple
 from uuid import UUID
 
 from flask import g, request
 from sqlalchemy import ColumnElement, true
 
-from portal.companies.api_keys import ApiKey, live_keys
+from portal.companies.api_keys import ApiKey
 from portal.companies.offices import NO_OFFICE, office_names
 from portal.companies.roles import roles_of_company
-from portal.core.database import transaction
+from portal.core.database import is_in_transaction, transaction
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
-from portal.invitations.recruiters import recruiters_by_id, senders_of
+from portal.invitations.recruiters import Recruiter, all_recruiters, recruiters_by_id
 from portal.notifications.progress import Progress, stopped_at
 from portal.notifications.queries import not_delivered
 from portal.web.dashboard import current_access, current_actor
@@ -70,7 +71,7 @@ def member_filters() -> dict[str, str | None]:
 def offices() -> dict[UUID, str]:
     """The names of those that the reader sees, archived ones too. Read once for a page."""
     if "offices" not in g:
-        with transaction():
+        with nullcontext() if is_in_transaction() else transaction():
             g.offices = office_names(current_access())
     names: dict[UUID, str] = g.offices
     return names
@@ -94,16 +95,17 @@ def role_options() -> Options:
 
 
 def recruiter_options() -> Options:
-    access = current_access()
-    senders = senders_of(access)
-    keys = [key.id for key in live_keys(access) if key.scopes and key.user_id in senders]
-    return sorted(recruiter_names([*senders, *keys]).items(), key=lambda option: option[1])
+    return sorted(_named(all_recruiters(current_access())).items(), key=lambda option: option[1])
 
 
 def recruiter_names(ids: Collection[UUID]) -> dict[UUID, str]:
+    return _named(recruiters_by_id(current_access(), ids))
+
+
+def _named(recruiters: dict[UUID, Recruiter]) -> dict[UUID, str]:
     return {
         id_: gettext("the key %(name)s", name=quoted(who.name))
         if isinstance(who, ApiKey)
         else name_or_phone(*who)
-        for id_, who in recruiters_by_id(current_access(), ids).items()
+        for id_, who in recruiters.items()
     }

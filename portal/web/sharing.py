@@ -1,11 +1,14 @@
 """An invitation's link, ready for a manager to pass on."""
 
+from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
-from portal.invitations.links import link_to
+from portal.invitations.links import link_to, short_id
 from portal.invitations.views import InvitationView
 from portal.notifications.texts import invitation_text
+
+_quoted = lru_cache(maxsize=64)(quote_plus)  # the rows of a list differ only in the id at the end
 
 
 class Ways(NamedTuple):
@@ -15,10 +18,12 @@ class Ways(NamedTuple):
 
 
 def ways_to_share(view: InvitationView) -> Ways:
-    invitation, link = view.invitation, link_to(view.invitation.id)
-    text = invitation_text(view.company.name, link, invitation.locale)
+    invitation, name = view.invitation, view.company.name
+    link, end = link_to(invitation.id), short_id(invitation.id)
+    text = invitation_text(name, link, invitation.locale)
+    url, words = (_quoted(each.removesuffix(end)) + end for each in (link, text))
     return Ways(
         link,
-        "https://t.me/share/url?" + urlencode({"url": link, "text": view.company.name}),
-        f"https://wa.me/{invitation.phone_number.removeprefix('+')}?" + urlencode({"text": text}),
+        f"https://t.me/share/url?url={url}&text={_quoted(name)}",
+        f"https://wa.me/{invitation.phone_number.removeprefix('+')}?text={words}",
     )

@@ -60,9 +60,7 @@ def patch_member(actor: Actor, user_id: UUID, fields: object) -> Member:
         record(*member_changes([member.access], actor.user_id, cause))
     if sets_the_limit and patch.manages_office_ids != member.manages_office_ids:
         _set_limit(access, member, patch.manages_office_ids)
-    (changed,) = members_among(
-        replace(access, office_ids=None), [user_id]
-    )  # they may have limited themselves
+    (changed,) = members_among(access.in_every_office, [user_id])  # they may have cut their reach
     return replace(changed, reader=access)
 
 
