@@ -163,21 +163,7 @@ document.addEventListener("submit", (event) => {
   openAsDialog(submitter ?? form, new Request(action, { method: "POST", body }), asAPage);
 });
 
-// The server knows a second tap until it has sent the next page, and this one stays a moment longer.
-const SECOND_TAP_MS = 5000; // then a press works again, as after Stop
-let lastSent = {};
-
-document.addEventListener("submit", (event) => {
-  const { target: form, submitter, timeStamp } = event;
-  if (event.defaultPrevented || form.method !== "post") return;
-  const isSecondTap = lastSent.by === (submitter ?? form) && timeStamp - lastSent.at < SECOND_TAP_MS;
-  if (isSecondTap) event.preventDefault();
-  else lastSent = { by: submitter ?? form, at: timeStamp };
-});
-
-// After Back, a dialog's form has been sent, and a press is a new one.
+// After Back, a dialog's form has been sent.
 addEventListener("pageshow", (event) => {
-  if (!event.persisted) return;
-  dialog?.close();
-  lastSent = {};
+  if (event.persisted) dialog?.close();
 });

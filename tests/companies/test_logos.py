@@ -71,6 +71,7 @@ def test_noise_fits_and_the_invitees_page_stays_light(world, agency, upload):
 
     served(page)
     files = [page.client.http.get(link["href"]).data for link in page.html.select("head link")]
+    files += [page.client.http.get(tag["src"]).data for tag in page.html.select("head script")]
     assert sum(len(gzip.compress(file)) for file in (page.response.data, *files)) < 20_000
 
 
