@@ -29,6 +29,7 @@ from portal.settings import Settings
 from portal.web.body_limits import MAX_BODY_BYTES as MAX_BODY_BYTES
 from portal.web.body_limits import MAX_UPLOAD_BYTES as MAX_UPLOAD_BYTES
 from portal.web.failures import http_error_page, refusal_page
+from portal.web.rendering import Environment
 from portal.web.site import install_pages
 from portal.web.visitor import chosen_language
 
@@ -72,6 +73,7 @@ class _Response(Response):
 
 
 class _Portal(Flask):
+    jinja_environment = Environment
     response_class = _Response
 
     def log_exception(self, exc_info: object) -> None:

@@ -82,7 +82,8 @@ SELECT gen_random_uuid(), turns.company_id, subject_id, NULL,
 FROM turns LEFT JOIN identity.company_invitations sent ON sent.id = invitation_id
 WHERE turns.status = 'Active';
 CREATE INDEX ix_team_spells_company_id_began_at_id
-    ON identity.team_spells (company_id, began_at, id);
+    ON identity.team_spells (company_id, began_at, id)
+    INCLUDE (ended_at, is_joining, is_leaving, office_id, recruiter_id, source);
 CREATE UNIQUE INDEX ux_team_spells_open ON identity.team_spells (membership_id)
     WHERE ended_at IS NULL;
 
@@ -174,6 +175,8 @@ CREATE TABLE notifications.digests (
 CREATE INDEX ix_digests_due_at ON notifications.digests (due_at);
 
 ALTER TABLE notifications.sms_messages ADD is_bulk boolean NOT NULL DEFAULT true;
+CREATE INDEX ix_sms_messages_arrived
+    ON notifications.sms_messages (company_id, stale_at, invitation_id) WHERE status = 'Delivered';
 DROP INDEX notifications.ix_sms_messages_queue;
 CREATE INDEX ix_sms_messages_queue ON notifications.sms_messages (company_id, is_bulk, due_at)
     WHERE status = 'Queued';

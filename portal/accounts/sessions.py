@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import ForeignKey, delete, select
+from sqlalchemy import ForeignKey, bindparam, delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -49,6 +49,15 @@ class SignedIn(NamedTuple):
     session_id: UUID
 
 
+_SIGNED_IN = (
+    select(User, BrowserSession.id)
+    .join(BrowserSession)
+    .where(BrowserSession.token_hash == bindparam("hash"))
+    .where(BrowserSession.expires_at > bindparam("now"))
+    .execution_options(prepare=True)
+)
+
+
 def start_session(
     user_id: UUID, browser: str, user_agent: str, passkey_id: UUID | None = None
 ) -> str:
@@ -71,14 +80,8 @@ def start_session(
 
 
 def find_session(token: str) -> SignedIn | None:
-    row = db.session.execute(
-        select(User, BrowserSession.id)
-        .join(BrowserSession)
-        .where(
-            BrowserSession.token_hash == keyed_hash("session", token),
-            BrowserSession.expires_at > clock.now(),
-        )
-    ).one_or_none()
+    values = {"hash": keyed_hash("session", token), "now": clock.now()}
+    row = db.session.execute(_SIGNED_IN, values).one_or_none()
     return SignedIn(*row) if row else None
 
 

@@ -23,6 +23,7 @@ _COMPANIES_AND_ROLES = (
     .outerjoin(Role, Role.id == RoleAssignment.role_id)
     .where(Membership.user_id == bindparam("user"), Membership.status == MembershipStatus.ACTIVE)
     .order_by(Membership.joined_at, Role.created_at, Role.id)
+    .execution_options(prepare=True)
 )
 
 

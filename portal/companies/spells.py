@@ -32,7 +32,14 @@ class Spell(Model):
 
     __tablename__ = "team_spells"
     __table_args__ = (
-        Index(None, "company_id", "began_at", "id"),
+        Index(  # with all that the report reads
+            None,
+            *("company_id", "began_at", "id"),
+            postgresql_include=[
+                *("ended_at", "is_joining", "is_leaving"),
+                *("office_id", "recruiter_id", "source"),
+            ],
+        ),
         Index(
             "ux_team_spells_open", "membership_id", unique=True, postgresql_where="ended_at IS NULL"
         ),

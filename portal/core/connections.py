@@ -5,6 +5,7 @@ from typing import Any
 
 import psycopg
 from sqlalchemy import Connection, Engine, event
+from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry, Pool
 
@@ -22,7 +23,7 @@ ENGINE_OPTIONS = {
         "tcp_user_timeout": 4000,
         "keepalives_idle": 2,
         "keepalives_interval": 1,
-        # Only `statements` prepares. One plan for all companies would suit only the small ones.
+        # Only where we ask for it. One plan for all companies would suit only the small ones.
         "prepare_threshold": 2**62,
         "client_encoding": "utf8",
     },
@@ -68,6 +69,16 @@ def _pass_over_a_closed_connection(connection: psycopg.Connection[Any], *_: obje
     poll.register(connection.fileno(), select.POLLIN)
     if poll.poll(0):
         raise DisconnectionError
+
+
+@event.listens_for(Engine, "do_execute")
+def _prepare_if_asked(
+    cursor: psycopg.Cursor[Any], statement: str, values: Any, context: DefaultExecutionContext
+) -> bool:
+    """`prepare=True` suits a read by keys: one plan serves all, and planning outlasts running."""
+    if is_asked := context.execution_options.get("prepare", False):
+        cursor.execute(statement, values, prepare=True)
+    return bool(is_asked)
 
 
 def _settings_for(scope: str) -> str:

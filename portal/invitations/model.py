@@ -16,7 +16,6 @@ from sqlalchemy import (
     bindparam,
     literal_column,
     text,
-    true,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
@@ -293,8 +292,9 @@ IS_ANSWERED = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
 
 _NOW = bindparam("this_moment", callable_=lambda: clock.now(), type_=Invitation.expires_at.type)
 _IS_OVERDUE = IS_PENDING & (Invitation.expires_at <= _NOW)
-# IS TRUE keeps the planner off expiry's index, where it would read what waits in every company.
-_IS_LIVE = IS_PENDING & (Invitation.expires_at > _NOW).is_(true())
+# Given the bare column, the planner would take expiry's index, which holds what waits in every
+# company, and would expect as few to be live among those that wait as among all.
+_IS_LIVE = IS_PENDING & (Invitation.expires_at - _NOW > timedelta())
 
 
 def answered_by(user_id: UUID) -> ColumnElement[bool]:

@@ -180,9 +180,9 @@ def _views_by_id(
 ) -> dict[UUID, InvitationView]:
     """A `company` that they are all known to have is not read again with each."""
     query = _views(with_company=company is None)
-    rows = (
-        db.session.execute(query.where(*also) if also else query, {"ids": list(ids)}) if ids else ()
-    )
+    if also:
+        query = query.where(*also).execution_options(prepare=False)
+    rows = db.session.execute(query, {"ids": list(ids)}) if ids else ()
     return {
         invitation.id: InvitationView(invitation, company or its_company, *others)
         for invitation, its_company, *others in rows
@@ -205,5 +205,6 @@ def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
         .outerjoin(User, User.id == Membership.user_id)
         .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+        .execution_options(prepare=True)
     )
     return query.join(Company, Company.id == Invitation.company_id) if with_company else query

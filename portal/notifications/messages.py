@@ -52,6 +52,11 @@ class Message(Model):
             "stale_at",
             postgresql_where="status IN ('Failed', 'Unknown', 'Cancelled')",
         ),
+        Index(
+            "ix_sms_messages_arrived",
+            *("company_id", "stale_at", "invitation_id"),
+            postgresql_where="status = 'Delivered'",
+        ),
         Index(None, "invitation_id"),
         Index(None, "phone_number"),
         Index(None, "company_id", "status", "invitation_id"),
@@ -131,3 +136,8 @@ def cancel_waiting(which: ColumnElement[bool], reason: Reason) -> None:
     """The sender would drop them when due, but till then the history would promise them."""
     for message in lock_waiting(which):
         message.advance(SmsStatus.CANCELLED, reason, clock.now())
+
+
+def is_current_in(company_id: UUID) -> ColumnElement[bool]:
+    """True of every SMS about an invitation that still waits. It keeps the whole past out."""
+    return (Message.company_id == company_id) & (Message.stale_at > clock.now())

@@ -4,14 +4,15 @@ Only while it waits: an answer that needed no code would show that the phone had
 """
 
 import enum
+from itertools import takewhile
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, exists, update
+from sqlalchemy import ColumnElement, and_, case, exists, true, update
 
 from portal.core import clock
 from portal.core.database import db
 from portal.invitations.model import IS_PENDING, Invitation, Status, has_status
-from portal.notifications.messages import Message
+from portal.notifications.messages import Message, is_current_in
 from portal.notifications.outcomes import SmsStatus
 
 
@@ -22,15 +23,18 @@ class Progress(enum.StrEnum):
     SIGNED_IN = "SignedIn"
 
 
-_HAS_ARRIVED = exists().where(
-    Message.invitation_id == Invitation.id, Message.status == SmsStatus.DELIVERED
-)
-_PROGRESS = case(
-    (Invitation.signed_in_at.is_not(None), Progress.SIGNED_IN.value),
-    (Invitation.code_asked_at.is_not(None), Progress.ASKED_FOR_CODE.value),
-    (_HAS_ARRIVED, Progress.DELIVERED.value),
-    else_=Progress.NONE.value,
-)
+def _signs(*of_the_sms: ColumnElement[bool]) -> dict[Progress, ColumnElement[bool]]:
+    """The furthest step first."""
+    its_sms = exists().where(Message.invitation_id == Invitation.id, *of_the_sms)
+    return {
+        Progress.SIGNED_IN: Invitation.signed_in_at.is_not(None),
+        Progress.ASKED_FOR_CODE: Invitation.code_asked_at.is_not(None),
+        Progress.DELIVERED: its_sms.where(Message.status == SmsStatus.DELIVERED),
+        Progress.NONE: true(),
+    }
+
+
+_PROGRESS = case(*((sign, step.value) for step, sign in _signs().items()))
 PROGRESS_WHILE_LIVE = case((has_status(Status.PENDING), _PROGRESS))
 
 
@@ -41,5 +45,8 @@ def note_progress(invitation_id: UUID, step: Progress) -> None:
     db.session.execute(first.values({column: clock.now()}))
 
 
-def stopped_at(step: Progress) -> ColumnElement[bool]:
-    return has_status(Status.PENDING) & (step.value == _PROGRESS)
+def stopped_at(step: Progress, company_id: UUID) -> ColumnElement[bool]:
+    """As plain conditions: through a CASE, the SMS would be looked up one invitation at a time."""
+    signs = _signs(is_current_in(company_id))
+    further = takewhile(lambda each: each is not step, signs)
+    return and_(has_status(Status.PENDING), signs[step], *(~signs[each] for each in further))

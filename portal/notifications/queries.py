@@ -23,11 +23,10 @@ from sqlalchemy.orm import aliased
 
 from portal.accounts.codes import Challenge
 from portal.companies.access import Access
-from portal.core import clock
 from portal.core.database import db
 from portal.invitations.model import Invitation, Status, has_status
 from portal.invitations.queries import invitations_seen_by
-from portal.notifications.messages import Kind, Message
+from portal.notifications.messages import Kind, Message, is_current_in
 from portal.notifications.outcomes import Channel, Reason, SmsStatus
 from portal.notifications.progress import PROGRESS_WHILE_LIVE
 from portal.notifications.stops import (
@@ -85,10 +84,7 @@ def messages_about(invitation_id: UUID) -> list[Message]:
 def not_delivered(company_id: UUID) -> ColumnElement[bool]:
     """Invitations that still wait, though no SMS arrived, or one reached the wrong person."""
     failed = select(Message.invitation_id).where(
-        Message.company_id == company_id,
-        Message.status.in_(NOT_DELIVERED),
-        Message.stale_at > clock.now(),  # changes nothing, but keeps the whole past out
-        _is_the_last_word(),
+        is_current_in(company_id), Message.status.in_(NOT_DELIVERED), _is_the_last_word()
     )
     flagged = _FLAGGED.where(OptOut.company_id == company_id)
     troubled = func.array(failed.union_all(flagged).scalar_subquery())  # worked out once
@@ -132,6 +128,7 @@ def _deliveries() -> Select[*tuple[Any, ...]]:
         .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
         .outerjoin(OptOut, STOPS_THE_INVITATION)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+        .execution_options(prepare=True)
     )
 
 

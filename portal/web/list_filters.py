@@ -55,7 +55,7 @@ def wanted_invitations() -> Wanted:
     if step := fields.pop("progress"):
         if step not in list(Progress):
             raise InvalidInput.at("progress", gettext("Not a valid value"))
-        also &= stopped_at(Progress(step))
+        also &= stopped_at(Progress(step), current_actor().company_id)
     if fields.pop("listId"):
         if not (list_id := request.args.get("listId", type=UUID)):
             raise InvalidInput.at("listId", gettext("Not a valid value"))

@@ -108,6 +108,7 @@ def install_pages(app: Flask, *, demo: bool) -> None:
         WTF_CSRF_CHECK_DEFAULT=False,
         COMPRESS_MIMETYPES=["text/html", "text/css", "text/javascript", "image/svg+xml"],
         COMPRESS_ALGORITHM="gzip",
+        COMPRESS_LEVEL=4,  # nearly as small as the default, in half the time
         COMPRESS_ALGORITHM_STREAMING="br",  # static files; it cannot stream gzip
     )
     csrf = CSRFProtect(app)

@@ -3,14 +3,12 @@
 import enum
 from calendar import monthrange
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, func, literal, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access
@@ -114,6 +112,13 @@ class Person(NamedTuple):
     phone_number: str
 
 
+_Cell = tuple[str, str]  # a field of `Line`, and one of `Figures`
+
+# In seconds, because intervals sort slowly.
+_SECONDS_TO_ACCEPT = func.date_part("epoch", Invitation.accepted_at - Invitation.created_at)
+_TIME_TO_ACCEPT = func.percentile_cont(0.5).within_group(_SECONDS_TO_ACCEPT) * literal(
+    timedelta(seconds=1)
+)
 _RECRUITER = func.coalesce(Invitation.company_key_id, Invitation.invited_by_user_id)
 _GROUPS: dict[By, tuple[Any, Any]] = {
     By.OFFICE: (Invitation.office_id, Spell.office_id),
@@ -123,32 +128,31 @@ _GROUPS: dict[By, tuple[Any, Any]] = {
 
 
 def report(access: Access, days: Days, by: By) -> Report:
-    now, before = (Period.between(*each, access.company.zone) for each in (days, days.before))
-    both, (of_invitation, of_spell) = Period(before.start, now.end), _GROUPS[by]
-    seconds = func.date_part("epoch", Invitation.accepted_at - Invitation.created_at)
-    sent = select(*(func.count().filter(p.holds(Invitation.created_at)) for p in (now, before)))
-    accepted = select(
-        *(
-            figure.filter(period.holds(Invitation.accepted_at))
-            for figure in (func.count(), func.percentile_cont(0.5).within_group(seconds))
-            for period in (now, before)
-        )
-    )
-    spells = select(
-        *(func.count().filter(_counts_as(who, p)) for who in Who for p in (now, before))
-    )
-
+    of_invitation, of_spell = _GROUPS[by]
     lines = defaultdict[Any, Line](lambda: Line(Figures(), Figures()))
+
+    def fill(group: Any, figures: dict[_Cell, Any], *conditions: ColumnElement[bool]) -> None:
+        query = select(group, func.grouping(group), *figures.values()).where(*conditions)
+        for key, is_total, *values in db.session.execute(query.group_by(func.rollup(group))):
+            for (when, name), value in zip(figures, values, strict=True) if any(values) else ():
+                setattr(getattr(lines[None if is_total else key or NOBODY], when), name, value)
+
+    periods = {
+        "now": Period.between(*days, access.company.zone),
+        "before": Period.between(*days.before, access.company.zone),
+    }
     seen = invitations_seen_by(access)
-    for names, query, group in (
-        (["invited"], sent.where(seen, both.holds(Invitation.created_at)), of_invitation),
-        (["accepted", "time_to_accept"], accepted.where(seen, accepted_in(both)), of_invitation),
-        (list(Who), _seen_spells(access, spells.select_from(Spell)), of_spell),
-    ):
-        with_total = query.add_columns(group, func.grouping(group)).group_by(func.rollup(group))
-        for *values, key, is_total in db.session.execute(with_total):
-            if any(values):
-                _fill(lines[None if is_total else key or NOBODY], names, values)
+    for when, period in periods.items():
+        sent = {(when, "invited"): func.count()}
+        accepted = {(when, "accepted"): func.count(), (when, "time_to_accept"): _TIME_TO_ACCEPT}
+        fill(of_invitation, sent, seen, period.holds(Invitation.created_at))
+        fill(of_invitation, accepted, seen, accepted_in(period))
+    people = {
+        (when, who.value): func.count().filter(_counts_as(who, period))
+        for when, period in periods.items()
+        for who in Who
+    }
+    fill(of_spell, people, _spells_seen_by(access))
     total = lines[None]
     return Report(total, {key: line for key, line in lines.items() if key is not None})
 
@@ -159,7 +163,7 @@ def people_behind(access: Access, wanted: PeopleRequest) -> Page[Person]:
         select(Spell, Membership, NAME_IN_TEAM, KNOWN_PHONE)
         .join_from(Spell, Membership)
         .join(User)
-        .where(_counts_as(wanted.who, period))
+        .where(_spells_seen_by(access), _counts_as(wanted.who, period))
     )
     for column, value in (
         (Spell.office_id, wanted.office_id),
@@ -169,21 +173,16 @@ def people_behind(access: Access, wanted: PeopleRequest) -> Page[Person]:
             query = query.where(column.is_(None) if value == NOBODY else column == value)
     if wanted.source:
         query = query.where(Spell.source == wanted.source)
-    return fetch_page(
-        _seen_spells(access, query), wanted, by=(Spell.began_at, Spell.id), item=Person
-    )
+    return fetch_page(query, wanted, by=(Spell.began_at, Spell.id), item=Person)
 
 
-def _seen_spells(access: Access, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+def _spells_seen_by(access: Access) -> ColumnElement[bool]:
     """Someone who has since moved to an office beyond the reader's is gone from the past too."""
-    query = query.where(Spell.company_id == access.company.id, access.within_reach(Spell.office_id))
+    seen = (Spell.company_id == access.company.id) & access.within_reach(Spell.office_id)
     if not access.is_limited:
-        return query
-    return query.where(
-        Spell.membership_id.in_(
-            select(Membership.id).where(members_seen_by(access)).correlate(None)
-        )
-    )
+        return seen
+    members = select(Membership.id).where(members_seen_by(access)).correlate(None)
+    return seen & Spell.membership_id.in_(members)
 
 
 def _counts_as(who: Who, period: Period) -> ColumnElement[bool]:
@@ -194,10 +193,3 @@ def _counts_as(who: Who, period: Period) -> ColumnElement[bool]:
     return (Spell.began_at < period.end) & (
         Spell.ended_at.is_(None) | (Spell.ended_at >= period.end)
     )
-
-
-def _fill(line: Line, names: Sequence[str], values: Sequence[Any]) -> None:
-    """Each name has two values: the period's, then the one before."""
-    for (name, figures), value in zip(product(names, line), values, strict=True):
-        is_a_time = name == "time_to_accept" and value is not None
-        setattr(figures, name, timedelta(seconds=value) if is_a_time else value)
