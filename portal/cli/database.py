@@ -2,8 +2,10 @@
 
 import click
 
-from portal.cli.operating import application, operator_transaction, print_json
+from portal.bare_app import create_bare_app
+from portal.cli.operating import application, operator_session, print_json
 from portal.core import schema
+from portal.core.database import transaction
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.logs import configure_logs
 from portal.settings import load_settings
@@ -31,6 +33,6 @@ def database_url() -> None:
 @click.command()
 def status() -> None:
     """Report on the database, the readers' lag, the SMS queue, webhooks and jobs."""
-    with operator_transaction():
+    with operator_session(create_bare_app), transaction():  # it starts a second sooner
         found = current_status()
     print_json(**found.as_json())

@@ -15,18 +15,24 @@ from portal.core.installation import last_served_url, open_installation
 from portal.core.logs import configure_logs
 from portal.settings import Settings, SettingsError, load_settings
 
+MakeApp = Callable[[Settings], Flask]
+
+
+def _whole_app(settings: Settings) -> Flask:
+    from portal.app import create_app  # the worker is spared the memory of the pages and the API
+
+    return create_app(settings)
+
 
 @contextmanager
 def application(settings: Settings) -> Iterator[Settings]:
     """An app context over the running database."""
-    from portal.app import create_app  # the worker is spared the memory of the pages and the API
-
-    with context_of(create_app, settings) as complete:
+    with context_of(_whole_app, settings) as complete:
         yield complete
 
 
 @contextmanager
-def context_of(make_app: Callable[[Settings], Flask], settings: Settings) -> Iterator[Settings]:
+def context_of(make_app: MakeApp, settings: Settings) -> Iterator[Settings]:
     with open_installation(settings) as complete, make_app(complete).app_context():
         try:
             yield complete
@@ -37,11 +43,11 @@ def context_of(make_app: Callable[[Settings], Flask], settings: Settings) -> Ite
 
 
 @contextmanager
-def operator_session() -> Iterator[Settings]:
+def operator_session(make_app: MakeApp = _whole_app) -> Iterator[Settings]:
     configure_logs("warning")
     given = load_settings()
     base_url = given.base_url or last_served_url(given)
-    with application(given.model_copy(update={"base_url": base_url})) as settings:
+    with context_of(make_app, given.model_copy(update={"base_url": base_url})) as settings:
         require_current_schema(may_migrate=not given.database_url)
         yield settings
 

@@ -24,7 +24,7 @@ from portal.core.embedded.errors import EmbeddedError
 _SUPERUSER = "portal"
 _PORT = 5432  # only names the socket file
 _PATIENCE_SECONDS = 120  # recovery after a crash can be slow
-_PING_SECONDS = 3
+_PING_SECONDS = 2
 
 _INITDB_OPTIONS = (
     f"--username={_SUPERUSER}",
