@@ -9,11 +9,11 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry, Pool
 
-POOL_SIZE = 8
+POOL_SIZE = 8  # half of what a process may open
 
 ENGINE_OPTIONS = {
-    "pool_size": POOL_SIZE,
-    "max_overflow": POOL_SIZE,
+    "pool_size": 2 * POOL_SIZE,
+    "max_overflow": 0,  # these would be closed after each use, and a busy worker reopen them
     "pool_timeout": 3,
     "pool_use_lifo": True,  # the server process that has just worked is the quickest
     "hide_parameters": True,  # bound values are phones and names

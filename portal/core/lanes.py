@@ -11,6 +11,7 @@ from flask.ctx import AppContext
 from portal.core.job_runs import log_failure
 
 _LOOK_AGAIN_SECONDS = 0.1
+_GATHER_SECONDS = 0.05
 _LAST_CHANCE_SECONDS = 2
 
 Task = Callable[[], None]
@@ -34,6 +35,7 @@ class Lane(ABC):
         if room and (tasks := self._next_tasks(room)):
             for task in tasks:
                 self._in_flight.add(self._threads.submit(_run, current_app.app_context(), task))
+            wait(self._in_flight, _GATHER_SECONDS)  # claiming one costs nearly as much as eight
             return True
         if not self._in_flight:
             return False

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from portal.companies.access import Lock, get_company
 from portal.core import shares
 from portal.core.connections import POOL_SIZE
+from portal.core.database import db
 from tests.support.api import INVITATIONS
 from tests.support.waiting import DEADLINE, eventually
 
@@ -78,3 +80,12 @@ def test_a_share_comes_back_however_the_request_ends(world, agency, monkeypatch)
     browser.get(f"{agency.url}/team")
 
     assert api.get(INVITATIONS).status_code == 200
+
+
+def test_a_busy_process_keeps_its_connections(world):
+    def server_processes():
+        with world.app.app_context(), ExitStack() as lent:
+            busy = [lent.enter_context(db.engine.connect()) for _ in range(POOL_SIZE + 4)]
+            return {each.exec_driver_sql("SELECT pg_backend_pid()").scalar() for each in busy}
+
+    assert server_processes() == server_processes()
