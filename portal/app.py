@@ -45,7 +45,10 @@ def create_app(settings: Settings, *, demo: bool = False) -> Flask:
     app.session_interface = _CookiesOfPages()
     app.url_map.converters["id"] = _IdConverter
     app.jinja_env.install_gettext_callables(  # type: ignore[attr-defined]
-        gettext, lambda *forms: catalogue().ngettext(*forms), newstyle=True
+        gettext,
+        lambda *forms: catalogue().ngettext(*forms),
+        newstyle=True,
+        pgettext=lambda context, message: catalogue().pgettext(context, message),
     )
     install_shares(app)
     if hops := settings.trusted_proxies:

@@ -59,6 +59,7 @@ document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-select-all], [name=selected]")) {
     const ticks = [...document.querySelectorAll("input[name=selected]")];
     if (target.matches("[data-select-all]")) for (const tick of ticks) tick.checked = target.checked;
+    document.querySelector("[data-select-all]").checked = ticks.every((tick) => tick.checked);
     document.querySelector("[data-selected-count]").textContent = ticks.filter((t) => t.checked).length;
   }
   if (target.dataset.maxBytes) {

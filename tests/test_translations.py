@@ -31,10 +31,10 @@ def test_every_message_is_in_the_catalogue(catalogue, folder):
     found = extract_from_dir(
         ROOT / folder, [(pattern, method)], {pattern: {"silent": "false"}}, DEFAULT_KEYWORDS
     )
-    messages = {forms(message)[0]: f"{path}:{line}" for path, line, message, *_ in found}
+    messages = {(forms(text)[0], about): f"{path}:{line}" for path, line, text, _, about in found}
 
     assert messages
-    assert {text: place for text, place in messages.items() if text not in catalogue} == {}
+    assert {key: place for key, place in messages.items() if not catalogue.get(*key)} == {}
 
 
 def test_every_entry_is_translated_in_all_its_forms(catalogue):

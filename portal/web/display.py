@@ -3,12 +3,13 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import segno
 from babel import Locale
 from flask import Flask, current_app, request, url_for
+from jinja2 import pass_context
 from markupsafe import Markup
 from pydantic import HttpUrl
 from werkzeug.local import LocalProxy
@@ -54,7 +55,8 @@ _SYSTEMS = {name: name for name in ("Android", "iPhone", "iPad", "Windows", "Mac
 def install_display(app: Flask, *, demo: bool) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.policies["ext.i18n.trimmed"] = True
-    app.jinja_env.filters.update(
+    _add_filters(
+        app,
         phone=phone,
         masked=mask_phone,
         foreign_country=foreign_country,
@@ -129,6 +131,17 @@ def install_display(app: Flask, *, demo: bool) -> None:
         way_back=way_back,
         way_to_an_app=way_to_an_app,
     )
+
+
+def _add_filters(app: Flask, **filters: Callable[..., object]) -> None:
+    """Jinja works a filter of a constant out once, in its first reader's language, unless the
+    filter takes the context.
+    """
+
+    def for_each_page(function: Callable[..., object]) -> Callable[..., object]:
+        return pass_context(lambda _, *args, **kwargs: function(*args, **kwargs))
+
+    app.jinja_env.filters.update({name: for_each_page(each) for name, each in filters.items()})
 
 
 def phone(number: str) -> str:

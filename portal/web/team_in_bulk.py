@@ -52,7 +52,7 @@ def roles() -> ResponseReturnValue:
         try:
             outcomes = _as_agreed(lambda: swap_roles(actor, _ids(people), fields))
         except NotAgreed as not_agreed:
-            return ask_to_agree(not_agreed, "team/confirm_several.html")
+            return ask_to_agree(not_agreed, "team/confirm_several.html", people=people)
         except InvalidInput as invalid:
             refusal = invalid
         else:

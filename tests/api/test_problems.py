@@ -46,7 +46,7 @@ def test_the_agreed_refusals_have_their_exact_russian_messages(world, agency, ap
         (409, "IDENTITY_ASSIGNMENT_COMPANY_MISMATCH", "Роль принадлежит другой компании"),
         (403, "IDENTITY_ASSIGNMENT_PLATFORM_SCOPE_FORBIDDEN", "Роль недоступна для назначения"),
         (400, "IDENTITY_USER_TYPE_COMPANY_MISMATCH", "Приглашение агентов недоступно"),
-        (409, "IDENTITY_COMPANY_SUSPENDED", "Компания заблокирована"),
+        (409, "IDENTITY_COMPANY_SUSPENDED", "Компания приостановлена"),
         (403, "FORBIDDEN", "Недостаточно прав"),
     ]
 

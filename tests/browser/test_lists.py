@@ -97,4 +97,4 @@ def test_the_sending_page_outlasts_a_restart_and_ends_with_the_rows(tab, site, m
 
     site.work()
     tab.unroute_all()
-    expect(tab.locator("td.verdict")).to_have_text(["Приглашение отправлено"] * 2)
+    expect(tab.locator("td.verdict")).to_have_text(["Приглашение создано"] * 2)

@@ -85,7 +85,7 @@ def operating(site, tab):
     tab.get_by_label("Мобильный телефон").fill(OPERATOR)
     press(tab, "Стать оператором")
     yield "console-installation"
-    go_to(tab, "Требует внимания")
+    go_to(tab, "Задачи")
     yield "console"
     follow(tab, "Свой дом")
     tab.get_by_text("Добавить владельца…").click()

@@ -121,3 +121,11 @@ def test_erasure_reaches_a_contact(world, api):
     company = api.get(COMPANY).json
     assert (company["contactName"], company["contactPhone"]) == (None, None)
     assert "1230001" not in str(world.events())
+
+
+def test_its_labels_follow_each_reader_and_not_the_first(world, agency, api):
+    api.patch(COMPANY, city="Тверь")
+    link = f"/i/{short_id(world.invite(agency))}"
+
+    for language, label in (("ru", "Город"), ("en", "City"), ("ru", "Город")):
+        assert label in world.browser().get(link, headers={"Accept-Language": language}).all("dt")

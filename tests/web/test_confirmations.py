@@ -173,7 +173,7 @@ class TestAList:
     def test_confirmed_in_a_second_tab_says_that_nothing_went(self, world, agency, olga, people):
         first = paste(olga, agency, *(person.phone for person in people[:5]))
         second, send = olga.get(first.path), "Отправить 5 приглашений"
-        assert first.submit(send).all("td.verdict") == ["Приглашение отправлено"] * 5
+        assert first.submit(send).all("td.verdict") == ["Приглашение создано"] * 5
 
         with world.unchanged():
             page = second.submit(send, targetRoleId=str(agency.manager_role_id))
@@ -184,4 +184,4 @@ class TestAList:
 
     def test_tells_the_rows_that_it_invited_from_the_others(self, one_more):
         result = one_more[1].submit("Отправить 1 приглашение")
-        assert result.all("td.verdict") == ["Уже приглашён"] * 5 + ["Приглашение отправлено"]
+        assert result.all("td.verdict") == ["Уже приглашён"] * 5 + ["Приглашение создано"]

@@ -157,7 +157,7 @@ def test_a_suspended_company_cannot_be_joined(world, agency, link, answer_page):
     world.suspend(agency)
     with world.unchanged():
         page = answer_page.submit("Принять приглашение", name="Анна")
-    assert "Компания заблокирована" in page.text
+    assert "Компания приостановлена" in page.text
     assert world.browser().get(link).heading == "Приглашение приостановлено"
 
 

@@ -68,4 +68,4 @@ def test_the_home_page_marks_a_suspended_company(world, agency, anna):
     world.member(agency, person=anna)
     world.invite(agency, anna.phone, targetRoleId=agency.manager_role_id)
     world.suspend(agency)
-    assert world.browser(anna).get("/me").all(".badge") == ["Компания заблокирована"] * 2
+    assert world.browser(anna).get("/me").all(".badge") == ["Компания приостановлена"] * 2

@@ -113,7 +113,7 @@ def test_a_long_list_stops_at_a_rows_role_that_was_archived(world, agency, olga,
     world.work()
     page = olga.get(path)
     assert "Отправка прервалась" in page.text
-    assert page.all("td.verdict") == ["Приглашение отправлено", "Неизвестная роль: Наставник"]
+    assert page.all("td.verdict") == ["Приглашение создано", "Неизвестная роль: Наставник"]
 
 
 class TestRemembered:

@@ -7,7 +7,7 @@ from tests.support.lists import as_csv, invited, paste, upload
 ANNA, BORIS, VERA, OTHER = (f"+7912345678{digit}" for digit in range(4))
 SEND_ONE, SEND_TWO = "Отправить 1 приглашение", "Отправить 2 приглашения"
 TICKS, SAVE, FIXES = "Сохранить отметки", "Сохранить", "Проверить исправления"
-READY, WENT, UNTICKED = "Получит приглашение", "Приглашение отправлено", "Отметка снята"
+READY, WENT, UNTICKED = "Получит приглашение", "Приглашение создано", "Отметка снята"
 
 
 @pytest.fixture

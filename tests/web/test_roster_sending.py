@@ -141,7 +141,7 @@ def test_a_suspended_company_sends_nothing(world, agency, preview):
     world.suspend(agency)
     with world.unchanged():
         page = preview.submit(SEND)
-    assert (page.status_code, page.all("main .notice.error")) == (409, ["Компания заблокирована."])
+    assert (page.status_code, page.all("main .notice.error")) == (409, ["Компания приостановлена."])
 
 
 @pytest.mark.usefixtures("two_at_a_time")
