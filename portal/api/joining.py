@@ -68,7 +68,7 @@ class JoinRequestDocument(Document):
 def list_links() -> ResponseReturnValue:
     """Newest first, all on one page."""
     with transaction():
-        found = links.live_links(authorize(caller_in_company(), Permission.MANAGE_USERS))
+        found = links.undeleted_links(authorize(caller_in_company(), Permission.MANAGE_USERS))
     return PageOf[JoinLinkDocument](
         items=map(JoinLinkDocument.of, found), next_cursor=None
     ).as_json()

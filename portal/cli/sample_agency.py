@@ -24,7 +24,7 @@ from portal.invitations.model import Status
 from portal.invitations.queries import count_by_status
 from portal.invitations.revoking import revoke
 from portal.joining.asking import ask_to_join
-from portal.joining.links import create_link, live_links
+from portal.joining.links import create_link, undeleted_links
 from portal.notifications.outcomes import Reason, SmsStatus
 from portal.notifications.providers.base import Report
 from portal.notifications.providers.file import FileProvider
@@ -167,7 +167,7 @@ def _play_out(sender: Actor, phone: str, sample: Sample, office_id: UUID) -> Non
 
 def _open_a_job_fair(owner: Actor, office_id: UUID) -> None:
     with transaction():
-        if live_links(authorize(owner, Permission.MANAGE_USERS)):
+        if undeleted_links(authorize(owner, Permission.MANAGE_USERS)):
             return
         link = create_link(
             owner, {"name": "Ярмарка вакансий", "officeId": office_id, "expiresInDays": 90}

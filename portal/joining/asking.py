@@ -1,5 +1,6 @@
 """A person who has proven their phone asks to join, or thinks better of it."""
 
+from collections.abc import Collection
 from uuid import UUID
 
 from sqlalchemy import select, update
@@ -85,8 +86,10 @@ def is_member(user_id: UUID, link: JoinLink) -> bool:
     return membership is not None and membership.status is MembershipStatus.ACTIVE
 
 
-def erase_from_requests(user_id: UUID, placeholder: str) -> None:
-    for link, _ in waiting_links_of(user_id):
-        withdraw(user_id, link.id)
-    theirs = update(JoinRequest).where(JoinRequest.user_id == user_id)
-    db.session.execute(theirs.values(name=None, phone_number=placeholder))
+def erase_from_requests(user_id: UUID | None, phones: Collection[str], placeholder: str) -> None:
+    """A request keeps the number that it was made under, which its account may have left."""
+    theirs = JoinRequest.phone_number.in_(phones) | (JoinRequest.user_id == user_id)
+    for waiting in db.session.scalars(select(JoinRequest).where(theirs, IS_WAITING)).all():
+        withdraw(waiting.user_id, waiting.join_link_id)
+    nobody = {"name": None, "phone_number": placeholder}
+    db.session.execute(update(JoinRequest).where(theirs).values(nobody))

@@ -53,7 +53,7 @@ def create_link(actor: Actor, fields: object) -> JoinLink:
     office_id = office_for(access, request.office_id)
     if not is_for_strangers(grantable_by_invitation(access, request.target_role_id)):
         raise RoleNotAssignable
-    if len(live_links(access.in_every_office)) >= MAX_LINKS:
+    if len(undeleted_links(access.in_every_office)) >= MAX_LINKS:
         too_many = gettext("There can be %(limit)d join links. Delete one first", limit=MAX_LINKS)
         raise InvalidInput.at("name", too_many)
     link = JoinLink(
@@ -88,13 +88,13 @@ def get_link(access: Access, link_id: UUID) -> JoinLink:
     raise LinkNotFound
 
 
-def live_links(access: Access) -> list[JoinLink]:
+def undeleted_links(access: Access) -> list[JoinLink]:
     query = select(JoinLink).where(links_seen_by(access), JoinLink.deleted_at.is_(None))
     return list(db.session.scalars(query.order_by(JoinLink.created_at.desc())))
 
 
 def links_with_state(access: Access) -> list[tuple[JoinLink, Shut | None]]:
-    links = live_links(access)
+    links = undeleted_links(access)
     theirs = select(Role).where(is_one_of(Role.id, {link.target_role_id for link in links}))
     roles = {role.id: role for role in db.session.scalars(theirs)}
     return [(link, why_shut(link, access.company, roles[link.target_role_id])) for link in links]

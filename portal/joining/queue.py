@@ -16,7 +16,7 @@ from portal.invitations.errors import DuplicateInvitation
 from portal.invitations.inviting import InviteRequest, invite_each, take_turns_with_batches
 from portal.invitations.model import Invitation
 from portal.joining.events import record_requests
-from portal.joining.links import role_of
+from portal.joining.links import is_for_strangers, role_of
 from portal.joining.models import (
     IS_WAITING,
     JoinLink,
@@ -67,7 +67,7 @@ def approve(actor: Actor, request_ids: Collection[UUID]) -> Results:
     access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
     results, waiting = _lock(access, request_ids)
     links = links_of(waiting)
-    unfit = {id_ for id_, link in links.items() if role_of(link).manages_anything}
+    unfit = {id_ for id_, link in links.items() if not is_for_strangers(role_of(link))}
     results |= {r.id: RoleNotAssignable() for r in waiting if r.join_link_id in unfit}
     waiting = [request for request in waiting if request.join_link_id not in unfit]
     wanted = [_invitation_for(request, links[request.join_link_id]) for request in waiting]

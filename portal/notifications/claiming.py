@@ -66,13 +66,13 @@ def claim_invitations(after_company: UUID, limit: int, routes: Sequence[str] = (
     room = {id_: room_for_repeats(id_) for id_ in {views[about[m]].company.id for m in repeats}}
 
     held_back, texts = [], {}
-    for digest in (message for message in due if message.kind in (Kind.DIGEST, Kind.NOTICE)):
-        if clock.now() >= digest.stale_at:
-            held_back.append(_drop(digest, Reason.STALE))
-        elif digest.kind is Kind.NOTICE and (morning := _next_morning_for(digest)):
-            held_back.append(_postpone(digest, morning, Reason.NIGHT))
+    for news in (message for message in due if message.kind in (Kind.DIGEST, Kind.NOTICE)):
+        if clock.now() >= news.stale_at:
+            held_back.append(_drop(news, Reason.STALE))
+        elif news.kind is Kind.NOTICE and (morning := _next_morning_for(news)):
+            held_back.append(_postpone(news, morning, Reason.NIGHT))
         else:
-            texts[digest] = digest.code_text or ""
+            texts[news] = news.code_text or ""
     for message, id_ in about.items():
         view, is_reminder = views[id_], message.kind is Kind.REMINDER
         if reason := _why_not_at_all(view, is_reminder) or stops.get(id_):

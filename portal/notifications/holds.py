@@ -73,7 +73,7 @@ DELETE FROM notifications.holds WHERE provider = ANY(%(keys)s) AND since < %(at)
 
 
 def current_hold() -> Hold | None:
-    """On the first provider."""
+    """On the first provider. For programs written against it: the portal uses `Holds`."""
     return db.session.get(Hold, current_settings().sms_provider)
 
 

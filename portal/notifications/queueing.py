@@ -155,7 +155,7 @@ def queue_about(
             "traceparent": traces[invitation_id] if traces else current_trace().parent,
             "created_at": now,
             "due_at": not_before or now,
-            "stale_at": expires_at,
+            "stale_at": expires_at,  # `is_current_in` relies on this
         }
         for invitation_id, company_id, phone, expires_at, source in db.session.execute(
             found.where(which).order_by(Invitation.id)  # two workers must not deadlock

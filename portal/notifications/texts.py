@@ -51,7 +51,7 @@ def reminder_text(company_name: str, link: str, locale: str | None = None) -> st
     return _fit(words.reminder, _harmless(company_name) or words.nameless, link)
 
 
-def digest_text(company_name: str, news: str, link: str) -> str:
+def news_text(company_name: str, news: str, link: str) -> str:
     """In the language in force, which is the reader's."""
     return _fit(
         f"{{name}}: {news}. {{link}}", _harmless(company_name) or gettext("Agent portal"), link

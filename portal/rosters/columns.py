@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xlsxwriter.utility import xl_col_to_name
-
 from portal.core.i18n import gettext
 from portal.rosters import errors, titles
 from portal.rosters.budget import in_time
@@ -93,6 +91,8 @@ def other_phones_for(lines: Sequence[Line], layout: Layout) -> tuple[int, ...]:
 
 def describe_columns(lines: Sequence[Line], layout: Layout) -> list[Column]:
     """Every column that is not empty."""
+    from xlsxwriter.utility import xl_col_to_name  # only a process that reads a list pays for it
+
     header = find_header(lines)
     people = [line for line in _from_row(layout.first_row, lines) if line != header]
     columns = []

@@ -8,10 +8,12 @@ from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import xlsxwriter
+from typing import TYPE_CHECKING
 
 from portal.rosters.formulas import guard_phone, guard_text
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
 
 _CHUNK_SIZE = 64 * 1024
 _COLUMN_WIDTH = 22
@@ -40,6 +42,8 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[by
 
 def as_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
     """Rows go to disk as they come; a zip can be sent only after the last of them."""
+    import xlsxwriter  # only a process that writes a workbook pays its memory
+
     with TemporaryDirectory() as folder:
         path = Path(folder, "list.xlsx")
         options = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
@@ -60,9 +64,7 @@ def _csv_text(cell: Cell) -> str:
     return guard_text(cell or "")
 
 
-def _fill(
-    workbook: xlsxwriter.Workbook, header: Sequence[str], rows: Iterable[Sequence[Cell]]
-) -> None:
+def _fill(workbook: "Workbook", header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     text = workbook.add_format({"num_format": "@"})  # stays text even after it is edited
     moment = workbook.add_format({"num_format": "dd.mm.yyyy hh:mm", "align": "left"})
     sheet = workbook.add_worksheet()

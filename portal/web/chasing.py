@@ -41,8 +41,9 @@ def show(chase_id: UUID, refusal: Refusal | None = None) -> ResponseReturnValue:
         chase = chasing.get_chase(current_actor(), chase_id)
         if not chase.is_confirmed:
             first = views_for(current_access(), chase.invitation_ids[:LISTED_BY_NAME]).values()
+            declined = chasing.count_declined(current_access(), chase)
             page = render_template(
-                "chasing/confirm.html", chase=chase, views=first, refusal=refusal
+                "chasing/confirm.html", chase=chase, views=first, declined=declined, refusal=refusal
             )
             return page, refusal.status if refusal else 200
         digest = unless_unchanged(len(chase.results))

@@ -146,10 +146,12 @@ def _report(outcomes: list[Outcome], done: Callable[[int], str]) -> ResponseRetu
     refused = [(member, refusal) for member, refusal in outcomes if refusal]
     flash(done(len(outcomes) - len(refused)), "success" if len(refused) < len(outcomes) else "info")
     if refused:
-        named = (
+        named = [
             f"{name_or_phone(member.name, member.phone_number)} — {_in_words(why)}."
             for member, why in refused[:_NAMED_IN_A_NOTICE]
-        )
+        ]
+        if more := len(refused) - len(named):
+            named.append(gettext("…and %(count)d more", count=more))
         flash(" ".join([gettext("Passed over: %(count)d.", count=len(refused)), *named]), "warning")
     return _back()
 

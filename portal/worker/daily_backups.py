@@ -29,13 +29,23 @@ class DailyBackups:
         self._running: tuple[subprocess.Popen[str], str] | None = None
         self._held = ExitStack()
         self._not_before: datetime | None = None
+        self._has_failed = False
+
+    def is_failing(self) -> bool:
+        """From a failure until the day has its backup, also between the tries."""
+        return self._has_failed and self._not_before is not None
 
     def step(self) -> bool:
         """Never waits for the backup, so that the worker can stop at any time."""
-        if self._running is None:
-            self._start_if_due()
-        elif self._running[0].poll() is not None:
-            self._finish(*self._running)
+        try:
+            if self._running is None:
+                self._start_if_due()
+            elif self._running[0].poll() is not None:
+                self._finish(*self._running)
+        except Exception:
+            self._has_failed = True
+            raise
+        self._has_failed = self.is_failing()
         return False
 
     def close(self) -> None:

@@ -57,6 +57,7 @@ class Job(NamedTuple):
     every_seconds: float
     step: Callable[[], bool]  # does one batch, and says whether there may be more
     seconds_a_batch: float = 0  # at least
+    is_failing: Callable[[], bool] = lambda: False  # for a job that rests between its tries
 
 
 def _reader(name: str, step: Callable[[], bool]) -> Job:
@@ -110,7 +111,7 @@ def jobs_for(settings: Settings, stopping: threading.Event | None = None) -> Ite
             jobs.append(_reader("publish-to-kafka", publisher.publish_next_batch))
         if settings.backup_dir:
             backups = kept(DailyBackups(settings, settings.backup_dir))
-            jobs.append(Job("back-up", 10, backups.step))
+            jobs.append(Job("back-up", 10, backups.step, is_failing=backups.is_failing))
         yield jobs
 
 
@@ -132,7 +133,7 @@ def running_worker(app: Flask) -> Iterator[None]:
                     log_failure(job.name, error)
                     stopping.wait(_PAUSE_AFTER_FAILURE_SECONDS)
                 else:
-                    tally.note(job.name, failed=False)
+                    tally.note(job.name, failed=job.is_failing())
                     if has_more:
                         stopping.wait(next_at - time.monotonic())
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from uuid import UUID, uuid4
 
 from flask_babel import force_locale
-from sqlalchemy import JSON, ColumnElement, Index, Uuid, select
+from sqlalchemy import JSON, ColumnElement, Index, Uuid, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -26,9 +26,9 @@ from portal.invitations.errors import InvitationNotFound, NotPending
 from portal.invitations.filters import InvitationFilter
 from portal.invitations.in_bulk import copies_of
 from portal.invitations.links import link_to
-from portal.invitations.model import Invitation
+from portal.invitations.model import Invitation, Status
 from portal.invitations.preview import seen_live_to
-from portal.invitations.queries import MOST_AT_ONCE, ids_of
+from portal.invitations.queries import MOST_AT_ONCE, count_where, ids_of, invitations_seen_by
 from portal.invitations.quota import require_room
 from portal.notifications.queueing import sends_invitations
 from portal.notifications.resending import SmsStopped, resend_by_id
@@ -147,6 +147,7 @@ def _fit_for(deed: Deed, access: Access, found: list[Invitation]) -> list[Invita
     found = [i for i in found if i.id not in stopped and not is_erased(i.phone_number)]
     if deed is Deed.RESEND:
         return [invitation for invitation in found if invitation.is_live]
+    found = _not_yet_followed_by_an_accept(access, found)
     unfit, fit = batches.why_not_again(access, found), []
     seats = {
         (phone, role_id)
@@ -158,6 +159,23 @@ def _fit_for(deed: Deed, access: Access, found: list[Invitation]) -> list[Invita
             seats.add(seat)
             fit.append(invitation)
     return fit
+
+
+def _not_yet_followed_by_an_accept(access: Access, found: list[Invitation]) -> list[Invitation]:
+    """Whoever has left or been removed is invited back by name, never among hundreds."""
+    phones = {invitation.phone_number for invitation in found}
+    latest = (
+        select(Invitation.phone_number, func.max(Invitation.accepted_at))
+        .where(invitations_seen_by(access), is_one_of(Invitation.phone_number, phones))
+        .group_by(Invitation.phone_number)
+    )
+    accepted_at = dict(db.session.execute(latest).all())
+    return [i for i in found if not (at := accepted_at[i.phone_number]) or at < i.created_at]
+
+
+def count_declined(access: Access, chase: Chase) -> int:
+    has_declined = Invitation.status == Status.DECLINED
+    return count_where(access, has_declined & is_one_of(Invitation.id, chase.invitation_ids))
 
 
 def _do_chunk(chase: Chase) -> None:

@@ -3,7 +3,6 @@
 from datetime import datetime, time, timedelta
 from uuid import UUID
 
-from flask_babel import force_locale
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
@@ -13,14 +12,13 @@ from portal.companies.access import Access, Actor, authorize, standing_of
 from portal.companies.models import Company, Permission
 from portal.core import clock
 from portal.core.database import Model, db, references
-from portal.core.i18n import DEFAULT_LANGUAGE, N_, gettext
+from portal.core.i18n import N_, gettext
 from portal.invitations.statistics import count_answers_since
 from portal.joining.models import JoinRequest
 from portal.joining.queue import count_waiting
 from portal.notifications.limits import EVENING, MORNING, next_morning
-from portal.notifications.messages import SCHEMA, Kind, Message
-from portal.notifications.texts import digest_text
-from portal.settings import current_settings
+from portal.notifications.messages import SCHEMA, Kind
+from portal.notifications.news import queue_news
 
 _DAY = timedelta(days=1)
 _NEWS = (N_("accepted %(count)d"), N_("declined %(count)d"), N_("new requests %(count)d"))
@@ -74,26 +72,14 @@ def _queue(access: Access, since: datetime) -> None:
     user, company, now = get_user(access.user_id), access.company, clock.now()
     accepted, declined = count_answers_since(access, since)
     requests = count_waiting(access, JoinRequest.created_at > since)
-    with force_locale(user.language or DEFAULT_LANGUAGE):
-        news = [
-            gettext(words, count=count)
-            for words, count in zip(_NEWS, (accepted, declined, requests), strict=True)
-            if count
-        ]
-        text = digest_text(company.name_in_sms, ", ".join(news), current_settings().base_url)
-    if news:
-        db.session.add(
-            Message(
-                kind=Kind.DIGEST,
-                phone_number=user.phone_number,
-                company_id=company.id,
-                code_text=text,
-                is_bulk=False,
-                created_at=now,
-                due_at=now,
-                stale_at=_today_at(EVENING, company),
-            )
-        )
+    counts = dict(zip(_NEWS, (accepted, declined, requests), strict=True))
+
+    def news() -> str:
+        return ", ".join(gettext(words, count=count) for words, count in counts.items() if count)
+
+    if any(counts.values()):
+        evening = _today_at(EVENING, company)
+        queue_news(Kind.DIGEST, company, user, news, due_at=now, stale_at=evening)
 
 
 def _today_at(hour: time, company: Company) -> datetime:

@@ -23,8 +23,8 @@ from portal.invitations.erasure import erase_from_invitations, invitations_of
 from portal.invitations.expiry import expire
 from portal.invitations.model import IS_ANSWERED, Invitation, Status, answered_by, has_status
 from portal.invitations.revoking import revoke_all
-from portal.joining.asking import erase_from_requests, withdraw
-from portal.joining.models import IS_WAITING, JoinRequest
+from portal.joining.asking import erase_from_requests
+from portal.joining.models import JoinRequest
 from portal.notifications.erasure import erase_from_messages
 from portal.workflows.imports.erasure import erase_from_drafts
 from portal.workflows.team import end_membership_of
@@ -70,9 +70,8 @@ def erase_person(phone: str) -> Erased:
     is_their_contact = Company.contact_phone.in_(phones)
     nobody = {"contact_name": None, "contact_phone": None, "version": Company.version + 1}
     db.session.execute(update(Company).where(is_their_contact).values(nobody))
-    _erase_from_requests_under(phones, placeholder)
+    erase_from_requests(user.id if user else None, phones, placeholder)
     if user:
-        erase_from_requests(user.id, placeholder)
         erase_account(user.id, placeholder)
     return Erased(
         user_id=user.id if user else None,
@@ -81,14 +80,6 @@ def erase_person(phone: str) -> Erased:
         messages=erase_from_messages(phones, invitation_ids, placeholder),
         imports=erase_from_drafts(phones),
     )
-
-
-def _erase_from_requests_under(phones: set[str], placeholder: str) -> None:
-    """A request keeps the number that it was made under, which its account may have left."""
-    under = JoinRequest.phone_number.in_(phones)
-    for waiting in db.session.scalars(select(JoinRequest).where(under, IS_WAITING)).all():
-        withdraw(waiting.user_id, waiting.join_link_id)
-    db.session.execute(update(JoinRequest).where(under).values(name=None, phone_number=placeholder))
 
 
 def _earlier_phones(user: User) -> set[str]:

@@ -10,7 +10,7 @@ from portal.core.errors import Refusal
 from portal.core.i18n import N_
 from portal.invitations.model import Invitation, Status, has_status
 from portal.invitations.queries import count_where
-from portal.joining.links import live_links
+from portal.joining.links import undeleted_links
 from portal.joining.models import JoinRequest
 from portal.joining.queue import count_waiting
 
@@ -32,7 +32,9 @@ def contents_of(access: Access, office_id: UUID) -> Contents:
     return Contents(
         count_by_office(access).get(office_id, 0),
         count_where(access, has_status(Status.PENDING) & (Invitation.office_id == office_id)),
-        sum(link.office_id == office_id and not link.is_expired for link in live_links(access)),
+        sum(
+            link.office_id == office_id and not link.is_expired for link in undeleted_links(access)
+        ),
         count_waiting(access, JoinRequest.office_id == office_id),
     )
 

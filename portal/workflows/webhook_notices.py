@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from flask_babel import force_locale
 from sqlalchemy import select
 
 from portal.accounts.users import get_user
@@ -10,13 +9,12 @@ from portal.companies.access import get_company
 from portal.core import clock
 from portal.core.database import db
 from portal.core.errors import RateLimited
-from portal.core.i18n import DEFAULT_LANGUAGE, gettext
+from portal.core.i18n import gettext
 from portal.core.rate_limits import Counter, Limit
 from portal.integrations.webhooks.models import Endpoint, WhyOff
 from portal.notifications.limits import next_morning
-from portal.notifications.messages import Kind, Message
-from portal.notifications.texts import digest_text
-from portal.settings import current_settings
+from portal.notifications.messages import Kind
+from portal.notifications.news import queue_news
 
 _ONE_A_DAY = (Limit(1, timedelta(days=1)),)  # or an endpoint that answers 410 could spend SMS
 
@@ -38,20 +36,13 @@ def tell_of_next_stopped_webhook() -> bool:
     except RateLimited:
         return True
     notices.hit()
-    with force_locale(user.language or DEFAULT_LANGUAGE):
-        news = gettext("a failing webhook was turned off")
-        text = digest_text(company.name_in_sms, news, current_settings().base_url)
     due_at = next_morning(company) or clock.now()
-    db.session.add(
-        Message(
-            kind=Kind.NOTICE,
-            phone_number=user.phone_number,
-            company_id=company.id,
-            code_text=text,
-            is_bulk=False,
-            created_at=clock.now(),
-            due_at=due_at,
-            stale_at=due_at + timedelta(days=1),
-        )
+    queue_news(
+        Kind.NOTICE,
+        company,
+        user,
+        lambda: gettext("a failing webhook was turned off"),
+        due_at=due_at,
+        stale_at=due_at + timedelta(days=1),
     )
     return True

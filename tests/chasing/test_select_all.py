@@ -114,6 +114,21 @@ def test_a_person_with_several_lapsed_invitations_is_invited_once(world, agency,
     assert statuses(world)["Pending"] == 1
 
 
+def test_inviting_all_again_brings_back_nobody_who_was_removed(world, agency, olga):
+    removed, declining = world.user(), world.user()
+    world.ended_invitation(agency, removed, "Expired")
+    world.member(agency, person=removed)
+    remove(world.owner_api(agency), removed)
+    world.ended_invitation(agency, declining, "Declined")
+
+    confirmation = select_all(olga, agency, AGAIN)
+    assert "Из них отклонили приглашение: 1." in confirmation.text
+    confirmation.submit("Пригласить снова")
+
+    waiting = "SELECT phone_number FROM identity.company_invitations WHERE status = 'Pending'"
+    assert world.rows(waiting) == [(declining.phone,)]
+
+
 def test_a_row_that_cannot_be_repeated_says_why(world, agency, olga, small_chunks):
     north = office(world, agency, "Север")
     terms = {"targetRoleId": agency.manager_role_id, "managesOfficeIds": [north]}

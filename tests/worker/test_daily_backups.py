@@ -129,3 +129,15 @@ def test_its_age_is_in_the_status_the_metrics_and_the_console(world, folder, tra
     values = {each.name: each.samples[0].value for each in gauges(status(world)) if each.samples}
     assert values["portal_backup_timestamp_seconds"] == taken_at.timestamp()
     assert values["portal_backup_daily"] == 1
+
+
+def test_the_wait_after_a_failure_counts_as_no_success(world, folder):
+    world.configure(backup_dir=folder / OLDER[0] / "below a file")
+
+    def record():
+        return next((job for job in status(world).jobs if job.name == "back-up"), None)
+
+    with running_worker(world.app):
+        eventually(lambda: (job := record()) and job.runs > 1)
+
+    assert (record().failures, record().succeeded_at) == (record().runs, None)
