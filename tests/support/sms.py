@@ -90,8 +90,11 @@ def sms_status(world, company, invitation_id):
 
 
 def messages(world, columns="status"):
-    """Oldest first. One column gives plain values."""
-    rows = world.rows(f"SELECT {columns} FROM notifications.sms_messages ORDER BY created_at")
+    """Oldest first, and one batch in its invitations' order. One column gives plain values."""
+    rows = world.rows(f"""
+        SELECT {columns} FROM notifications.sms_messages ORDER BY created_at,
+            (SELECT created_at FROM identity.company_invitations WHERE id = invitation_id)
+    """)
     return [tuple(row) if len(row) > 1 else row[0] for row in rows]
 
 
