@@ -26,7 +26,7 @@ from portal.invitations.errors import InvitationNotFound, NotPending
 from portal.invitations.filters import InvitationFilter
 from portal.invitations.in_bulk import copies_of
 from portal.invitations.links import link_to
-from portal.invitations.model import Invitation, Status
+from portal.invitations.model import Invitation, Status, has_status
 from portal.invitations.preview import seen_live_to
 from portal.invitations.queries import MOST_AT_ONCE, count_where, ids_of, invitations_seen_by
 from portal.invitations.quota import require_room
@@ -174,8 +174,8 @@ def _not_yet_followed_by_an_accept(access: Access, found: list[Invitation]) -> l
 
 
 def count_declined(access: Access, chase: Chase) -> int:
-    has_declined = Invitation.status == Status.DECLINED
-    return count_where(access, has_declined & is_one_of(Invitation.id, chase.invitation_ids))
+    chosen = is_one_of(Invitation.id, chase.invitation_ids)
+    return count_where(access, chosen & has_status(Status.DECLINED))
 
 
 def _do_chunk(chase: Chase) -> None:

@@ -134,8 +134,11 @@ def report(access: Access, days: Days, by: By) -> Report:
     def fill(group: Any, figures: dict[_Cell, Any], *conditions: ColumnElement[bool]) -> None:
         query = select(group, func.grouping(group), *figures.values()).where(*conditions)
         for key, is_total, *values in db.session.execute(query.group_by(func.rollup(group))):
-            for (when, name), value in zip(figures, values, strict=True) if any(values) else ():
-                setattr(getattr(lines[None if is_total else key or NOBODY], when), name, value)
+            if not any(values):
+                continue
+            line = lines[None if is_total else key or NOBODY]
+            for (when, name), value in zip(figures, values, strict=True):
+                setattr(getattr(line, when), name, value)
 
     periods = {
         "now": Period.between(*days, access.company.zone),
