@@ -3,13 +3,20 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 CATALOGUE := portal/translations/ru/LC_MESSAGES/messages
 READY := $(INSTALLED) $(CATALOGUE).mo
+SLOW_HALF := slow and not journey
 
-.PHONY: demo test test-kafka faults bench lint messages
+.PHONY: demo test test-slow test-all test-kafka faults bench lint messages
 
 demo: $(READY)  ## A sample agency on http://localhost:8000, or on PORT
 	@exec $(BIN)/portal demo $(if $(PORT),--port $(PORT))
 
-test: $(READY)  ## The whole suite on every core, or what ARGS names in one process
+test: $(READY)  ## The quick tests and one journey on every core, or all that ARGS names in one process
+	$(BIN)/pytest $(or $(ARGS),--numprocesses=auto -m 'not ($(SLOW_HALF))')
+
+test-slow: $(READY)  ## What `make test` leaves out: browsers, brokers, servers and the fault run
+	$(BIN)/pytest -m '$(SLOW_HALF)' $(or $(ARGS),--numprocesses=auto)
+
+test-all: $(READY)  ## Both halves in one run
 	$(BIN)/pytest $(or $(ARGS),--numprocesses=auto)
 
 test-kafka: $(READY)  ## The Kafka tests on the scratch cluster at BROKERS=host:port

@@ -1,5 +1,5 @@
 """The web app alone, for any WSGI server. It needs `portal migrate` and a `portal worker`."""
 
-from portal.cli.processes import web_app
+from portal.server.wsgi_app import web_app
 
 app = application = web_app()

@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from benchmarks import background, code_latency, imports, invites, lists, reads, team
+from benchmarks import background, code_latency, imports, invites, lists, moving_in, reads, team
 from benchmarks.rig import Site, scratch_server, scratch_site
 from portal.core.embedded import EmbeddedPostgres
 
@@ -30,6 +30,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "lists": _on_a_new_site(lists.measure),
     "joining": _on_a_new_site(team.joining),
     "roles": _on_a_new_site(team.roles),
+    "platform": moving_in.measure,
     "reads": reads.measure,
 }
 

@@ -21,7 +21,7 @@ from benchmarks.rig import (
     wait_for,
 )
 from benchmarks.seeding import seed_companies, seed_events, seed_invitations, settle
-from portal.core.event_readers import KAFKA
+from portal.core.events.readers import KAFKA
 from portal.integrations.kafka_publisher import PRODUCER_OPTIONS
 from tests.support.broker import TOPICS, Broker, running_tansu
 from tests.support.fake_provider import Request, fake_provider

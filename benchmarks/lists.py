@@ -64,7 +64,7 @@ def _watching_memory(server: Running) -> Iterator[_Peak]:
                     size = process.memory_info().rss / 1e6
                     if process in webs:
                         peak.web = max(peak.web, size)
-                    elif "portal.rosters.unpacker" in process.cmdline():
+                    elif "portal.lists.parsing.formats.in_sandbox" in process.cmdline():
                         peak.reader = max(peak.reader, size)
 
     watcher = threading.Thread(target=sample)

@@ -10,10 +10,10 @@ import httpx
 
 from benchmarks.rig import Owner, Site, largest_megabytes, percentile, report, scratch_site
 from benchmarks.seeding import seed_companies, seed_invitations, seed_offices, seed_sms, settle
-from portal.companies.models import AGENT_ROLE_ID
+from portal.core.db.paging import Cursor
 from portal.core.embedded import EmbeddedPostgres
-from portal.core.paging import Cursor
 from tests.support.installations import Running
+from tests.support.system_roles import AGENT_ROLE_ID
 
 SIZES = (100_000, 1_000_000)  # a tenth of each is in one company
 SAMPLES = 60

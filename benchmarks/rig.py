@@ -14,14 +14,14 @@ import psutil
 import psycopg
 from flask import Flask
 
-from portal.accounts.sessions import start_session
+from portal.accounts.sessions import Proof, start_session
 from portal.accounts.tokens import issue_token
 from portal.accounts.users import User
 from portal.app import create_app
-from portal.core import schema
-from portal.core.database import db, transaction
+from portal.core.db import schema
+from portal.core.db.session import db, transaction
 from portal.core.embedded import EmbeddedPostgres
-from portal.core.logs import configure_logs
+from portal.core.telemetry.logs import configure_logs
 from portal.settings import Settings
 from tests.support.databases import scratch_database
 from tests.support.installations import Installation, Running
@@ -81,7 +81,7 @@ class Site:
     def client(self, server: Running, owner: Owner) -> httpx.Client:
         """Signed in for both the API and the pages."""
         with self.app.app_context(), transaction():
-            session = start_session(owner.user_id, "benchmark", "")
+            session = start_session(owner.user_id, "benchmark", "", Proof.SMS)
         return httpx.Client(
             base_url=server.url,
             headers={"Authorization": f"Bearer {self.token(owner)}"},

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from uuid import UUID, uuid4
 
 from benchmarks.rig import Owner, Site
-from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID
 from portal.invitations.events import InvitationChanged
+from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 
 _FIRST_NAMES = "анна иван мария пётр ольга тимур алия денис вера олег нина артём софья"
 _LAST_NAMES = "ким ли шевченко бондаренко коваль мельник цой черных седых гончар пак"

@@ -9,6 +9,9 @@ x-portal: &portal
     PORTAL_DATABASE_URL: postgresql://portal:${POSTGRES_PASSWORD:?set it in .env}@postgres/portal
     PORTAL_SECRET_KEY: ${PORTAL_SECRET_KEY:?set it in .env}
     PORTAL_BASE_URL: ${PORTAL_BASE_URL:?set it in .env to the address that SMS links will carry}
+    # The port is published on loopback alone, so visitors come through a proxy on this host.
+    PORTAL_TRUSTED_PROXIES: ${PORTAL_TRUSTED_PROXIES:-1}
+    PORTAL_BACKUP_DIR: ${PORTAL_BACKUP_DIR:-/data/backups}
     PORTAL_KAFKA_BOOTSTRAP_SERVERS: kafka:9092
 
 services:

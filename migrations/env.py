@@ -1,8 +1,8 @@
-"""Runs migrations in the caller's transaction: see `portal.core.schema`."""
+"""Runs migrations in the caller's transaction: see `portal.core.db.schema`."""
 
 from alembic import context
 
-from portal.core.database import Model, db
+from portal.core.db.session import Model, db
 
 context.configure(
     connection=db.session.connection(), target_metadata=Model.metadata, include_schemas=True

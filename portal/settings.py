@@ -6,11 +6,19 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
+from uuid import UUID
 
 import phonenumbers
 import platformdirs
 from flask import current_app
-from pydantic import Field, FilePath, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    FilePath,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
@@ -18,6 +26,8 @@ from sqlalchemy.exc import ArgumentError
 ENV_PREFIX = "PORTAL_"
 MIN_SECRET_LENGTH = 16
 MAX_BASE_URL_LENGTH = 64  # leaves room for a company's name in a two-part SMS
+DEFAULT_AGENT_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000001")
+DEFAULT_OWNER_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000002")
 
 # For each provider, the sets of PORTAL_SMS_* settings that are enough.
 _SMS_NEEDS: dict[str, list[tuple[str, ...]]] = {
@@ -57,7 +67,7 @@ class Settings(BaseSettings):
     support_contact: str = Field("", max_length=200)
     log_level: Literal["info", "warning", "error"] = "info"
 
-    backup_dir: Path | None = None
+    backup_dir: Path | None = None  # with its default filled in; None when backups are off
     backups_kept: int = Field(7, ge=1)
 
     phone_regions: CommaList = ("RU", "KZ", "BY", "UZ", "AM", "KG", "TJ", "GE", "AE", "TR")
@@ -69,10 +79,19 @@ class Settings(BaseSettings):
     signup: bool = False
     signup_codes_per_day: int = Field(200, ge=0)
 
+    agent_role_id: UUID = DEFAULT_AGENT_ROLE_ID
+    owner_role_id: UUID = DEFAULT_OWNER_ROLE_ID
+
     jwks_url: str = ""
     jwt_issuer: str = ""
     jwt_audience: str = ""
     webhooks_allow_private: bool = False
+
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = Field("", repr=False)
+    oidc_name: str = Field("", max_length=60)
+    oidc_only: bool = False
 
     kafka_bootstrap_servers: CommaList = ()
     kafka_extra_topics: bool = False
@@ -109,7 +128,7 @@ class Settings(BaseSettings):
     call_in_url: str = "https://sms.ru"
 
     def as_the_fallback_sees_them(self) -> Self:
-        """So that an adapter reads `sms_*`, whichever of the two it serves."""
+        """A copy with the fallback's settings as `sms_*`, which is all that an adapter reads."""
         return self.model_copy(
             update={f"sms_{n}": getattr(self, f"sms_fallback_{n}") for n in _OF_A_PROVIDER}
         )
@@ -117,6 +136,11 @@ class Settings(BaseSettings):
     @property
     def is_https(self) -> bool:
         return self.base_url.startswith("https://")
+
+    @property
+    def platform_name(self) -> str:
+        """What pages call the platform's sign-in."""
+        return self.oidc_name or urlsplit(self.oidc_issuer).hostname or ""
 
     @field_validator("phone_regions", "kafka_bootstrap_servers", mode="before")
     @classmethod
@@ -132,6 +156,13 @@ class Settings(BaseSettings):
         if not regions or not phonenumbers.SUPPORTED_REGIONS.issuperset(regions):
             raise ValueError("must be two-letter country codes, such as RU,KZ")
         return regions
+
+    @field_validator("backup_dir", mode="before")
+    @classmethod
+    def _backups_on_when_embedded(cls, value: object, info: ValidationInfo) -> object:
+        if value is None and not info.data.get("database_url") and "data_dir" in info.data:
+            return info.data["data_dir"] / "backups"
+        return None if str(value).lower() == "off" else value
 
     @field_validator("data_dir", "postgres_bin", "backup_dir")
     @classmethod
@@ -169,6 +200,7 @@ class Settings(BaseSettings):
         "privacy_url",
         "sms_url",
         "jwks_url",
+        "oidc_issuer",
         "sms_fallback_url",
         "telegram_gateway_url",
         "call_in_url",
@@ -178,6 +210,16 @@ class Settings(BaseSettings):
         parts = urlsplit(value)
         if value and not (parts.scheme in {"http", "https"} and parts.hostname):
             raise ValueError("must be an address such as https://agents.example.com")
+        return value
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _an_issuer(cls, value: str) -> str:
+        parts = urlsplit(value)
+        if parts.query or parts.fragment or "/.well-known/" in parts.path:
+            raise ValueError("must be the provider's `issuer`, with no /.well-known/ and no query")
+        if parts.scheme == "http" and parts.hostname not in {"localhost", "127.0.0.1", "::1"}:
+            raise ValueError("must be https, unless it is on this machine")
         return value
 
     @field_validator("base_url")
@@ -194,6 +236,12 @@ class Settings(BaseSettings):
     def _outside_database_needs_a_key(self) -> Self:
         if self.database_url and not self.secret_key:
             raise ValueError("PORTAL_SECRET_KEY is required with PORTAL_DATABASE_URL")
+        return self
+
+    @model_validator(mode="after")
+    def _system_roles_differ(self) -> Self:
+        if self.agent_role_id == self.owner_role_id:
+            raise ValueError("PORTAL_AGENT_ROLE_ID and PORTAL_OWNER_ROLE_ID must differ")
         return self
 
     @model_validator(mode="after")
@@ -218,8 +266,17 @@ class Settings(BaseSettings):
         return self
 
     @model_validator(mode="after")
+    def _platform_sign_in_is_complete(self) -> Self:
+        names = ("oidc_issuer", "oidc_client_id", "oidc_client_secret")
+        missing = [f"{ENV_PREFIX}{name.upper()}" for name in names if not getattr(self, name)]
+        given = [name for name in (*names, "oidc_name", "oidc_only") if getattr(self, name)]
+        if given and missing:
+            raise ValueError(f"{ENV_PREFIX}{given[0].upper()} also needs {', '.join(missing)}")
+        return self
+
+    @model_validator(mode="after")
     def _kafka_security_is_consistent(self) -> Self:
-        """Credentials that the protocol ignores would mean a silent plain connection."""
+        """Refuses half-set security: ignored credentials would mean a silent plain connection."""
         protocol = self.kafka_security_protocol
         sasl = (self.kafka_sasl_mechanism, self.kafka_sasl_username, self.kafka_sasl_password)
         tls = (self.kafka_ssl_cafile, self.kafka_ssl_certfile, self.kafka_ssl_keyfile)
@@ -254,6 +311,14 @@ class Settings(BaseSettings):
         if not self.base_url:
             raise SettingsError(
                 f"PORTAL_BASE_URL is required by {needed_by}: it is the address in SMS links"
+            )
+
+    def require_trusted_proxies(self) -> None:
+        """Refuses an https address with no count of proxies, as the portal itself speaks no TLS."""
+        if self.is_https and "trusted_proxies" not in self.model_fields_set:
+            raise SettingsError(
+                "PORTAL_TRUSTED_PROXIES is required with an https PORTAL_BASE_URL: set it to the "
+                "number of proxies in front of the portal, usually 1, or to 0 to believe none"
             )
 
 

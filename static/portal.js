@@ -55,13 +55,21 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Other forms on the page have hidden fields of the same name.
+const rowTicks = () => [...document.querySelectorAll("[type=checkbox][name=selected]:enabled")];
+
+function countTicks() {
+  const ticks = rowTicks();
+  const count = ticks.filter((tick) => tick.checked).length;
+  for (const all of document.querySelectorAll("[data-select-all]")) all.checked = count > 0 && count === ticks.length;
+  for (const counter of document.querySelectorAll("[data-selected-count]")) counter.textContent = count;
+}
+
+addEventListener("pageshow", countTicks); // Back may restore the ticks
+
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-select-all], [name=selected]")) {
-    const ticks = [...document.querySelectorAll("input[name=selected]")];
-    if (target.matches("[data-select-all]")) for (const tick of ticks) tick.checked = target.checked;
-    document.querySelector("[data-select-all]").checked = ticks.every((tick) => tick.checked);
-    document.querySelector("[data-selected-count]").textContent = ticks.filter((t) => t.checked).length;
-  }
+  if (target.matches("[data-select-all]")) for (const tick of rowTicks()) tick.checked = target.checked;
+  if (target.matches("[data-select-all], [name=selected]")) countTicks();
   if (target.dataset.maxBytes) {
     const isTooLarge = target.files[0]?.size > Number(target.dataset.maxBytes);
     target.setCustomValidity(isTooLarge ? target.dataset.tooLarge : "");

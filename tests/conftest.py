@@ -1,20 +1,31 @@
+import gc
+import logging
 import os
+import signal
+import sys
 from contextlib import ExitStack, nullcontext, suppress
 from datetime import timedelta
+from subprocess import CompletedProcess
 
 import pytest
+import structlog
 from hypothesis import settings as hypothesis_settings
 
 from portal.app import create_app
-from portal.core import clock, event_readers, schema
-from portal.core.database import db
+from portal.cli.main import main
+from portal.core import clock
+from portal.core.db import schema
+from portal.core.db.session import db
 from portal.core.embedded import EmbeddedError, EmbeddedPostgres
 from portal.core.embedded.conda_prefix import fetched_bin_folder
+from portal.core.events import readers
 from portal.settings import Settings
 from tests.support.databases import empty_tables, scratch_database
 from tests.support.pgbouncer import through_pgbouncer
+from tests.support.slow import starts_programs
 from tests.support.world import World
 
+pytest.register_assert_rewrite("tests.browser.double_clicks")
 pytest_plugins = ["tests.support.conda_channel", "tests.support.debian_postgres"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -26,6 +37,9 @@ _WITHHELD = pytest.StashKey[dict]()
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "any_broker: needs Kafka, but not a Tansu of its own")
+    config.addinivalue_line("markers", "slow: starts programs or takes long; not in `make test`")
+    config.addinivalue_line("markers", "journey: the one slow test that `make test` runs too")
+    gc.set_threshold(50_000)  # at the usual 700, collecting takes 7% of the time
     withheld = config.stash[_WITHHELD] = {}
     for name in list(os.environ):
         if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
@@ -42,6 +56,12 @@ def withheld_variable(pytestconfig):
 def pytest_itemcollected(item):
     if "broker" in item.fixturenames and "bare_tansu" not in item.fixturenames:
         item.add_marker("any_broker")
+    if starts_programs(item.path, [item.originalname, *item.fixturenames]):
+        item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests stay to the end
 
 
 def pytest_xdist_auto_num_workers():
@@ -103,7 +123,7 @@ def migrated_app(base_settings):
 def world(migrated_app, base_settings, tmp_path, monkeypatch):
     """An empty installation."""
     empty_tables(migrated_app)
-    monkeypatch.setattr(event_readers, "SEQUENCER_PATIENCE_SECONDS", 0.01)  # no worker is running
+    monkeypatch.setattr(readers, "SEQUENCER_PATIENCE_SECONDS", 0.01)  # no worker is running
     migrated_app.config["SETTINGS"] = base_settings.model_copy(update={"data_dir": tmp_path})
     return World(migrated_app)
 
@@ -115,7 +135,48 @@ def agency(world):
 
 
 @pytest.fixture
+def olga(world, agency):
+    """The browser of the agency's owner."""
+    return world.browser(agency.owner)
+
+
+@pytest.fixture
+def owner(world, agency):
+    return world.owner_api(agency)
+
+
+@pytest.fixture
 def travel():
     """`travel(days=15)` moves the portal's clock forward until the test ends."""
     with ExitStack() as trips:
         yield lambda **span: trips.enter_context(clock.set_back(-timedelta(**span)))
+
+
+@pytest.fixture
+def portal(capfd, monkeypatch):
+    """Runs a command in this process, which saves the seconds that a new one spends on imports."""
+
+    def run(*arguments, **settings):
+        capfd.readouterr()
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "argv", ["portal", *map(str, arguments)])
+            patch.setattr(logging.root, "handlers", [])
+            for name, value in settings.items():
+                patch.setenv(f"PORTAL_{name.upper()}", str(value))
+            on_sigterm, log_config = signal.getsignal(signal.SIGTERM), structlog.get_config()
+            try:
+                with pytest.raises(SystemExit) as exit_:
+                    main()
+            finally:
+                signal.signal(signal.SIGTERM, on_sigterm)
+                structlog.configure(**log_config)
+        return CompletedProcess(arguments, exit_.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def run(world, portal):
+    """On the world's database, unless told otherwise."""
+    usual = {n: getattr(world.settings, n) for n in ("data_dir", "database_url", "secret_key")}
+    return lambda *arguments, **settings: portal(*arguments, **usual | settings)

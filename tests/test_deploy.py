@@ -11,10 +11,10 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from portal.core.job_runs import JobTally
+from portal.console.gauges import gauges
+from portal.console.status import current_status
+from portal.core.telemetry.job_runs import JobTally
 from portal.settings import Settings
-from portal.workflows.gauges import gauges
-from portal.workflows.status import current_status
 from tests.support.integrations import receiving
 
 ROOT = Path(__file__).parents[1]
@@ -82,7 +82,7 @@ def test_each_metric_and_label_that_a_query_names_is_served(served):
 
 def test_what_every_instance_reads_from_the_database_is_never_added_up(world):
     with world.transaction():
-        shared = {family.name for family in gauges(current_status())}
+        shared = {family.name for family in gauges(current_status(), None)}
     added = {name for query in QUERIES if "sum" in query for name in metrics_in(query)}
     assert added
     assert {name.removesuffix("_total") for name in added} & shared == set()
@@ -117,6 +117,18 @@ def test_each_alert_fires_when_it_should_and_not_before():
     assert status == 0, output
     tested = re.findall(r'alertname="(\w+)"', ALERT_TESTS.read_text())
     assert set(tested) == {rule["alert"] for rule in RULES}
+
+
+def test_what_ships_on_loopback_trusts_one_proxy_and_compose_backs_up_to_its_volume():
+    service = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["portal"]
+    unit = (DEPLOY / "agent-portal.service").read_text().splitlines()
+
+    assert service["ports"] == ["127.0.0.1:8000:8000"]
+    assert service["environment"]["PORTAL_TRUSTED_PROXIES"] == "${PORTAL_TRUSTED_PROXIES:-1}"
+    assert service["environment"]["PORTAL_BACKUP_DIR"] == "${PORTAL_BACKUP_DIR:-/data/backups}"
+    assert service["volumes"] == ["portal:/data"]
+    assert "ExecStart=/opt/agent-portal/bin/portal serve" in unit
+    assert "Environment=PORTAL_TRUSTED_PROXIES=1" in unit
 
 
 def test_each_setting_that_a_file_names_exists():

@@ -1,6 +1,7 @@
 """The manual keeps up with the code."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -53,6 +54,25 @@ def test_every_command_is_in_the_manual():
 def test_each_invariant_has_its_test_where_the_table_says():
     table = (ROOT / "docs/architecture.md").read_text()
     rows = re.findall(r"^\| `((?:inv_ci|rule_)\d+)` .* `(tests/\S+)` \|$", table, re.MULTILINE)
-    assert len(rows) == 18
+    assert len(rows) == 21
     for rule, path in rows:
         assert f"def test_{rule}_" in (ROOT / path).read_text()
+
+
+def test_the_map_names_every_package_and_every_file_that_it_names_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    packages = [path.parent.name for path in (ROOT / "portal").glob("*/__init__.py")]
+    assert [name for name in packages if f"`{name}`" not in page] == []
+
+    files = [
+        f"/{path.relative_to(ROOT)}"
+        for top in ("portal", "tests", ".")
+        for path in (ROOT / top).glob("*.py" if top == "." else "**/*.py")
+    ]
+    named = re.findall(r"`([\w/]+\.py)`", page)
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_no_folder_of_the_code_has_over_sixteen_modules():
+    modules = (path for path in (ROOT / "portal").rglob("*.py") if path.name != "__init__.py")
+    assert max(Counter(path.parent for path in modules).values()) <= 16

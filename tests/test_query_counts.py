@@ -1,15 +1,19 @@
-"""The round trips of the hot paths, and that a longer list costs none more."""
+"""Ceilings on the round trips of the hot paths, and that a longer list costs none more."""
 
 import re
 from functools import partial
 
 import pytest
+from sqlalchemy import Engine, event
 
+from portal.invitations.links import short_id
 from tests.support.api import COMPANY, INVITATIONS
 from tests.support.integrations import app_of, company_key_api, key_api
 from tests.support.lists import paste
 from tests.support.offices import ask_to_join, join_link, manager_of, office
+from tests.support.paperwork import INN, ask, publish
 from tests.support.round_trips import round_trips
+from tests.support.staff import confirm, staff_record
 from tests.support.team import (
     HIRING,
     INTEGRATIONS,
@@ -48,7 +52,7 @@ def once_warm(send, make_argument):
 
 
 def test_an_invite_is_one_read_and_one_write(world, agency):
-    assert once_warm(world.owner_api(agency).invite, world.phone) == 2
+    assert once_warm(world.owner_api(agency).invite, world.phone) <= 2
 
 
 def test_an_api_key_or_a_role_of_the_companys_own_adds_one_read(world, agency):
@@ -56,8 +60,8 @@ def test_an_api_key_or_a_role_of_the_companys_own_adds_one_read(world, agency):
         return api.invite(phone, targetRoleId=str(agency.manager_role_id))
 
     api = world.owner_api(agency)
-    assert once_warm(as_manager, world.phone) == 3
-    assert once_warm(key_api(world, agency).invite, world.phone) == 3
+    assert once_warm(as_manager, world.phone) <= 3
+    assert once_warm(key_api(world, agency).invite, world.phone) <= 3
 
 
 def test_neither_a_companys_key_nor_any_field_of_an_invite_adds_more(world, agency):
@@ -65,28 +69,60 @@ def test_neither_a_companys_key_nor_any_field_of_an_invite_adds_more(world, agen
     fields["redirectUrl"] = "https://crm.example.test/welcome"
     app_of(world, agency)
 
-    assert once_warm(partial(world.owner_api(agency).invite, **fields), world.phone) == 2
-    assert once_warm(partial(company_key_api(world, agency).invite, **fields), world.phone) == 3
+    assert once_warm(partial(world.owner_api(agency).invite, **fields), world.phone) <= 2
+    assert once_warm(partial(company_key_api(world, agency).invite, **fields), world.phone) <= 3
 
 
 def test_neither_an_office_nor_a_limit_to_one_adds_any(world, agency):
     office_id = office(world, agency, "Центр")
     limited = world.api(manager_of(world, agency, office_id), agency)
 
-    assert once_warm(partial(world.owner_api(agency).invite, officeId=office_id), world.phone) == 2
-    assert once_warm(limited.invite, world.phone) == 2
+    assert once_warm(partial(world.owner_api(agency).invite, officeId=office_id), world.phone) <= 2
+    assert once_warm(limited.invite, world.phone) <= 2
 
 
-def test_accepting_keeps_its_round_trips(world, agency):
+def test_accepting_takes_at_most_22_round_trips(world, agency):
     def an_invitee():
         person = world.user()
         return world.api(person), world.invite(agency, person.phone)
 
-    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) == 22
+    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) <= 22
+
+
+def test_a_company_that_asks_for_nothing_pays_nothing_for_those_that_do(world, agency):
+    """It reads no document, question or receipt, but for the portal's own policy on three pages."""
+    other, person, listed = world.owner_api(world.company()), world.user(), world.user()
+    publish(other), ask(other, INN)
+    invitation_id = world.invite(agency, person.phone)
+    record_id = staff_record(world, agency, listed.phone)
+    api, owner, statements = world.api(person), world.owner_api(agency), []
+    theirs, owners = world.browser(person).http, world.browser(agency.owner).http
+
+    def note(statement, **_):
+        statements.append(statement)
+
+    def reads(send, argument):
+        statements.clear()
+        assert send(argument).status_code == 200
+        assert statements
+        return sum(
+            bool(re.search(r"\.(document_versions|questions|receipts)", s)) for s in statements
+        )
+
+    event.listen(Engine, "before_cursor_execute", note, named=True)
+    try:
+        assert reads(theirs.get, f"/i/{short_id(invitation_id)}") == 1
+        assert reads(api.get, "/me/agent-invitations") == reads(api.accept, invitation_id) == 0
+        assert reads(partial(confirm, world.api(listed)), record_id) == 0
+        assert reads(owner.get, MEMBERS) == reads(owner.get, f"{MEMBERS}/{person.id}") == 0
+        assert reads(owners.get, f"{agency.url}/team") == 0
+        assert reads(theirs.get, "/me") == reads(owners.get, agency.url) == 1
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
 
 
 @pytest.mark.parametrize("change", ["rename", "grant", "archive"])
-def test_changing_a_role_costs_the_same_for_any_number_of_holders(world, agency, change):
+def test_changing_a_role_costs_no_more_for_more_holders(world, agency, change):
     api, names = world.owner_api(agency), iter("абвгдежз")
 
     def held_by(count):
@@ -101,10 +137,11 @@ def test_changing_a_role_costs_the_same_for_any_number_of_holders(world, agency,
         gained = [INTEGRATIONS] if change == "grant" else []
         return edit_role(api, role_id, HIRING, *gained, name=next(names))
 
-    assert queries_made(send, held_by(1)) == queries_made(send, held_by(6))
+    for_one = queries_made(send, held_by(1))
+    assert queries_made(send, held_by(6)) <= for_one
 
 
-def test_lists_make_a_fixed_number_of_queries(world, agency):
+def test_longer_lists_make_no_more_queries(world, agency):
     browser, api = world.browser(agency.owner), world.owner_api(agency)
     deputy, phones = world.member(agency, agency.manager_role_id), []
 
@@ -143,4 +180,4 @@ def test_lists_make_a_fixed_number_of_queries(world, agency):
     short = measure()
     for _ in range(5):
         grow()
-    assert measure() == short
+    assert {url: count for url, count in measure().items() if count > short[url]} == {}

@@ -5,10 +5,10 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.members import members_seen_by
 from portal.companies.models import Membership
-from portal.invitations.model import Invitation
-from portal.invitations.queries import invitations_seen_by
+from portal.companies.queries import members_seen_by
+from portal.invitations.models import Invitation
+from portal.invitations.reading.filters import invitations_seen_by
 from tests.support.api import INVITATIONS
 from tests.support.team import MEMBERS, remove
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from portal.settings import SettingsError, load_settings
@@ -33,6 +35,9 @@ def load(monkeypatch):
         ("SMS_FALLBACK_URL", "gateway"),
         ("TELEGRAM_GATEWAY_URL", "gateway"),
         ("CALL_IN_URL", "gateway"),
+        ("OIDC_ISSUER", "id.example.com"),
+        ("OIDC_ISSUER", "http://id.example.com"),
+        ("OIDC_ISSUER", "https://id.example.com/.well-known/openid-configuration"),
     ],
 )
 def test_a_bad_value_is_one_line_that_names_its_variable(load, name, value):
@@ -57,6 +62,7 @@ def test_secrets_stay_out_of_the_repr(load):
         SECRET_KEY="hunter2" * 3,
         METRICS_TOKEN="hunter2",
     )
+    assert "data_dir" in repr(settings)
     assert "hunter2" not in repr(settings)
 
 
@@ -67,6 +73,33 @@ def test_values_are_read_as_people_write_them(load):
     assert settings.base_url == "https://agents.example.com"
     assert settings.phone_regions == ("KZ", "RU")
     assert settings.trusted_proxies == 0
+
+
+OUTSIDE = {"DATABASE_URL": "postgresql://db/portal", "SECRET_KEY": "a key that only tests use"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "folder"),
+    [
+        ({}, "/srv/portal/backups"),
+        ({"BACKUP_DIR": ""}, "/srv/portal/backups"),
+        ({"BACKUP_DIR": "off"}, None),
+        ({"BACKUP_DIR": "OFF"}, None),
+        ({"BACKUP_DIR": "/mnt/copies"}, "/mnt/copies"),
+        (OUTSIDE, None),
+        (OUTSIDE | {"BACKUP_DIR": "/mnt/copies"}, "/mnt/copies"),
+    ],
+)
+def test_the_embedded_database_has_daily_backups_by_default(load, variables, folder):
+    assert load(DATA_DIR="/srv/portal", **variables).backup_dir == (folder and Path(folder))
+
+
+def test_an_https_address_needs_a_count_of_proxies_and_none_is_one_such(load):
+    load(BASE_URL="http://localhost").require_trusted_proxies()
+    with pytest.raises(SettingsError, match="PORTAL_TRUSTED_PROXIES is required"):
+        load(BASE_URL="https://agents.example.com", TRUSTED_PROXIES="").require_trusted_proxies()
+    for count in "01":
+        load(TRUSTED_PROXIES=count).require_trusted_proxies()
 
 
 SASL = {
@@ -111,3 +144,16 @@ def test_the_second_provider_borrows_nothing_from_the_first(load):
     second = settings.as_the_fallback_sees_them()
     assert (second.sms_provider, second.sms_api_key, second.sms_sender) == ("smsru", "s3cret", "")
     assert "s3cret" not in repr(settings)
+
+
+@pytest.mark.parametrize("given", ["ISSUER", "CLIENT_ID", "CLIENT_SECRET", "NAME", "ONLY"])
+def test_half_of_the_platforms_sign_in_is_refused(load, given):
+    value = "true" if given == "ONLY" else "https://id.example.com"
+    with pytest.raises(SettingsError, match=f"PORTAL_OIDC_{given} also needs PORTAL_OIDC_"):
+        load(**{f"OIDC_{given}": value})
+
+
+def test_the_platform_is_called_by_its_host_unless_it_is_named(load):
+    whole = {"OIDC_ISSUER": "https://id.example.com/a", "OIDC_CLIENT_ID": "portal"}
+    assert load(**whole, OIDC_CLIENT_SECRET="secret").platform_name == "id.example.com"
+    assert load(OIDC_NAME="PIN").platform_name == "PIN"

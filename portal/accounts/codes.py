@@ -4,19 +4,23 @@ import enum
 import hmac
 import secrets
 import unicodedata
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Mapped, mapped_column
 
+from portal.accounts.sessions import require_own_ways_in
 from portal.core import clock
-from portal.core.database import Model, db, take_turns
+from portal.core.db.rate_limits import Counter, Limit, network_of
+from portal.core.db.session import Model, advisory_lock, db
 from portal.core.errors import RateLimited, Refusal
 from portal.core.i18n import N_
-from portal.core.rate_limits import Counter, Limit, network_of
 from portal.core.signing import keyed_hash
 
 CODE_LENGTH = 6
@@ -25,10 +29,13 @@ WRONG_GUESSES_PER_CODE = 5
 DOUBLE_TAP_WINDOW = timedelta(seconds=30)
 
 _HOUR = timedelta(hours=1)
-_REQUESTS = (Limit(1, timedelta(seconds=60)), Limit(5, _HOUR), Limit(10, timedelta(days=1)))
+_PAUSE = Limit(1, timedelta(seconds=60))
+_REQUESTS = (_PAUSE, Limit(5, _HOUR), Limit(10, timedelta(days=1)))
 _WRONG_GUESSES = (Limit(10, _HOUR),)
 # An office of forty shares one address, and each of them may use up the hourly limit.
 _PER_ADDRESS = (Limit(400, _HOUR),)
+
+_channel: ContextVar[tuple[str, bool]] = ContextVar("channel of a code", default=("sms", True))
 
 
 class CodeInvalid(Refusal):
@@ -84,12 +91,17 @@ class Challenge:
         return keyed_hash("challenge", self.phone, self.purpose, self.allowance)
 
     @property
+    def counted_as(self) -> str:
+        """The name in its counters. A sign-in's is its key, which each code's SMS keeps."""
+        return self.key.hex() if self.purpose is Purpose.SIGN_IN else self.allowance
+
+    @property
     def requests(self) -> Counter:
-        return Counter(f"codes:{self.allowance}", _REQUESTS)
+        return _requests(self.counted_as)
 
     @property
     def wrong_guesses(self) -> Counter:
-        return Counter(f"guesses:{self.allowance}", _WRONG_GUESSES)
+        return _wrong_guesses(self.counted_as)
 
     @property
     def network(self) -> str:
@@ -103,29 +115,82 @@ class Challenge:
         return Counter(f"{shared.name} from {self.network}", shared.limits)
 
     def hash(self, code: str) -> bytes:
-        return keyed_hash("code", self.phone, self.purpose, code)
+        return keyed_hash("code", self.phone, self.purpose, _digits(code))
+
+
+@contextmanager
+def asking_by(channel: str, *, carries_the_code: bool = True) -> Iterator[None]:
+    """Counts the block's requests as this channel's. No code is kept unless it carries one."""
+    token = _channel.set((channel, carries_the_code))
+    try:
+        yield
+    finally:
+        _channel.reset(token)
 
 
 def issue_code(challenge: Challenge, *, decoy: bool = False) -> str:
-    """Earlier codes stay valid. A decoy behaves like any code, but nothing typed matches it."""
-    shared, by_network = (
-        challenge.requests,
-        Counter(f"codes from:{challenge.network}", _PER_ADDRESS),
-    )
-    by_network.check()
-    (challenge.own(shared) if challenge.is_from_known_network else shared).check()
-    for counter in (by_network, shared, challenge.own(shared)):
-        counter.hit()
+    """Makes a code, and leaves earlier ones valid. Nothing typed matches a decoy."""
+    require_own_ways_in()
+    channel, carries_the_code = _channel.get()
+    _count_request(challenge, channel)
     code = f"{secrets.randbelow(10**CODE_LENGTH):0{CODE_LENGTH}}"
-    db.session.add(
-        Code(
-            challenge=challenge.key,
-            code_hash=secrets.token_bytes(32) if decoy else challenge.hash(code),
-            asker=challenge.asker,
-            expires_at=clock.now() + CODE_LIFETIME,
+    if carries_the_code:
+        db.session.add(
+            Code(
+                challenge=challenge.key,
+                code_hash=secrets.token_bytes(32) if decoy else challenge.hash(code),
+                asker=challenge.asker,
+                expires_at=clock.now() + CODE_LIFETIME,
+            )
         )
-    )
     return code
+
+
+def _count_request(challenge: Challenge, channel: str) -> None:
+    """Counts a request or refuses it. A used-up hour or day keeps a try for each other channel."""
+    shared, own = challenge.requests, challenge.own(challenge.requests)
+    by_network = Counter(f"codes from:{challenge.network}", _PER_ADDRESS)
+    by_network.check()
+    name = (own if challenge.is_from_known_network else shared).name
+    advisory_lock(name)
+
+    def wait_for(limit: Limit) -> timedelta:
+        wait = Counter(name, [limit]).wait()
+        if wait and limit != _PAUSE:
+            return min(wait, Counter(f"{name} by {channel}", [Limit(1, limit.per)]).wait())
+        return wait
+
+    if wait := max(map(wait_for, _REQUESTS)):
+        raise RateLimited(wait)
+    by_network.hit()
+    for counter in (shared, own):
+        counter.hit()
+        Counter(f"{counter.name} by {channel}", _REQUESTS).hit()
+
+
+class Lockout(NamedTuple):
+    """The worst that the limits hold against a phone, in any of its allowances."""
+
+    cannot_ask_for: timedelta
+    cannot_guess_for: timedelta
+    has_a_spent_code: bool  # and no good one beside it
+
+
+def lockout_of(challenges: Collection[Challenge], other_keys: Collection[bytes]) -> Lockout:
+    """Reads the limits of these challenges, and of those that are known only by their keys."""
+    names = {each.counted_as for each in challenges} | {key.hex() for key in other_keys}
+    spent = (
+        select(Code.challenge)
+        .where(Code.challenge.in_({*other_keys, *(each.key for each in challenges)}))
+        .where(Code.expires_at > clock.now(), Code.used_at.is_(None))
+        .group_by(Code.challenge)
+        .having(func.min(Code.wrong_guesses) >= WRONG_GUESSES_PER_CODE)
+    )
+    return Lockout(
+        max(_requests(name).wait() for name in names),
+        max(_wrong_guesses(name).wait() for name in names),
+        db.session.scalar(spent.limit(1)) is not None,
+    )
 
 
 class Voucher(NamedTuple):
@@ -148,16 +213,16 @@ def has_live_code(challenge: Challenge) -> bool:
 
 
 def why_refused(challenge: Challenge) -> CodeInvalid:
-    """After a failed guess: would the right code have failed too?"""
+    """The refusal for a failed guess, which says if the right code would have failed too."""
     is_any_unused = any(code.used_at is None for code in _unexpired_codes(challenge))
     return CodeSpent() if is_any_unused and not has_live_code(challenge) else CodeInvalid()
 
 
-def was_just_proven(challenge: Challenge) -> bool:
-    query = select(Code.id).where(
-        Code.challenge == challenge.key, Code.used_at > clock.now() - CODE_LIFETIME
+def last_proven_at(challenge: Challenge) -> datetime | None:
+    query = select(func.max(Code.used_at)).where(
+        Code.challenge == challenge.key, Code.used_at <= clock.horizon()
     )
-    return db.session.scalar(query.limit(1)) is not None
+    return db.session.scalar(query)
 
 
 def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) -> bool:
@@ -167,10 +232,11 @@ def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) ->
     `form` is a secret of the page that the code was typed on. If that page is submitted twice,
     the browser only shows the second answer, so the second must succeed too.
     """
+    require_own_ways_in()
     shared = challenge.wrong_guesses
     by_network = Counter(f"guesses from:{challenge.network}", _PER_ADDRESS)
     by_network.check()
-    take_turns(shared.name)
+    advisory_lock(shared.name)
     codes = _open_codes(challenge)
     if wait := shared.wait():
         codes = [code for code in codes if _is_askers(code, challenge)]
@@ -178,7 +244,7 @@ def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) ->
             raise RateLimited(wait)
         challenge.own(shared).check()
     now = clock.now()
-    guess = challenge.hash(_digits(typed))
+    guess = challenge.hash(typed)
     form_hash = keyed_hash("form", form) if form else None
 
     for code in codes:
@@ -187,7 +253,11 @@ def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) ->
         if code.used_at is None:
             code.used_at, code.used_by_form = now, form_hash
             return True
-        if form and code.used_by_form == form_hash and now < code.used_at + DOUBLE_TAP_WINDOW:
+        if (
+            form
+            and code.used_by_form == form_hash
+            and clock.is_recent(code.used_at, DOUBLE_TAP_WINDOW)
+        ):
             return True
 
     for code in codes:
@@ -198,13 +268,21 @@ def redeem_code(challenge: Challenge, typed: str, *, form: str | None = None) ->
     return False
 
 
+def _requests(name: str) -> Counter:
+    return Counter(f"codes:{name}", _REQUESTS)
+
+
+def _wrong_guesses(name: str) -> Counter:
+    return Counter(f"guesses:{name}", _WRONG_GUESSES)
+
+
 def _unexpired_codes(challenge: Challenge) -> list[Code]:
     query = select(Code).where(Code.challenge == challenge.key, Code.expires_at > clock.now())
     return list(db.session.scalars(query))
 
 
 def _open_codes(challenge: Challenge) -> list[Code]:
-    """Those at which this caller may still guess."""
+    """The codes at which this caller may still guess."""
     return [
         code
         for code in _unexpired_codes(challenge)

@@ -10,19 +10,21 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.operators import Operator, OperatorKey
 from portal.core import clock
-from portal.core.database import Model, db, references
+from portal.core.db.session import Model, db, references
 from portal.core.phones import digits_of
 
 _LONG_NUMBER = re.compile(r"\+?\d(?:\W{0,3}\d){9,}")
 
 
-class Deed(enum.StrEnum):
+class OperatorAction(enum.StrEnum):
     OPERATOR_ADDED = "OperatorAdded"
     OPERATOR_REMOVED = "OperatorRemoved"
     PASSKEYS_RESET = "PasskeysReset"
     KEY_CREATED = "KeyCreated"
     KEY_REVOKED = "KeyRevoked"
     TEST_SMS_SENT = "TestSmsSent"
+    DOCUMENT_PUBLISHED = "PolicyPublished"
+    DOCUMENT_RETIRED = "PolicyRetired"
 
     COMPANY_CREATED = "CompanyCreated"
     OWNER_ADDED = "OwnerAdded"
@@ -44,7 +46,10 @@ class Deed(enum.StrEnum):
     LINK_ISSUED = "LinkIssued"
     TOKEN_ISSUED = "TokenIssued"
     PHONE_SET = "PhoneSet"
+    MERGED = "Merged"
+    RECOVERY_REFUSED = "RecoveryRefused"
     ERASED = "Erased"
+    IMPORTED = "Imported"
 
 
 class LogEntry(Model):
@@ -55,7 +60,7 @@ class LogEntry(Model):
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
-    deed: Mapped[Deed]
+    action: Mapped[OperatorAction] = mapped_column("deed")
     # With neither of these two, it was a command.
     operator_id: Mapped[UUID | None] = mapped_column(references("users"))
     key_name: Mapped[str | None]
@@ -66,9 +71,9 @@ class LogEntry(Model):
     created_at: Mapped[datetime]
 
 
-def log_deed(
+def log_action(
     by: Operator,
-    deed: Deed,
+    action: OperatorAction,
     *,
     company_id: UUID | None = None,
     user_id: UUID | None = None,
@@ -77,7 +82,7 @@ def log_deed(
 ) -> None:
     db.session.add(
         LogEntry(
-            deed=deed,
+            action=action,
             operator_id=by.user_id,
             key_name=db.session.get_one(OperatorKey, by.key_id).name if by.key_id else None,
             company_id=company_id,
@@ -90,5 +95,5 @@ def log_deed(
 
 
 def _masked(text: str | None) -> str | None:
-    """Any ten digits in a row, however they are punctuated: nothing can be taken out later."""
+    """Masks any ten digits in a row, however punctuated, as the log cannot be edited later."""
     return text and _LONG_NUMBER.sub(lambda found: f"***{digits_of(found[0])[-4:]}", text)

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
@@ -10,18 +10,23 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.passkeys import Passkey
+from portal.accounts.sessions import PROOF_LASTS
 from portal.accounts.users import User
 from portal.core import clock
-from portal.core.database import Model, db
+from portal.core.db.session import Model, db
 from portal.core.errors import Forbidden, Unauthorized
 from portal.core.i18n import N_
+from portal.settings import current_settings
 
 OPERATOR_KEY_PREFIX = "opk_"
-PROOF_LASTS = timedelta(minutes=10)
 
 
 class NotAnOperator(Forbidden):
     message = N_("This is only for the portal's operators")
+
+
+class NotASyncKey(Forbidden):
+    message = N_("This needs a key from `portal operator key --sync`")
 
 
 class ProofNeeded(Forbidden):
@@ -38,6 +43,7 @@ class OperatorKey(Model):
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     name: Mapped[str]
     secret_hash: Mapped[bytes] = mapped_column(unique=True)
+    may_sync: Mapped[bool] = mapped_column(server_default="false")
     created_at: Mapped[datetime]
     revoked_at: Mapped[datetime | None]
 
@@ -54,7 +60,7 @@ class Operator(NamedTuple):
     def is_freshly_proven(self) -> bool:
         if self == SHELL:
             return True
-        return self.proven_at is not None and clock.now() < self.proven_at + PROOF_LASTS
+        return self.proven_at is not None and clock.is_recent(self.proven_at, PROOF_LASTS)
 
 
 SHELL = Operator()  # whoever runs a command holds the database already
@@ -71,8 +77,17 @@ def authorize_operator(by: Operator, *, freshly_proven: bool = False) -> None:
         raise ProofNeeded
 
 
+def authorize_sync(by: Operator) -> None:
+    """For a platform's own records. They reach every account, so no person's token will do."""
+    key = select(OperatorKey.id).where(OperatorKey.id == by.key_id, OperatorKey.may_sync, _IS_LIVE)
+    if by != SHELL and db.session.scalar(key) is None:
+        raise NotASyncKey
+
+
 def must_use_a_passkey(user_id: UUID) -> bool:
-    """So that whoever gets an operator's SMS does not get the portal."""
+    """True of an operator who has one, so that whoever gets their SMS does not get the portal."""
+    if current_settings().oidc_only:
+        return False
     has_one = exists().where(Passkey.user_id == User.id, User.id == user_id, User.is_operator)
     return bool(db.session.scalar(select(has_one)))
 
@@ -85,9 +100,11 @@ def live_operator_keys() -> list[OperatorKey]:
     return list(db.session.scalars(select(OperatorKey).where(_IS_LIVE).order_by(OperatorKey.name)))
 
 
-def new_operator_key(name: str) -> str:
+def new_operator_key(name: str, *, may_sync: bool) -> str:
     secret = OPERATOR_KEY_PREFIX + secrets.token_hex(24)
-    db.session.add(OperatorKey(name=name, secret_hash=_hash(secret), created_at=clock.now()))
+    db.session.add(
+        OperatorKey(name=name, secret_hash=_hash(secret), may_sync=may_sync, created_at=clock.now())
+    )
     return secret
 
 

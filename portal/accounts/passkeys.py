@@ -4,11 +4,12 @@ from datetime import datetime
 from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
+from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.users import NameRequest, lock_user
-from portal.core.database import Model, db, references
+from portal.core.db.session import Model, db, references
 from portal.settings import current_settings
 
 
@@ -26,7 +27,7 @@ class Passkey(Model):
 
 
 def relying_party() -> str | None:
-    """None where browsers allow no passkeys: on an IP address, or on http beyond localhost."""
+    """The host that passkeys belong to. None on an IP address, or on http beyond localhost."""
     settings = current_settings()
     host = urlsplit(settings.base_url).hostname or ""
     is_a_name = ":" not in host and not host.rpartition(".")[2].isdigit()
@@ -46,15 +47,15 @@ def rename_passkey(user_id: UUID, passkey_id: UUID, fields: object) -> None:
     db.session.execute(own.values(name=NameRequest.read(fields).name))
 
 
-def remove_passkeys(user_id: UUID, only: UUID | None = None) -> int:
-    theirs = delete(Passkey).where(
-        Passkey.user_id == user_id, *([Passkey.id == only] if only else [])
-    )
-    return len(db.session.scalars(theirs.returning(Passkey.id)).all())
+def remove_passkeys(user_id: UUID, *which: ColumnElement[bool]) -> int:
+    theirs = delete(Passkey).where(Passkey.user_id == user_id, *which)
+    if removed := db.session.scalars(theirs.returning(Passkey.id)).all():
+        record_person_change(PersonChange.PASSKEYS_REMOVED, user_id, removed)
+    return len(removed)
 
 
 def take_the_offer(user_id: UUID) -> bool:
-    """True once for an account, and only if it has none."""
+    """Whether to offer a passkey now: once for an account, and only if it has none."""
     user = lock_user(user_id)
     is_due = relying_party() and not (user.was_offered_a_passkey or passkeys_of(user_id))
     user.was_offered_a_passkey |= bool(is_due)

@@ -7,9 +7,10 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.accounts.users import User, get_user
+from portal.accounts.sessions import require_own_ways_in
+from portal.accounts.users import User, get_live_user
 from portal.core import clock
-from portal.core.database import Model, db, references
+from portal.core.db.session import Model, db, references
 from portal.core.signing import keyed_hash
 
 LINK_LIFETIME = timedelta(minutes=15)
@@ -26,8 +27,9 @@ class SignInLink(Model):
 
 
 def issue_sign_in_link(user_id: UUID) -> str:
-    """The link, without the portal's address."""
-    user, token = get_user(user_id), secrets.token_urlsafe(32)
+    """Makes a link and returns its path, without the portal's address."""
+    require_own_ways_in()
+    user, token = get_live_user(user_id), secrets.token_urlsafe(32)
     db.session.add(
         SignInLink(
             token_hash=keyed_hash("link", token),
@@ -44,7 +46,7 @@ def owner_of_link(token: str) -> User | None:
 
 
 def redeem_sign_in_link(token: str) -> UUID | None:
-    """The user's id, the first time only."""
+    """Uses the link up and returns the user's id. None if it is used, expired or unknown."""
     return db.session.scalar(
         delete(SignInLink)
         .where(SignInLink.user_id == User.id, _is_live(token))

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.database import Model, db, transaction
+from portal.core.db.session import Model, db, transaction
 from portal.core.signing import seal, unseal
 
 DOUBLE_TAP = timedelta(seconds=10)
@@ -30,7 +30,10 @@ class Submission(NamedTuple):
     fingerprint: bytes
 
     def claim(self) -> str | None:
-        """None for the first of its kind. A repeat waits, with no connection, for that answer."""
+        """None for a first submission.
+
+        A repeat waits, with no connection, for the first's answer.
+        """
         while True:
             with transaction():
                 if self._is_first():
@@ -41,7 +44,7 @@ class Submission(NamedTuple):
             time.sleep(_LOOK_AGAIN_SECONDS)
 
     def finish(self, answer: str | None) -> None:
-        """With no answer to keep, a repeat is handled afresh."""
+        """Stores the answer for a repeat. With none, a repeat is handled afresh."""
         with transaction():
             if answer is None:
                 db.session.execute(delete(LastSubmission).where(self._is_stored))
@@ -52,7 +55,9 @@ class Submission(NamedTuple):
     def _is_first(self) -> bool:
         now = clock.now()
         fresh = {"fingerprint": self.fingerprint, "answer": None, "updated_at": now}
-        is_news = ~self._is_stored | (LastSubmission.updated_at < now - DOUBLE_TAP)
+        is_news = ~self._is_stored | ~LastSubmission.updated_at.between(
+            now - DOUBLE_TAP, clock.horizon()
+        )
         claim = (
             insert(LastSubmission)
             .values(browser=self.browser, **fresh)

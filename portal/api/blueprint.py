@@ -4,34 +4,39 @@ from flask import Blueprint, abort, request
 from werkzeug.routing import RequestRedirect
 
 from portal.api import (
-    auth,
     company,
-    events,
+    feed,
     integrations,
     invitations,
     joining,
     me,
     offices,
-    platform,
+    signin,
+    staff,
     team,
 )
-from portal.api.bearer import authenticate, forget_key
-from portal.api.contract import reference
+from portal.api.credentials import authenticate, forget_key
+from portal.api.openapi import reference
+from portal.api.paperwork import routes as paperwork
+from portal.api.platform import companies, records
 
 api = Blueprint("api", __name__, url_prefix="/api/v1")
 api.before_request(authenticate)
 api.teardown_request(forget_key)
 for routes in (
-    auth,
+    signin,
     invitations,
-    events,
+    feed,
     me,
     team,
+    staff,
+    paperwork,
     offices,
     joining,
     company,
     integrations,
-    platform,
+    companies,
+    records,
     reference,
 ):
     api.register_blueprint(routes.bp)
@@ -43,6 +48,6 @@ def is_api_request() -> bool:
 
 @api.before_app_request
 def _refuse_double_slashes() -> None:
-    """Werkzeug would answer with an HTML redirect to the path with one."""
+    """Answers 404 to a doubled slash, where Werkzeug would send an HTML redirect."""
     if isinstance(request.routing_exception, RequestRedirect) and is_api_request():
         abort(404)

@@ -6,14 +6,21 @@ from uuid import UUID
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from portal.api.bearer import caller_in_company
-from portal.api.contract.described import described
+from portal.api.credentials import caller_in_company
 from portal.api.inputs import json_body
+from portal.api.openapi.described import described
+from portal.api.opened_to import opened_to
 from portal.companies.access import authorize
-from portal.companies.logos import logo_path
-from portal.companies.models import Company, CompanyStatus, CompanyType, Permission
-from portal.companies.profile import CompanyPatch, patch_company
-from portal.core.database import transaction
+from portal.companies.api_keys import Scope
+from portal.companies.models import (
+    CompanyInfo,
+    CompanyStatus,
+    CompanyType,
+    Permission,
+)
+from portal.companies.profile.details import CompanyPatch, patch_company
+from portal.companies.profile.logos import logo_path
+from portal.core.db.session import transaction
 from portal.core.documents import Document
 from portal.settings import current_settings
 
@@ -35,11 +42,12 @@ class CompanyDocument(Document):
     welcome_text: str | None
     next_url: str | None
     time_zone: str
+    candidate_retention_days: int | None
     logo_url: str | None
     version: int
 
     @classmethod
-    def of(cls, company: Company, **given: object) -> Self:
+    def of(cls, company: CompanyInfo, **given: object) -> Self:
         path = logo_path(company)
         logo_url = path and current_settings().base_url + path
         given |= {"company_id": company.id, "verified": company.is_verified, "logo_url": logo_url}
@@ -47,9 +55,10 @@ class CompanyDocument(Document):
 
 
 @bp.get("")
+@opened_to(*Scope, member_key=True)
 @described("Read the company", gives=CompanyDocument)
 def read() -> ResponseReturnValue:
-    access = authorize(caller_in_company(), Permission.MANAGE_USERS)
+    access = authorize(caller_in_company(), Permission.READ_USERS)
     return CompanyDocument.of(access.company).as_json()
 
 

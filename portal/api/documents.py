@@ -7,22 +7,25 @@ from uuid import UUID
 
 from pydantic import ConfigDict
 
-from portal.accounts.users import UserType
+from portal.accounts.sessions import Proven
+from portal.accounts.tokens import TOKEN_LIFETIME, issue_token
+from portal.accounts.users import User, UserType
+from portal.api.paperwork.shapes import Asked, asked_by_each
+from portal.chasing.warnings import InviteWarning
 from portal.companies.events import WholeMember
-from portal.companies.members import Member
-from portal.companies.models import Company, Role, RoleKind
-from portal.companies.spells import Source
+from portal.companies.members.history import Source
+from portal.companies.members.queries import Member
+from portal.companies.models import CompanyInfo, RoleInfo, RoleKind
 from portal.core.documents import Document
-from portal.core.events import Event
+from portal.core.events.log import Event
 from portal.core.i18n import Language
+from portal.invitations.inviting.preview import Verdict
 from portal.invitations.links import link_to
-from portal.invitations.model import Status
-from portal.invitations.preview import Verdict
-from portal.invitations.queries import InvitationView
-from portal.notifications.outcomes import SmsStatus
-from portal.notifications.queries import deliveries
-from portal.workflows.cautions import Caution
-from portal.workflows.imports.checking import Entry, JudgedRow
+from portal.invitations.models import Status
+from portal.invitations.reading.views import InvitationView
+from portal.lists.checking import JudgedRow
+from portal.sms.outcomes import SmsStatus
+from portal.sms.queries import deliveries
 
 T = TypeVar("T", bound=Document)
 
@@ -53,7 +56,7 @@ class _AnyInvitation(Document):
     send_sms: bool
 
     @classmethod
-    def of(cls, view: InvitationView, sms_status: SmsStatus | None) -> Self:
+    def of(cls, view: InvitationView, sms_status: SmsStatus | None, **given: object) -> Self:
         invitation = view.invitation
         allowed = (name for name, field in cls.model_fields.items() if field.is_required())
         return cls(
@@ -64,6 +67,7 @@ class _AnyInvitation(Document):
                 link=link_to(invitation.id),
                 sms_status=sms_status,
                 metadata=invitation.custom_data or {},
+                **given,
             )
         )
 
@@ -79,14 +83,21 @@ class InvitationDocument(_AnyInvitation):
     metadata: dict[str, str]
     office_id: UUID | None
     source: Source
+    new_person: bool
 
 
-class OwnInvitationDocument(_AnyInvitation):
+class OwnInvitationDocument(Asked, _AnyInvitation):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     # Never filled in. Clients expect the two keys.
     invitee_name: str | None = None
     external_id: str | None = None
+
+    @classmethod
+    def of_each(cls, views: Sequence[InvitationView]) -> list[Self]:
+        sms = deliveries([view.invitation.id for view in views])
+        asked = asked_by_each([view.company for view in views])
+        return [cls.of(v, sms[v.invitation.id].status, **asked[v.company.id]) for v in views]
 
 
 class PreviewRow(Document):
@@ -97,13 +108,13 @@ class PreviewRow(Document):
     message: str | None
 
     @classmethod
-    def of(cls, judged: JudgedRow[Entry], caution: Caution | None = None) -> "PreviewRow":
+    def of(cls, judged: JudgedRow, warning: InviteWarning | None = None) -> "PreviewRow":
         return cls(
             row=judged.row.number,
             name=judged.row.name or None,
             phone_number=judged.row.phone,
             verdict=judged.verdict,
-            message=judged.message or (caution.words if caution else None),
+            message=judged.message or (warning.words if warning else None),
         )
 
 
@@ -134,9 +145,11 @@ class FeedDocument(Document):
 
 
 class MemberDocument(WholeMember):
+    answers: dict[str, str]  # which no event carries
+
     @classmethod
     def of(cls, member: Member) -> "MemberDocument":
-        return cls(**member.facts)
+        return cls(**member.facts, answers=member.membership.answers or {})
 
 
 class RoleDocument(Document):
@@ -144,18 +157,20 @@ class RoleDocument(Document):
     code: str
     name: str
     permissions: list[str]
+    hiring_only: bool
 
     @classmethod
-    def of(cls, role: Role, company: Company | None = None) -> "RoleDocument":
+    def of(cls, role: RoleInfo, company: CompanyInfo | None = None) -> "RoleDocument":
         name = role.local_name if role.kind is RoleKind.SYSTEM else role.name
         permissions = company.permissions_of(role) if company else role.permissions
-        return cls(role_id=role.id, code=role.code, name=name, permissions=permissions)
+        return cls.taken_from(role, role_id=role.id, name=name, permissions=permissions)
 
 
 class MembershipDocument(Document):
     company_id: UUID
     role_ids: list[UUID]
     permissions: list[str]
+    paused: bool
 
 
 class MeDocument(Document):
@@ -171,3 +186,14 @@ class TokenDocument(Document):
     token_type: str
     expires_in: int
     user_id: UUID
+
+    @classmethod
+    def issued_to(
+        cls, user: User, proven: Proven | None, company_id: UUID | None
+    ) -> "TokenDocument":
+        return cls(
+            access_token=issue_token(user, company_id, proven),
+            token_type="Bearer",
+            expires_in=int(TOKEN_LIFETIME.total_seconds()),
+            user_id=user.id,
+        )

@@ -7,15 +7,16 @@ from uuid import UUID
 import pydantic_core
 from flask import abort, request
 
-from portal.api.bearer import caller_or_key_id
+from portal.api.credentials import caller, caller_or_key_id
+from portal.core.db.idempotency import KEY_HEADER, IdempotencyKey, run_once
 from portal.core.documents import Document
-from portal.core.idempotency import KEY_HEADER, Attempt, run_once
+from portal.paperwork.agreeing import PersonsReply
 
 D = TypeVar("D", bound=Document)
 
 
 def json_body() -> object:
-    """None if it is not JSON. The action reports that in its turn, after checking permission."""
+    """The parsed body, or None if it is not JSON. The action says so after checking permission."""
     body = request.get_data()
     if request.content_length is None and len(body) == request.max_content_length:
         abort(413)  # Werkzeug cuts a chunked body at the limit and says nothing
@@ -27,12 +28,22 @@ def json_body() -> object:
         return None
 
 
+def optional_body() -> object:
+    """For a route whose every field is optional, so that it may be called with no body."""
+    return json_body() if request.get_data() else {}
+
+
+def own_reply() -> PersonsReply:
+    """The caller's ticks and answers. Only a person's own token reaches a route that takes them."""
+    return PersonsReply(optional_body(), caller().proven, request.remote_addr)
+
+
 def query_fields() -> dict[str, str]:
     return {name: value for name, value in request.args.items() if value}
 
 
 def query_or_body() -> object:
-    """For DELETE, whose options clients put in either place."""
+    """The query and the body together, since clients put a DELETE's options in either."""
     body = json_body() if request.get_data() else {}
     return query_fields() | body if isinstance(body, dict) else body
 
@@ -44,9 +55,9 @@ def idempotency_key() -> str | None:
 def once_if_keyed(
     subject_id: UUID, company_id: UUID | None, work: Callable[[UUID], D], result_type: type[D]
 ) -> D:
-    """For routes with no body, where the key is optional."""
+    """Does the work, and only once if a key was sent. For routes with no body."""
     key = idempotency_key()
     if key is None:
         return work(subject_id)
-    attempt = Attempt(key, str(request.endpoint), caller_or_key_id(), company_id)
+    attempt = IdempotencyKey(key, str(request.endpoint), caller_or_key_id(), company_id)
     return run_once(attempt, lambda: subject_id, work, result_type).result

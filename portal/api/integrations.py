@@ -7,17 +7,18 @@ from uuid import UUID
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from portal.api.bearer import caller_in_company
-from portal.api.contract.described import described
+from portal.api.credentials import caller_in_company
 from portal.api.documents import PageOf
 from portal.api.inputs import json_body
-from portal.apps import registry
-from portal.apps.models import App
+from portal.api.openapi.described import described
+from portal.api.opened_to import opened_to
 from portal.companies import api_keys
 from portal.companies.access import authorize_integrations
 from portal.companies.api_keys import ApiKey, Scope
-from portal.core.database import transaction
+from portal.core.db.session import transaction
 from portal.core.documents import Document
+from portal.oidc import registry
+from portal.oidc.models import App
 
 bp = Blueprint("integrations", __name__, url_prefix="/companies/my")
 
@@ -56,6 +57,7 @@ class NewAppDocument(AppDocument):
 
 
 @bp.get("/api-keys")
+@opened_to(member_key=True)
 @described("List the company's keys", gives=PageOf[KeyDocument])
 def list_keys() -> ResponseReturnValue:
     """All on one page, without those that act as a member. Needs `identity.integrations.manage`."""
@@ -84,6 +86,7 @@ def revoke_key(api_key_id: UUID) -> ResponseReturnValue:
 
 
 @bp.get("/apps")
+@opened_to(member_key=True)
 @described("List apps", gives=PageOf[AppDocument])
 def list_apps() -> ResponseReturnValue:
     """All on one page. Needs `identity.integrations.manage`."""

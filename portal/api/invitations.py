@@ -7,17 +7,20 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
-from portal.api.bearer import caller_in_company, callers_standing
-from portal.api.contract.described import Key, described
+from portal.api.credentials import caller_if_read, caller_in_company
 from portal.api.documents import InvitationDocument, PageOf, PreviewDocument, PreviewRow
 from portal.api.inputs import idempotency_key, json_body, once_if_keyed, query_fields
+from portal.api.openapi.described import Key, described
+from portal.api.opened_to import opened_to
+from portal.chasing.warnings import warnings_about
 from portal.companies.access import authorize
+from portal.companies.api_keys import Scope
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, CompanySuspended
 from portal.companies.models import Permission
-from portal.core.database import transaction
+from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, RateLimited
 from portal.core.i18n import gettext
-from portal.invitations import batches, inviting, queries, revoking
+from portal.invitations import revoking
 from portal.invitations.answering import Resolved
 from portal.invitations.errors import (
     DuplicateInvitation,
@@ -25,39 +28,42 @@ from portal.invitations.errors import (
     InvitationNotFound,
     NotPending,
 )
-from portal.invitations.preview import Verdict
-from portal.notifications import resending
-from portal.workflows.cautions import cautions_about
-from portal.workflows.imports.checking import entries_in, judge
+from portal.invitations.inviting import batches, creating
+from portal.invitations.inviting.preview import Verdict
+from portal.invitations.reading import queries
+from portal.invitations.reading.filters import InvitationFilter
+from portal.invitations.reading.views import InvitationView
+from portal.lists.checking import entries_in, judge
+from portal.sms import resending
 
 bp = Blueprint("invitations", __name__, url_prefix="/companies/my/agent-invitations")
 
 
 class InviteBatch(batches.BatchRequest):
     # For the description only: the action reads the items one by one, to refuse each alone.
-    items: list[inviting.InviteRequest] = Field(min_length=1, max_length=batches.MAX_BATCH_ITEMS)
+    items: list[creating.InviteRequest] = Field(min_length=1, max_length=batches.MAX_BATCH_ITEMS)
 
 
 @bp.post("")
+@opened_to(Scope.WRITE_INVITATIONS, member_key=True)
 @described(
     "Invite an agent",
     status=201,
-    body=inviting.InviteRequest,
+    body=creating.InviteRequest,
     key=Key.REQUIRED,
-    gives=inviting.Invited,
+    gives=creating.Invited,
     gives_location=True,
     refusals=[*COMPANY_REFUSALS, *ROLE_REFUSALS, DuplicateInvitation, RateLimited],
 )
 def invite() -> ResponseReturnValue:
     """Queues the SMS. The answer never tells whether the phone has an account."""
-    invited = inviting.invite(
-        caller_in_company(), json_body(), idempotency_key(), callers_standing()
-    )
+    invited = creating.invite(caller_in_company(), json_body(), idempotency_key(), caller_if_read())
     location = {"Location": f"{request.script_root}{request.path}/{invited.invitation_id}"}
     return Response(invited.model_dump_json(), 201, location, content_type="application/json")
 
 
 @bp.post("/batch")
+@opened_to(Scope.WRITE_INVITATIONS, member_key=True)
 @described(
     "Invite up to 1,000",
     body=InviteBatch,
@@ -73,6 +79,7 @@ def invite_batch() -> ResponseReturnValue:
 
 
 @bp.post("/previews")
+@opened_to(Scope.WRITE_INVITATIONS, member_key=True)
 @described("Check a list", takes_file=True, gives=PreviewDocument)
 def preview() -> ResponseReturnValue:
     """Reads a table, contacts, a chat or text, up to 10,000 people. Invites nobody."""
@@ -84,12 +91,13 @@ def preview() -> ResponseReturnValue:
     with transaction():
         judged = judge(access, entries)
         new = [entry.phone for entry, verdict in judged if verdict is Verdict.NEW and entry.phone]
-        cautions = cautions_about(access, new)
-    described_rows = [PreviewRow.of(each, cautions.get(each.row.phone or "")) for each in judged]
+        warnings = warnings_about(access, new)
+    described_rows = [PreviewRow.of(each, warnings.get(each.row.phone or "")) for each in judged]
     return PreviewDocument(rows=described_rows).as_json()
 
 
 @bp.post("/<id:invitation_id>/revoke")
+@opened_to(Scope.WRITE_INVITATIONS, member_key=True)
 @described(
     "Revoke an invitation",
     key=Key.OPTIONAL,
@@ -106,6 +114,7 @@ def revoke(invitation_id: UUID) -> ResponseReturnValue:
 
 
 @bp.post("/<id:invitation_id>/resend")
+@opened_to(Scope.WRITE_INVITATIONS, member_key=True)
 @described(
     "Resend the SMS",
     status=202,
@@ -127,7 +136,8 @@ def resend(invitation_id: UUID) -> ResponseReturnValue:
 
 
 @bp.get("")
-@described("List invitations", query=queries.InvitationFilter, gives=PageOf[InvitationDocument])
+@opened_to(Scope.READ_INVITATIONS, member_key=True)
+@described("List invitations", query=InvitationFilter, gives=PageOf[InvitationDocument])
 def index() -> ResponseReturnValue:
     """Newest first."""
     with transaction():
@@ -137,12 +147,15 @@ def index() -> ResponseReturnValue:
 
 
 @bp.get("/<id:invitation_id>")
+@opened_to(Scope.READ_INVITATIONS, member_key=True)
 @described("Read an invitation", gives=InvitationDocument, refusals=[InvitationNotFound])
 def read(invitation_id: UUID) -> ResponseReturnValue:
     with transaction():
-        (document,) = documents([queries.get_invitation(caller_in_company(), invitation_id)])
+        (document,) = documents(
+            [queries.get_visible_invitation(caller_in_company(), invitation_id)]
+        )
     return document.as_json()
 
 
-def documents(views: Sequence[queries.InvitationView]) -> list[InvitationDocument]:
+def documents(views: Sequence[InvitationView]) -> list[InvitationDocument]:
     return InvitationDocument.of_each(views)

@@ -7,18 +7,20 @@ from uuid import UUID
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from portal.api.bearer import caller_in_company
-from portal.api.contract.described import described
+from portal.api.credentials import caller_in_company
 from portal.api.documents import PageOf
 from portal.api.inputs import json_body, query_fields
+from portal.api.openapi.described import described
+from portal.api.opened_to import opened_to
 from portal.companies.access import Actor, authorize
+from portal.companies.api_keys import Scope
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS
 from portal.companies.models import Permission
-from portal.core.database import transaction
+from portal.core.db.session import transaction
 from portal.core.documents import Document
 from portal.core.errors import InvalidInput, RateLimited, Refusal
 from portal.invitations.errors import DuplicateInvitation
-from portal.joining import links, queue
+from portal.joining import deciding, links
 from portal.joining.models import (
     JoinLink,
     JoinRequest,
@@ -64,6 +66,7 @@ class JoinRequestDocument(Document):
 
 
 @bp.get("/join-links")
+@opened_to(Scope.READ_INVITATIONS, member_key=True)
 @described("List join links", gives=PageOf[JoinLinkDocument])
 def list_links() -> ResponseReturnValue:
     """Newest first, all on one page."""
@@ -75,6 +78,7 @@ def list_links() -> ResponseReturnValue:
 
 
 @bp.post("/join-links")
+@opened_to(Scope.WRITE_INVITATIONS)
 @described(
     "Make a join link",
     status=201,
@@ -90,6 +94,7 @@ def create_link() -> ResponseReturnValue:
 
 
 @bp.delete("/join-links/<id:join_link_id>")
+@opened_to(Scope.WRITE_INVITATIONS)
 @described("Delete a join link", status=204, refusals=[LinkNotFound])
 def delete_link(join_link_id: UUID) -> ResponseReturnValue:
     """Its requests that wait can still be approved."""
@@ -99,17 +104,19 @@ def delete_link(join_link_id: UUID) -> ResponseReturnValue:
 
 
 @bp.get("/join-requests")
-@described("List join requests", query=queue.RequestFilter, gives=PageOf[JoinRequestDocument])
+@opened_to(Scope.READ_INVITATIONS, member_key=True)
+@described("List join requests", query=deciding.RequestFilter, gives=PageOf[JoinRequestDocument])
 def list_requests() -> ResponseReturnValue:
     """Newest first."""
     with transaction():
-        access = authorize(caller_in_company(), Permission.MANAGE_USERS)
-        page = queue.list_requests(access, query_fields())
+        access = authorize(caller_in_company(), Permission.READ_USERS)
+        page = deciding.list_requests(access, query_fields())
     items = map(JoinRequestDocument.of, page.items)
     return PageOf[JoinRequestDocument](items=items, next_cursor=page.next_cursor).as_json()
 
 
 @bp.post("/join-requests/<id:join_request_id>/approve")
+@opened_to(Scope.WRITE_INVITATIONS)
 @described(
     "Approve a request",
     gives=JoinRequestDocument,
@@ -124,17 +131,18 @@ def list_requests() -> ResponseReturnValue:
 )
 def approve(join_request_id: UUID) -> ResponseReturnValue:
     """Invites the person, or takes the invitation that already waits for them."""
-    return _settled(queue.approve, join_request_id)
+    return _settled(deciding.approve, join_request_id)
 
 
 @bp.post("/join-requests/<id:join_request_id>/reject")
+@opened_to(Scope.WRITE_INVITATIONS)
 @described("Reject a request", gives=JoinRequestDocument, refusals=_UNSETTLED)
 def reject(join_request_id: UUID) -> ResponseReturnValue:
-    return _settled(queue.reject, join_request_id)
+    return _settled(deciding.reject, join_request_id)
 
 
 def _settled(
-    settle: Callable[[Actor, list[UUID]], queue.Results], request_id: UUID
+    settle: Callable[[Actor, list[UUID]], deciding.Results], request_id: UUID
 ) -> ResponseReturnValue:
     with transaction():
         result = settle(caller_in_company(), [request_id])[request_id]

@@ -5,17 +5,24 @@ from uuid import UUID
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from portal.accounts.users import get_user
-from portal.api.bearer import caller, caller_id
-from portal.api.contract.described import Key, described
-from portal.api.documents import MeDocument, MembershipDocument, OwnInvitationDocument, PageOf
-from portal.api.inputs import once_if_keyed, query_fields
-from portal.companies.access import Actor
+from portal.accounts.users import AccountMismatch, get_user
+from portal.api.credentials import caller, caller_id
+from portal.api.documents import (
+    MeDocument,
+    MembershipDocument,
+    OwnInvitationDocument,
+    PageOf,
+    TokenDocument,
+)
+from portal.api.inputs import once_if_keyed, own_reply, query_fields
+from portal.api.openapi.described import Key, described
+from portal.api.opened_to import opened_to
+from portal.companies.access import Actor, companies_of
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, LastOwner, MemberNotFound
-from portal.companies.queries import companies_of
-from portal.core.database import transaction
-from portal.core.paging import PageRequest
-from portal.core.shares import take_share
+from portal.core.db.paging import PageRequest
+from portal.core.db.session import transaction
+from portal.core.phones import published_phone
+from portal.core.request_limit import take_request_slot
 from portal.invitations import answering
 from portal.invitations.errors import (
     InvitationExpired,
@@ -23,8 +30,12 @@ from portal.invitations.errors import (
     NotPending,
     PhoneMismatch,
 )
-from portal.invitations.queries import waiting_for
-from portal.workflows.team import leave_company
+from portal.invitations.reading.queries import waiting_for
+from portal.paperwork.agreeing import ReplyRequest
+from portal.paperwork.errors import DocumentsRequired
+from portal.recovery import releasing
+from portal.recovery.releasing import NeedsAFreshCode
+from portal.team.members import leave_company
 
 bp = Blueprint("me", __name__, url_prefix="/me")
 
@@ -32,6 +43,7 @@ _UNANSWERABLE = (InvitationNotFound, PhoneMismatch, NotPending, InvitationExpire
 
 
 @bp.get("")
+@opened_to(member_key=True)
 @described("Read my account", gives=MeDocument)
 def read() -> ResponseReturnValue:
     """An API key sees its own company's membership alone."""
@@ -42,13 +54,14 @@ def read() -> ResponseReturnValue:
                 company_id=held.company.id,
                 role_ids=[r.id for r in held.roles],
                 permissions=sorted(held.permissions),
+                paused=held.is_paused,
             )
             for held in companies_of(user.id)
             if not caller().is_api_key or held.company.id == caller().company_id
         ]
     return MeDocument(
         user_id=user.id,
-        phone_number=user.phone_number,
+        phone_number=published_phone(user.phone_number),
         name=user.name,
         type=user.type,
         memberships=memberships,
@@ -66,22 +79,34 @@ def invitations() -> ResponseReturnValue:
 
 
 @bp.post("/agent-invitations/<id:invitation_id>/accept")
+@opened_to(as_a_guest=True)
 @described(
     "Accept",
     key=Key.OPTIONAL,
+    body=ReplyRequest,
     gives=answering.Accepted,
-    refusals=[*_UNANSWERABLE, *COMPANY_REFUSALS, *ROLE_REFUSALS],
+    refusals=[
+        *_UNANSWERABLE,
+        DocumentsRequired,
+        AccountMismatch,
+        *COMPANY_REFUSALS,
+        *ROLE_REFUSALS,
+    ],
 )
 def accept(invitation_id: UUID) -> ResponseReturnValue:
     """Opens the membership and grants the role."""
     _wait_for_its_company(invitation_id)
     with transaction():
         return once_if_keyed(
-            invitation_id, None, lambda id_: answering.accept(caller_id(), id_), answering.Accepted
+            invitation_id,
+            None,
+            lambda id_: answering.accept(caller_id(), id_, own_reply()),
+            answering.Accepted,
         ).as_json()
 
 
 @bp.post("/agent-invitations/<id:invitation_id>/decline")
+@opened_to(as_a_guest=True)
 @described("Decline", key=Key.OPTIONAL, gives=answering.Resolved, refusals=_UNANSWERABLE)
 def decline(invitation_id: UUID) -> ResponseReturnValue:
     _wait_for_its_company(invitation_id)
@@ -99,6 +124,15 @@ def leave(company_id: UUID) -> ResponseReturnValue:
     return "", 204
 
 
+@bp.post("/release-phone")
+@described("Take my number to a new account", gives=TokenDocument, refusals=[NeedsAFreshCode])
+def release_phone() -> ResponseReturnValue:
+    """For a number that has changed hands. The old account is signed out, and paused everywhere."""
+    with transaction():
+        user = releasing.release_phone(caller_id(), caller().proven, browser=None)
+    return TokenDocument.issued_to(user, caller().proven, None).as_json()
+
+
 def _wait_for_its_company(invitation_id: UUID) -> None:
     if company_id := answering.company_of(invitation_id):
-        take_share(company_id, as_a_guest=True)
+        take_request_slot(company_id, caller_id=None)

@@ -5,17 +5,19 @@ from uuid import UUID
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from portal.api.bearer import caller_in_company
-from portal.api.contract.described import described
+from portal.api.credentials import caller_in_company
 from portal.api.documents import PageOf
 from portal.api.inputs import json_body
+from portal.api.openapi.described import described
+from portal.api.opened_to import opened_to
 from portal.companies import offices
 from portal.companies.access import authorize
+from portal.companies.api_keys import Scope
 from portal.companies.models import Office, Permission
 from portal.companies.offices import OfficeNotFound, OfficeRequest
-from portal.core.database import transaction
+from portal.core.db.session import transaction
 from portal.core.documents import Document
-from portal.workflows.offices import OfficeNotEmpty, archive_office
+from portal.team.offices import OfficeNotEmpty, archive_office
 
 bp = Blueprint("offices", __name__, url_prefix="/companies/my/offices")
 
@@ -30,11 +32,12 @@ class OfficeDocument(Document):
 
 
 @bp.get("")
+@opened_to(*Scope, member_key=True)
 @described("List offices", gives=PageOf[OfficeDocument])
 def index() -> ResponseReturnValue:
     """By name, all on one page."""
     with transaction():
-        found = offices.offices_of(authorize(caller_in_company(), Permission.MANAGE_USERS))
+        found = offices.offices_of(authorize(caller_in_company(), Permission.READ_USERS))
     return PageOf[OfficeDocument](items=map(OfficeDocument.of, found), next_cursor=None).as_json()
 
 

@@ -6,7 +6,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from portal.core.documents import Document
 from portal.core.errors import Fault, InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
-from portal.core.tracing import current_trace
+from portal.core.telemetry.tracing import current_trace
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -17,6 +17,7 @@ class Problem(Document):
     status: int
     code: str
     trace_id: str | None
+    detail: str | None = None
     errors: list[Fault] | None = None
     invitation_id: str | None = None
 
@@ -55,12 +56,13 @@ def problem_type(code: str) -> str:
 def refusal_problem(refusal: Refusal) -> Response:
     problem = Problem(
         type=problem_type(refusal.code),
-        title=refusal.title,
+        title=refusal.api_title,
         status=refusal.status,
         code=refusal.code,
         trace_id=current_trace().id,
     )
-    response = jsonify(problem.model_dump(exclude_unset=True) | refusal.extras())
+    detail = {"detail": refusal.title} if refusal.title != problem.title else {}
+    response = jsonify(problem.model_dump(exclude_unset=True) | detail | refusal.extras())
     response.status_code, response.mimetype = refusal.status, PROBLEM_JSON
     response.headers.update(refusal.headers())
     return response

@@ -2,9 +2,9 @@
 
 import click
 
-from portal.apps import signing_keys
-from portal.cli.operating import operator_session, print_json
-from portal.core.database import transaction
+from portal.cli.context import operator_session, print_json
+from portal.core.db.session import transaction
+from portal.oidc import signing_keys
 
 
 @click.group()

@@ -4,15 +4,15 @@ from uuid import UUID
 
 import click
 
-from portal.accounts.operator_log import Deed, log_deed
+from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import SHELL
-from portal.cli.operating import operator_transaction, print_json
+from portal.cli.context import operator_transaction, print_json
 from portal.companies.models import CompanyStatus, CompanyType, Permission
 from portal.companies.queries import all_companies
-from portal.companies.roles import RoleRequest, create_role_as_operator, get_role
-from portal.workflows.operating import companies
-from portal.workflows.operating.people import Justified
-from portal.workflows.roles import archive_role_as_operator
+from portal.companies.roles.definitions import RoleRequest, create_role_as_operator, get_role
+from portal.console import companies
+from portal.console.people import Justified
+from portal.team.roles import archive_role_as_operator
 
 
 @click.group()
@@ -30,7 +30,7 @@ def company() -> None:
 def company_create(name: str, owner_phone: str, owner_name: str | None, type_: str | None) -> None:
     """Create a company with its first owner. The default type is Agency."""
     fields = {"name": name, "ownerPhone": owner_phone, "ownerName": owner_name, "type": type_}
-    with operator_transaction():
+    with operator_transaction(create=True):
         created = companies.create_company(SHELL, fields)
     print_json(**created.as_json())
 
@@ -57,7 +57,7 @@ def company_list() -> None:
 @company.command()
 @click.argument("company_id", metavar="ID", type=click.UUID)
 @click.option("--reason", help="Its managers see it.")
-def suspend(company_id: UUID, reason: str | None = None) -> None:
+def suspend(company_id: UUID, reason: str | None) -> None:
     """Stop a company from inviting, and its invitations from being accepted."""
     with operator_transaction():
         why = Justified.read({"reason": reason}).reason
@@ -90,10 +90,10 @@ def role_create(
     """Create a company's internal role, or a platform role."""
     if platform == (company_id is not None):
         raise click.UsageError("give either --company or --platform")
-    with operator_transaction():
+    with operator_transaction(create=platform):
         wanted = RoleRequest.read({"name": name, "permissions": permissions})
         created = create_role_as_operator(company_id, wanted)
-        log_deed(SHELL, Deed.ROLE_CREATED, company_id=company_id, detail=created.name)
+        log_action(SHELL, OperatorAction.ROLE_CREATED, company_id=company_id, detail=created.name)
     print_json(roleId=created.id)
 
 
@@ -104,4 +104,6 @@ def archive(role_id: UUID) -> None:
     with operator_transaction():
         found = get_role(role_id)
         archive_role_as_operator(role_id)
-        log_deed(SHELL, Deed.ROLE_ARCHIVED, company_id=found.company_id, detail=found.name)
+        log_action(
+            SHELL, OperatorAction.ROLE_ARCHIVED, company_id=found.company_id, detail=found.name
+        )

@@ -2,22 +2,23 @@
 
 import click
 
-from portal.bare_app import create_bare_app
-from portal.cli.operating import application, operator_session, print_json
-from portal.core import schema
-from portal.core.database import transaction
+from portal.cli.context import installation, operator_session, print_json
+from portal.console.secret_key import prepare_database
+from portal.console.status import current_status
+from portal.core.db.session import transaction
 from portal.core.embedded import EmbeddedPostgres
-from portal.core.logs import configure_logs
+from portal.core.installation import require_embedded_database
+from portal.core.telemetry.logs import configure_logs
 from portal.settings import load_settings
-from portal.workflows.status import current_status
+from portal.worker_app import create_worker_app
 
 
 @click.command()
 def migrate() -> None:
     """Upgrade the database schema."""
     configure_logs("warning")
-    with application(load_settings()):
-        schema.migrate()
+    with installation(load_settings(), create=True):
+        prepare_database()
 
 
 @click.command()
@@ -26,6 +27,7 @@ def database_url() -> None:
     settings = load_settings()
     server = EmbeddedPostgres(settings.data_dir)
     if not settings.database_url and not server.is_running():
+        require_embedded_database(settings.data_dir)
         raise click.ClickException("the embedded database is not running: start `portal serve`")
     click.echo(settings.database_url or server.url)
 
@@ -33,6 +35,6 @@ def database_url() -> None:
 @click.command()
 def status() -> None:
     """Report on the database, the readers' lag, the SMS queue, webhooks and jobs."""
-    with operator_session(create_bare_app), transaction():  # it starts a second sooner
+    with operator_session(create_worker_app), transaction():  # it starts a second sooner
         found = current_status()
     print_json(**found.as_json())

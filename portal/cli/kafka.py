@@ -1,15 +1,16 @@
 """The `kafka` commands."""
 
+import threading
 import time
 from contextlib import closing
 
 import click
 from kafka.errors import KafkaError
 
-from portal.cli.operating import operator_session, print_json
-from portal.core.database import transaction
-from portal.core.event_readers import KAFKA, position_of, rewind
-from portal.core.logs import configure_logs
+from portal.cli.context import operator_session, print_json
+from portal.core.db.session import transaction
+from portal.core.events.readers import KAFKA, position_of, rewind
+from portal.core.telemetry.logs import configure_logs
 from portal.integrations.catalogue import kafka_topics
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics, narrower_topics
@@ -44,7 +45,10 @@ def create_topics(partitions: int, replication_factor: int | None) -> None:
 @click.option("--from", "first", metavar="POSITION", type=click.IntRange(0), required=True)
 def republish(first: int) -> None:
     """Publish again every event from this position on, with the same ids."""
-    with operator_session() as settings, closing(KafkaPublisher(settings)) as publisher:
+    with (
+        operator_session() as settings,
+        closing(KafkaPublisher(settings, threading.Event())) as publisher,
+    ):
         settings.require_kafka()
         with transaction():
             last = rewind(KAFKA, to=max(first - 1, 0))

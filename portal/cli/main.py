@@ -5,26 +5,42 @@ import sys
 from typing import NoReturn
 
 import click
+import psycopg
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from portal.cli import apps, backups, companies, database, kafka, operators, running, sms, users
-from portal.core.backups import BackupError
-from portal.core.database import first_line
+from portal.cli import (
+    apps,
+    backups,
+    companies,
+    database,
+    importing,
+    kafka,
+    operators,
+    secret_key,
+    serve,
+    sms,
+    users,
+)
+from portal.core.db.backups import BackupError
+from portal.core.db.session import first_line
 from portal.core.embedded import EmbeddedError
-from portal.core.logs import mask_phones
+from portal.core.telemetry.logs import mask_phones
 from portal.settings import SettingsError
 
 
 @click.group(
     commands=[
-        running.serve,
-        running.demo,
-        running.worker,
+        serve.serve,
+        serve.demo,
+        serve.worker,
+        importing.import_records,
         database.migrate,
         database.database_url,
         database.status,
         backups.backup,
         backups.restore,
+        backups.apply_removals,
+        secret_key.secret_key,
         companies.company,
         companies.role,
         operators.operator,
@@ -54,6 +70,8 @@ def main() -> None:
         _fail("interrupted")
     except OperationalError as error:
         _fail(f"the database is out of reach: {mask_phones(str(error.orig))}")
+    except psycopg.OperationalError as error:
+        _fail(f"the database is out of reach: {first_line(error)}")
     except DBAPIError as error:
         _fail(f"the database refused: {mask_phones(first_line(error))}")
     except (SettingsError, BackupError, EmbeddedError, OSError) as error:

@@ -3,8 +3,9 @@
 import click
 
 from portal.accounts.operators import SHELL, all_operators, live_operator_keys
-from portal.cli.operating import operator_transaction, print_json
-from portal.workflows.operating import staff
+from portal.cli.context import operator_transaction, print_json
+from portal.console import operators
+from portal.core.phones import published_phone
 
 
 @click.group()
@@ -17,8 +18,8 @@ def operator() -> None:
 @click.option("--name")
 def add(phone: str, name: str | None) -> None:
     """Make someone an operator."""
-    with operator_transaction():
-        user = staff.add_operator(SHELL, {"phoneNumber": phone, "name": name})
+    with operator_transaction(create=True):
+        user = operators.add_operator(SHELL, {"phoneNumber": phone, "name": name})
     print_json(userId=user.id)
 
 
@@ -27,7 +28,7 @@ def add(phone: str, name: str | None) -> None:
 def remove(phone: str) -> None:
     """Take the permission away. The account stays."""
     with operator_transaction():
-        staff.remove_operator(SHELL, {"phoneNumber": phone})
+        operators.remove_operator(SHELL, {"phoneNumber": phone})
 
 
 @operator.command()
@@ -35,7 +36,7 @@ def remove(phone: str) -> None:
 def reset_passkeys(phone: str) -> None:
     """Remove an operator's passkeys and sign them out, so that a code opens the console again."""
     with operator_transaction():
-        removed = staff.reset_passkeys({"phoneNumber": phone})
+        removed = operators.reset_passkeys({"phoneNumber": phone})
     print_json(removed=removed)
 
 
@@ -44,15 +45,18 @@ def list_operators() -> None:
     """Print each operator as a line of JSON."""
     with operator_transaction():
         for user in all_operators():
-            print_json(userId=user.id, phoneNumber=user.phone_number, name=user.name)
+            print_json(
+                userId=user.id, phoneNumber=published_phone(user.phone_number), name=user.name
+            )
 
 
 @operator.command()
 @click.option("--name", required=True)
-def key(name: str) -> None:
+@click.option("--sync", is_flag=True, help="It may also read and set every user, role and member.")
+def key(name: str, sync: bool) -> None:
     """Make a key for /platform. It is shown once."""
-    with operator_transaction():
-        secret = staff.create_operator_key({"name": name})
+    with operator_transaction(create=True):
+        secret = operators.create_operator_key({"name": name}, may_sync=sync)
     print_json(apiKey=secret)
 
 
@@ -61,7 +65,7 @@ def keys() -> None:
     """Print each live key's name as a line of JSON."""
     with operator_transaction():
         for live in live_operator_keys():
-            print_json(name=live.name, createdAt=live.created_at.isoformat())
+            print_json(name=live.name, createdAt=live.created_at.isoformat(), sync=live.may_sync)
 
 
 @operator.command()
@@ -69,4 +73,4 @@ def keys() -> None:
 def revoke_key(name: str) -> None:
     """End a key."""
     with operator_transaction():
-        staff.revoke_operator_key({"name": name})
+        operators.revoke_operator_key({"name": name})

@@ -3,9 +3,9 @@
 import click
 
 from portal.accounts.operators import SHELL
-from portal.cli.operating import operator_session, print_json
-from portal.notifications.providers.registry import sms_routes
-from portal.workflows.operating.sms import send_test_sms
+from portal.cli.context import operator_session, print_json
+from portal.console.sms import send_test_sms
+from portal.sms.providers.registry import sms_routes
 
 
 @click.group()
@@ -16,7 +16,7 @@ def sms() -> None:
 @sms.command()
 @click.argument("phone")
 @click.option("--fallback", is_flag=True, help="Through the second provider.")
-def test(phone: str, fallback: bool = False) -> None:  # noqa: PT028 - a command
+def test(phone: str, fallback: bool) -> None:
     """Send one SMS straight to the provider, past the queue and its limits."""
     with operator_session() as settings:
         if fallback and not settings.sms_fallback_provider:

@@ -4,18 +4,24 @@ from uuid import UUID
 
 import click
 
-from portal.accounts.operator_log import Deed, log_deed
+from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import SHELL
 from portal.accounts.tokens import issue_token
-from portal.accounts.users import PhoneRequest, UserNotFound, UserRequest, create_user, get_user
-from portal.cli.operating import operator_transaction, print_json
+from portal.accounts.users import (
+    PhoneRequest,
+    UserNotFound,
+    UserRequest,
+    create_user,
+    get_live_user,
+)
+from portal.cli.context import operator_transaction, print_json
 from portal.companies.access import get_company
-from portal.workflows.operating import people
+from portal.console import people
 
 _OUT_OF_REACH = [
     "records already in Kafka, and whatever webhooks and the feed have delivered",
     "backups, and PostgreSQL's own files until it reuses the space",
-    "the SMS provider's records, or sms.jsonl with the file provider",
+    "the SMS provider's records",
     "lists that managers have exported",
     "a name typed into other text, such as the name of a company, a role, a key or a file",
 ]
@@ -32,9 +38,9 @@ def user() -> None:
 @click.option("--name")
 def create(phone: str, name: str | None) -> None:
     """Create an Investor."""
-    with operator_transaction():
+    with operator_transaction(create=True):
         created = create_user(UserRequest.read({"phoneNumber": phone, "name": name}))
-        log_deed(SHELL, Deed.USER_CREATED, user_id=created.id)
+        log_action(SHELL, OperatorAction.USER_CREATED, user_id=created.id)
     print_json(userId=created.id)
 
 
@@ -50,7 +56,7 @@ def find(phone: str) -> None:
         {
             "companyId": held.company.id,
             "name": held.company.name,
-            "roleIds": [r.id for r in held.roles],
+            "roleIds": [r.id for r in held.kept.roles],
         }
         for held in person.companies
     ]
@@ -61,26 +67,36 @@ def find(phone: str) -> None:
 @click.argument("user_id", metavar="ID", type=click.UUID)
 @click.argument("phone")
 @click.option(
-    "--end-integrations", is_flag=True, help="Also revoke its API keys and stop its webhooks."
+    "--end-integrations/--keep-integrations",
+    default=True,
+    show_default=True,
+    help="End its API keys, its webhooks and its invitations to manage.",
 )
 @_reason
-def set_phone(
-    user_id: UUID, phone: str, end_integrations: bool = False, reason: str | None = None
-) -> None:
-    """Move an account to another phone, end its sessions and tokens, and name its integrations."""
+def set_phone(user_id: UUID, phone: str, end_integrations: bool, reason: str | None) -> None:
+    """Move an account to another phone, and end what a thief could still use."""
     with operator_transaction():
         fields = {"phoneNumber": phone, "endIntegrations": end_integrations, "reason": reason}
         recovered = people.move_account(SHELL, user_id, fields)
-    if recovered.api_keys or recovered.webhooks:
+    if recovered.api_keys or recovered.webhooks or recovered.invitations:
         print_json(**recovered.as_json())
-        if not recovered.ended:
-            click.echo("These still work. To end them, add --end-integrations.", err=True)
+
+
+@user.command()
+@click.argument("keep_id", metavar="KEEP_ID", type=click.UUID)
+@click.argument("drop_id", metavar="DROP_ID", type=click.UUID)
+@_reason
+def merge(keep_id: UUID, drop_id: UUID, reason: str | None) -> None:
+    """Join two accounts of one person. The first keeps its id and its phone. For good."""
+    with operator_transaction():
+        people.merge(SHELL, keep_id, drop_id, {"reason": reason})
+    print_json(userId=keep_id)
 
 
 @user.command()
 @click.argument("user_id", metavar="ID", type=click.UUID)
 @_reason
-def sign_in_link(user_id: UUID, reason: str | None = None) -> None:
+def sign_in_link(user_id: UUID, reason: str | None) -> None:
     """Make a link that signs in once, within 15 minutes: the way in when SMS is down."""
     with operator_transaction():
         url = people.issue_link(SHELL, user_id, {"reason": reason})
@@ -90,7 +106,7 @@ def sign_in_link(user_id: UUID, reason: str | None = None) -> None:
 @user.command()
 @click.argument("phone")
 @_reason
-def erase(phone: str, reason: str | None = None) -> None:
+def erase(phone: str, reason: str | None) -> None:
     """End a person's memberships and invitations, and erase their phone and name. For good."""
     with operator_transaction():
         number = PhoneRequest.read({"phoneNumber": phone}).phone_number
@@ -106,6 +122,6 @@ def token(user_id: UUID, company_id: UUID | None) -> None:
     with operator_transaction():
         if company_id:
             get_company(company_id)
-        access_token = issue_token(get_user(user_id), company_id)
-        log_deed(SHELL, Deed.TOKEN_ISSUED, company_id=company_id, user_id=user_id)
+        access_token = issue_token(get_live_user(user_id), company_id)
+        log_action(SHELL, OperatorAction.TOKEN_ISSUED, company_id=company_id, user_id=user_id)
     print_json(accessToken=access_token)

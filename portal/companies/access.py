@@ -4,6 +4,7 @@ import enum
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -11,38 +12,58 @@ from sqlalchemy import ColumnElement, true
 from sqlalchemy.orm import QueryableAttribute
 
 from portal.companies.errors import CompanyNotFound
-from portal.companies.models import OWNER_ROLE_ID, Company, Permission, Role
+from portal.companies.models import (
+    CHANGE_MEMBERS,
+    OWNER_CODE,
+    Company,
+    CompanyInfo,
+    Permission,
+    Role,
+    RoleInfo,
+    rights_in,
+)
+from portal.core.db.session import advisory_lock, lock_key
+from portal.core.db.statements import Columns, Rows, Step, run
 from portal.core.errors import Forbidden
-from portal.core.statements import Columns, Rows, Step, run
+from portal.core.phones import ERASED_PREFIX
 
 # Roles and integrations cannot be managed for one office.
-WHOLE_COMPANY_PERMISSIONS = frozenset[str]({*Permission} - {Permission.MANAGE_USERS})
+WHOLE_COMPANY_PERMISSIONS = frozenset[str](
+    {Permission.MANAGE_ROLES, Permission.MANAGE_INTEGRATIONS}
+)
 
-_COMPANIES, _ROLES = Columns(Company), Columns(Role)
+_COMPANIES, _ROLES = Columns.read_only(Company, CompanyInfo), Columns.read_only(Role, RoleInfo)
 _COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = %(company)s"
-_STANDINGS = f"""
-SELECT users.id, token_epoch, manages_office_ids, {_COMPANIES}, {_ROLES}
+_CALLERS = f"""
+SELECT users.id,
+    CASE WHEN NOT starts_with(phone_number, '{ERASED_PREFIX}') AND merged_into_user_id IS NULL
+        THEN token_epoch END,
+    signed_out_at, manages_office_ids, paused_at IS NOT NULL, {_COMPANIES}, {_ROLES}
 FROM identity.users
-LEFT JOIN identity.companies ON companies.id = %(company)s
-LEFT JOIN identity.agent_memberships member
-    ON member.user_id = users.id AND member.company_id = %(company)s
+LEFT JOIN identity.agent_memberships member ON member.user_id = users.id AND {{memberships}}
+LEFT JOIN identity.companies ON companies.id = {{company}}
 LEFT JOIN identity.role_assignments held
-    ON held.user_id = users.id AND held.company_id = %(company)s AND held.ended_at IS NULL
+    ON held.user_id = users.id AND held.company_id = companies.id AND held.ended_at IS NULL
 LEFT JOIN identity.role_definitions ON role_definitions.id = held.role_id
-WHERE users.id = {{users}} ORDER BY role_definitions.created_at, role_definitions.id
+WHERE users.id = {{users}} ORDER BY joined_at, role_definitions.created_at, role_definitions.id
 """
-_OF_ONE, _OF_MANY = (_STANDINGS.format(users=u) for u in ("%(users)s", "ANY(%(users)s)"))
+_COMPANY_AT = 5  # where its columns begin in those rows
+_IN_ONE_COMPANY = {"memberships": "member.company_id = %(company)s", "company": "%(company)s"}
+_OF_ONE = _CALLERS.format(users="%(users)s", **_IN_ONE_COMPANY)
+_OF_MANY = _CALLERS.format(users="ANY(%(users)s)", **_IN_ONE_COMPANY)
+_IN_EVERY_COMPANY = _CALLERS.format(
+    users="%(users)s", memberships="member.status = 'Active'", company="member.company_id"
+)
 _OF_A_KEY = f"""
-SELECT api_keys.permissions, {_COMPANIES}
+SELECT api_keys.permissions, api_keys.hiring_only, {_COMPANIES}
 FROM identity.api_keys JOIN identity.companies ON companies.id = company_id
 WHERE api_keys.id = %(key)s AND revoked_at IS NULL
 """
 _UNCHANGED = """
 SELECT FROM identity.companies
-WHERE id = %(company)s AND access_version = %(access_version)s AND {go_ahead} FOR KEY SHARE
-"""
-_RAISE_VERSION = """
-UPDATE identity.companies SET access_version = access_version + 1 WHERE id = %(company)s
+WHERE id = %(company)s AND access_version = %(access_version)s AND {go_ahead}
+    AND pg_try_advisory_xact_lock_shared(%(company_lock)s)
+FOR SHARE
 """
 
 
@@ -73,34 +94,76 @@ class KeyActor(Actor):
 
 
 class Lock(enum.Enum):
-    NONE = ""  # reading
-    SHARED = "FOR KEY SHARE"  # changing invitations: many at once, but not during a team change
-    EXCLUSIVE = "FOR UPDATE"  # changing the team, the roles or the company
+    NONE = enum.auto()  # reading
+    SHARED = enum.auto()  # changing an invitation: many at once, but not during a team change
+    BATCH = enum.auto()  # changing several: shared, but one batch at a time, so none deadlocks
+    EXCLUSIVE = enum.auto()  # changing the team, the roles or the company
+
+
+# The advisory lock is the queue: it is granted in order of arrival, where a row's shared lock
+# would pass a waiting exclusive one for ever. The row lock gives the row as it is after the wait.
+_SHARED = f"{_COMPANY} AND pg_advisory_xact_lock_shared(%(lock)s) IS NOT NULL FOR SHARE"
+# Taking it raises the version, so whatever is changed under it stops an invite that read earlier.
+_EXCLUSIVE = f"""
+UPDATE identity.companies SET access_version = access_version + 1
+WHERE id = %(company)s AND pg_advisory_xact_lock(%(lock)s) IS NOT NULL RETURNING {_COMPANIES}
+"""
+_READS = {
+    Lock.NONE: _COMPANY,
+    Lock.SHARED: _SHARED,
+    Lock.BATCH: _SHARED,
+    Lock.EXCLUSIVE: _EXCLUSIVE,
+}
 
 
 @dataclass(frozen=True)
 class Access:
-    """What one person holds in one company."""
+    """What one person holds in one company. While they are paused that is nothing: see `kept`."""
 
     user_id: UUID
-    company: Company
-    roles: tuple[Role, ...]
+    company: CompanyInfo
+    roles: tuple[RoleInfo, ...]
     permissions: frozenset[str]  # as they were when read, even if a role is edited afterwards
+    rights: frozenset[str]  # those, and what they imply
     key_id: UUID | None = None  # if a company's key holds them, and not the person
     office_ids: frozenset[UUID] | None = None  # if they manage only these
+    is_paused: bool = False
+    _when_resumed: "Access | None" = None
 
     @classmethod
     def through(
         cls,
-        roles: Iterable[Role],
+        roles: Iterable[RoleInfo],
         user_id: UUID,
-        company: Company,
+        company: CompanyInfo,
         office_ids: Iterable[UUID] | None = None,
     ) -> "Access":
         held = tuple(roles)
         permissions = frozenset(p for role in held for p in company.permissions_of(role))
         limit = None if office_ids is None else frozenset(office_ids)
-        return cls(user_id, company, held, permissions, office_ids=limit)
+        rights = permissions.union(*(role.rights for role in held))
+        return cls(user_id, company, held, permissions, rights, office_ids=limit)
+
+    def paused(self) -> "Access":
+        nothing, kept = frozenset[str](), replace(self, is_paused=True)
+        return replace(kept, roles=(), permissions=nothing, rights=nothing, _when_resumed=kept)
+
+    @property
+    def kept(self) -> "Access":
+        """What they hold, paused or not. It is for changing a member, never for letting one in."""
+        return self._when_resumed or self
+
+    @property
+    def reads(self) -> bool:
+        return self.can(Permission.READ_USERS)
+
+    @property
+    def hires(self) -> bool:
+        return self.can(Permission.MANAGE_USERS)
+
+    @property
+    def changes_members(self) -> bool:
+        return self.can(CHANGE_MEMBERS)
 
     @property
     def actor(self) -> Actor:
@@ -114,11 +177,11 @@ class Access:
 
     @property
     def is_owner(self) -> bool:
-        return OWNER_ROLE_ID in self.role_ids
+        return any(role.code == OWNER_CODE for role in self.roles)
 
     @property
     def has_integrations(self) -> bool:
-        """Events hold invitees' phones, so they are only for those who may see the list."""
+        """Whether they may use integrations. Events hold phones, so it takes managing users too."""
         return self.can(Permission.MANAGE_USERS, Permission.MANAGE_INTEGRATIONS)
 
     @property
@@ -131,7 +194,7 @@ class Access:
 
     @property
     def in_every_office(self) -> "Access":
-        """For a read whose rows the person is not shown, or shown only as names."""
+        """The same access with no limit to offices, for reads that show them at most names."""
         return replace(self, office_ids=None)
 
     @property
@@ -140,11 +203,11 @@ class Access:
 
     @property
     def open_office_ids(self) -> list[UUID]:
-        """Where they can put someone."""
+        """The open offices in which they can put someone."""
         return [id_ for id_ in self.company.office_ids or () if self.reaches([id_])]
 
     def reaches(self, office_ids: Iterable[UUID | None] | None) -> bool:
-        """None stands for the whole company."""
+        """Whether they manage all these offices. None means the whole company."""
         if self.office_ids is None:
             return True
         return office_ids is not None and self.office_ids.issuperset(office_ids)
@@ -152,65 +215,74 @@ class Access:
     def within_reach(self, office_id: QueryableAttribute[UUID | None]) -> ColumnElement[bool]:
         return true() if self.office_ids is None else office_id.in_(sorted(self.office_ids))
 
-    def can(self, *permissions: Permission) -> bool:
-        return self.permissions.issuperset(permissions)
+    def can(self, *rights: str) -> bool:
+        return self.rights.issuperset(rights)
 
-    def covers(self, role: Role) -> bool:
-        """Nobody grants a permission they lack, and only an owner makes an owner."""
-        if self.is_owner or role.id == OWNER_ROLE_ID:
+    def covers(self, role: RoleInfo) -> bool:
+        """Whether they may grant the role: they hold all of it. Only an owner makes an owner."""
+        if self.is_owner or role.code == OWNER_CODE:
             return self.is_owner  # who also holds a permission that no role has had yet
-        return self.permissions.issuperset(role.permissions)
+        return self.rights >= role.rights
 
     def outranks(self, other: "Access") -> bool:
-        """Nobody demotes or removes someone who holds more than they do."""
+        """Whether they may demote or remove the other, who must hold no more than they do."""
+        other = other.kept
         if other.manages_anything and not self.reaches(other.office_ids):
             return False
-        return self.is_owner or (not other.is_owner and self.permissions >= other.permissions)
+        return self.is_owner or (not other.is_owner and self.rights >= other.rights)
 
-    def require_cover(self, *roles: Role) -> None:
+    def require_cover(self, *roles: RoleInfo) -> None:
         if not all(map(self.covers, roles)):
             raise Forbidden
 
 
-class Standing(NamedTuple):
+def rights_gained(old: Access | RoleInfo, new: Access | RoleInfo) -> set[str]:
+    """The new permissions, and the right to change members if it only hired until now."""
+    gained = {*new.permissions} - old.rights
+    if Permission.MANAGE_USERS in old.rights and CHANGE_MEMBERS in new.rights - old.rights:
+        gained.add(CHANGE_MEMBERS)
+    return gained
+
+
+class Caller(NamedTuple):
     """All that one read tells of a caller."""
 
-    token_epoch: int | None  # none if there is no such account
+    token_epoch: int | None  # none if there is no such account, or it was erased or merged
     access: Access | None  # none if there is no such company
+    signed_out_at: datetime | None = None
 
-    def allowing(self, permission: Permission) -> Access:
-        if self.access is None or not self.access.can(permission):
+    def allowing(self, right: str) -> Access:
+        if self.access is None or not self.access.can(right):
             raise Forbidden
         return self.access
 
 
-_NOBODY = Standing(None, None)
+_NOBODY = Caller(None, None)
 
 
-def standing_of(actor: Actor) -> Standing:
+def read_caller(actor: Actor) -> Caller:
     if actor.key_id:
-        return _standing_of_key(actor)
+        return _caller_by_key(actor)
     rows = run(_OF_ONE, company=actor.company_id, users=actor.user_id)
-    return _standings(rows).get(actor.user_id, _NOBODY)
+    return _callers(rows).get(actor.user_id, _NOBODY)
 
 
-def authorize(actor: Actor, permission: Permission, lock: Lock = Lock.NONE) -> Access:
-    """No outsider gets the lock, and no change commits after its author has lost the right."""
-    access = standing_of(actor).allowing(permission)
+def authorize(actor: Actor, right: str, lock: Lock = Lock.NONE) -> Access:
+    """Checks the permission, takes the lock and checks again.
+
+    So no outsider gets the lock, and no change commits after its author has lost the right.
+    """
+    access = read_caller(actor).allowing(right)
     if lock is Lock.NONE:
         return access
     get_company(actor.company_id, lock)
-    return standing_of(actor).allowing(permission)
+    return read_caller(actor).allowing(right)
 
 
-def while_unchanged(company: Company) -> Step:
-    """A guard in place of the shared lock, for what was decided on an unlocked read."""
-    return Step(_UNCHANGED, {"company": company.id, "access_version": company.access_version})
-
-
-def note_access_change(company_id: UUID) -> None:
-    """For any change that an invite's unlocked read depends on. The company is locked."""
-    run(_RAISE_VERSION, company=company_id)
+def while_unchanged(company: CompanyInfo) -> Step:
+    """A step that passes only if access is as it was read. It stands in for the shared lock."""
+    read = {"company": company.id, "access_version": company.access_version}
+    return Step(_UNCHANGED, read | {"company_lock": _lock_of(company.id)})
 
 
 def authorize_role_change(actor: Actor) -> Access:
@@ -221,7 +293,7 @@ def authorize_role_change(actor: Actor) -> Access:
 
 
 def authorize_whole_company(actor: Actor, lock: Lock = Lock.NONE) -> Access:
-    access = authorize(actor, Permission.MANAGE_USERS, lock)
+    access = authorize(actor, CHANGE_MEMBERS, lock)
     if access.is_limited:
         raise Forbidden
     return access
@@ -241,48 +313,64 @@ def authorize_integrations(actor: Actor, lock: Lock = Lock.NONE) -> Access:
     return access
 
 
-def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> Company:
-    """A copy to read. `changing.to_change` gives the row to change."""
-    for row in run(f"{_COMPANY} {lock.value}", company=company_id):
+def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> CompanyInfo:
+    """A read-only copy of the company. `changing.to_change` gives the row to change."""
+    if lock is Lock.BATCH:  # first, so that a change of access waits for one batch and not for all
+        advisory_lock(f"invitation batch:{company_id}")
+    for row in run(_READS[lock], company=company_id, lock=_lock_of(company_id)):
         return _COMPANIES.copy_of(row)
     raise CompanyNotFound
 
 
-def access_of(user_id: UUID, company: Company) -> Access:
+def access_of(user_id: UUID, company: CompanyInfo) -> Access:
     return access_of_each([user_id], company)[user_id]
 
 
-def access_of_each(user_ids: Collection[UUID], company: Company) -> dict[UUID, Access]:
-    found = _standings(run(_OF_MANY, company=company.id, users=list(user_ids)))
+def access_of_each(user_ids: Collection[UUID], company: CompanyInfo) -> dict[UUID, Access]:
+    found = _callers(run(_OF_MANY, company=company.id, users=list(user_ids)))
     return {
         user_id: found.get(user_id, _NOBODY).access or Access.through([], user_id, company)
         for user_id in user_ids
     }
 
 
-def _standing_of_key(actor: Actor) -> Standing:
-    for ceiling, *columns in run(_OF_A_KEY, key=actor.key_id):
+def companies_of(user_id: UUID) -> list[Access]:
+    """Every company that the person is a member of, with what they hold there."""
+    by_company = defaultdict[UUID, Rows](list)
+    for row in run(_IN_EVERY_COMPANY, users=user_id):
+        by_company[row[_COMPANY_AT]].append(row)
+    return [held for rows in by_company.values() if (held := _callers(rows)[user_id].access)]
+
+
+def _lock_of(company_id: UUID) -> int:
+    return lock_key(f"company:{company_id}")
+
+
+def _caller_by_key(actor: Actor) -> Caller:
+    for ceiling, hiring_only, *columns in run(_OF_A_KEY, key=actor.key_id):
         company = _COMPANIES.copy_of(columns)
         held = frozenset(company.all_permissions if ceiling is None else ceiling)
-        return Standing(None, Access(actor.user_id, company, (), held, actor.key_id))
+        rights = rights_in(held, hiring_only=hiring_only)
+        return Caller(None, Access(actor.user_id, company, (), held, rights, actor.key_id))
     return _NOBODY
 
 
-def _standings(rows: Rows) -> dict[UUID, Standing]:
+def _callers(rows: Rows) -> dict[UUID, Caller]:
     if not rows:
         return {}
-    role_at = 3 + len(_COMPANIES)
-    company = _COMPANIES.copy_of(rows[0][3:role_at]) if rows[0][3] else None
-    people, roles, held = {}, dict[UUID, Role](), defaultdict(list)
+    role_at = _COMPANY_AT + len(_COMPANIES)
+    company = _COMPANIES.copy_of(rows[0][_COMPANY_AT:role_at]) if rows[0][_COMPANY_AT] else None
+    people, roles, held = {}, dict[UUID, RoleInfo](), defaultdict(list)
     for row in rows:
-        people[row[0]] = row[1:3]
+        people[row[0]] = row[1:_COMPANY_AT]
         if role_id := row[role_at]:
             if role_id not in roles:  # thousands may hold one
                 roles[role_id] = _ROLES.copy_of(row[role_at:])
             held[row[0]].append(roles[role_id])
-    return {
-        user_id: Standing(
-            epoch, Access.through(held[user_id], user_id, company, limit) if company else None
+    callers = {}
+    for user_id, (epoch, signed_out_at, limit, is_paused) in people.items():
+        access = Access.through(held[user_id], user_id, company, limit) if company else None
+        callers[user_id] = Caller(
+            epoch, access.paused() if access and is_paused else access, signed_out_at
         )
-        for user_id, (epoch, limit) in people.items()
-    }
+    return callers

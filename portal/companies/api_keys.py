@@ -18,15 +18,15 @@ from portal.companies.access import (
     Lock,
     access_of_each,
     authorize_integrations,
-    note_access_change,
 )
 from portal.companies.events import Cause, IntegrationChanged
-from portal.companies.shown_once import hash_of, is_second_tap, secret_from_form
-from portal.core import clock, statements
-from portal.core.database import Model, db, is_one_of, references, transaction
+from portal.companies.secrets import hash_of, is_second_tap, secret_from_form
+from portal.core import clock
+from portal.core.db import statements
+from portal.core.db.session import Model, db, is_one_of, references, transaction
 from portal.core.documents import Name, Request
-from portal.core.errors import InvalidInput, Refusal, Unauthorized
-from portal.core.events import Change, record
+from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized
+from portal.core.events.log import Change, record
 from portal.core.i18n import N_, gettext
 
 KEY_PREFIX = "apk_"
@@ -74,6 +74,7 @@ class ApiKey(Model):
     scopes: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
     # What its maker held, which bounds the roles it gives and takes. An owner's is unbounded.
     permissions: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    hiring_only: Mapped[bool] = mapped_column(server_default="false")
     expires_at: Mapped[datetime | None]
 
     @property
@@ -84,7 +85,12 @@ class ApiKey(Model):
 _IS_LIVE = ApiKey.revoked_at.is_(None)
 _IS_A_MEMBERS = ApiKey.scopes.is_(None)
 _BY_HASH = """
-SELECT id, user_id, company_id, scopes, last_used_at FROM identity.api_keys
+SELECT id, user_id, company_id, scopes, last_used_at, scopes IS NULL AND EXISTS (
+    SELECT FROM identity.agent_memberships maker
+    WHERE maker.user_id = key.user_id AND maker.company_id = key.company_id
+        AND paused_at IS NOT NULL
+)
+FROM identity.api_keys key
 WHERE secret_hash = %(hash)s AND revoked_at IS NULL AND coalesce(expires_at > %(now)s, true)
 """
 
@@ -118,7 +124,7 @@ class KeyInUse(NamedTuple):
 
 
 def create_key(actor: Actor, fields: object) -> NewKey:
-    """One that acts as its maker."""
+    """Makes a key that acts as its maker."""
     authorize_integrations(actor, Lock.EXCLUSIVE)
     request = KeyRequest.read(fields)
     return _issue(actor, request.form_id, ApiKey(name=request.name))
@@ -131,6 +137,7 @@ def create_company_key(actor: Actor, fields: object, form_id: UUID | None = None
         name=request.name,
         scopes=[scope.value for scope in Scope if scope in request.scopes],
         permissions=None if maker.is_owner else sorted(maker.permissions),
+        hiring_only=not maker.changes_members,
         expires_at=request.expires_at,
     )
     return _issue(actor, form_id or uuid4(), key)
@@ -159,24 +166,20 @@ def revoke_key(actor: Actor, key_id: UUID) -> ApiKey:
     key = db.session.get(ApiKey, key_id)
     if key is None or key.company_id != actor.company_id:
         raise KeyNotFound
-    _revoke(ApiKey.id == key_id, actor.user_id)
+    revoke_keys(ApiKey.id == key_id, actor.user_id)
     return key
 
 
-def revoke_keys_of(member: Actor, actor_id: UUID | None) -> None:
-    revoke_keys_of_each(member.company_id, [member.user_id], actor_id)
-
-
 def revoke_keys_of_each(company_id: UUID, makers: Collection[UUID], actor_id: UUID | None) -> None:
-    """Those that act as these people: a step of taking their access away. The company is locked."""
+    """Revokes the keys that act as these people. The company is locked."""
     theirs = _IS_A_MEMBERS & is_one_of(ApiKey.user_id, makers)
-    _revoke((ApiKey.company_id == company_id) & theirs, actor_id)
+    revoke_keys((ApiKey.company_id == company_id) & theirs, actor_id)
 
 
 def revoke_every_key(company_id: UUID, actor_id: UUID | None, made_by: UUID | None = None) -> None:
-    """The company's own too. It is locked."""
+    """Revokes members' and company keys alike: all, or one maker's. The company is locked."""
     which = ApiKey.company_id == company_id
-    _revoke(which & (ApiKey.user_id == made_by) if made_by else which, actor_id)
+    revoke_keys(which & (ApiKey.user_id == made_by) if made_by else which, actor_id)
 
 
 def keys_by_id(key_ids: Collection[UUID]) -> dict[UUID, ApiKey]:
@@ -192,25 +195,20 @@ def live_keys(access: Access) -> list[ApiKey]:
 
 
 def keys_without_the_feed(access: Access) -> list[ApiKey]:
-    """Their makers may still invite, but no longer manage integrations."""
+    """Members' keys whose makers no longer manage integrations, and so cannot read the feed."""
     keys = [key for key in live_keys(access) if key.scopes is None]
     makers = access_of_each({key.user_id for key in keys}, access.company)
-    return [key for key in keys if not makers[key.user_id].has_integrations]
-
-
-def read_key(secret: str) -> Bearer:
-    """For programs written against it, which know nothing of scopes."""
-    if (key := use_key(secret)).scopes is not None:
-        raise Unauthorized
-    return key.bearer
+    return [key for key in keys if not makers[key.user_id].kept.has_integrations]
 
 
 def use_key(secret: str) -> KeyInUse:
-    """The first thing that a request does. It commits the last use: a refused call is one too."""
+    """Finds the live key and commits its last use at once, since a refused call is a use too."""
     now = clock.now()
     found = statements.run(_BY_HASH, hash=hash_of(secret), now=now)
-    for key_id, user_id, company_id, scopes, last_used_at in found:
-        if last_used_at is None or last_used_at < now - _LAST_USE_PRECISION:
+    for key_id, user_id, company_id, scopes, last_used_at, is_paused in found:
+        if is_paused:
+            raise Forbidden
+        if last_used_at is None or abs(now - last_used_at) > _LAST_USE_PRECISION:
             with transaction():
                 db.session.execute(
                     update(ApiKey).where(ApiKey.id == key_id).values(last_used_at=now)
@@ -219,10 +217,9 @@ def use_key(secret: str) -> KeyInUse:
     raise Unauthorized
 
 
-def _revoke(which: ColumnElement[bool], actor_id: UUID | None) -> None:
+def revoke_keys(which: ColumnElement[bool], actor_id: UUID | None) -> None:
     revoked = update(ApiKey).where(which, _IS_LIVE).values(revoked_at=clock.now())
     for key in db.session.scalars(revoked.returning(ApiKey)).all():
-        note_access_change(key.company_id)
         _record(key, actor_id, Cause.KEY_REVOKED)
 
 

@@ -3,19 +3,14 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, false, func, literal, select, true
+from sqlalchemy import ColumnElement, exists, false, literal, select, true
 
 from portal.accounts.operators import Operator, authorize_operator
 from portal.accounts.users import User
-from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, RoleAssignment
-from portal.core.database import db
-from portal.core.paging import Page, PageRequest, fetch_page
-from portal.core.search import SearchText, matches
-
-# A server's locale may know no Cyrillic.
-_CAPITALS = "АБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯӘҒҚҢӨҰҮҺІЎҲ"
-_FOLDING = (f"{_CAPITALS}Ёё", f"{_CAPITALS.lower()}ее")
-_OWNS = (RoleAssignment.role_id == OWNER_ROLE_ID) & RoleAssignment.ended_at.is_(None)
+from portal.companies.models import Company, CompanyStatus, RoleAssignment, owner_role_id
+from portal.core.db.paging import Page, PageRequest, fetch_page
+from portal.core.db.search import SearchText, folded, matches
+from portal.core.db.session import db
 
 
 class CompanyFilter(PageRequest):
@@ -37,17 +32,18 @@ def list_companies(by: Operator, fields: object) -> Page[Company]:
 
 
 def owners_of(company_id: UUID) -> Sequence[User]:
-    query = select(User).join(RoleAssignment).where(RoleAssignment.company_id == company_id, _OWNS)
+    owns = (RoleAssignment.role_id == owner_role_id()) & RoleAssignment.ended_at.is_(None)
+    query = select(User).join(RoleAssignment).where(RoleAssignment.company_id == company_id, owns)
     return db.session.scalars(query.order_by(RoleAssignment.created_at)).all()
 
 
 def _matching(search: str) -> ColumnElement[bool]:
-    """Words of a name or city, a tax number, an owner's phone, or the id."""
+    """Matches words of a name or city, a tax number, an owner's phone, or the id."""
     texts = (Company.name, Company.pending_name, Company.city, Company.tax_number)
-    keys = [func.lower(func.translate(text, *_FOLDING)) for text in texts]
+    keys = [folded(text) for text in texts]
     has_the_owner = exists().where(
         RoleAssignment.company_id == Company.id,
-        RoleAssignment.role_id == OWNER_ROLE_ID,  # past ones too: a closed company has no other
+        RoleAssignment.role_id == owner_role_id(),  # past ones too: a closed company has no other
         RoleAssignment.user_id == User.id,
         matches(search, User.phone_number, [literal("")]),
     )

@@ -1,5 +1,5 @@
 from portal.core.errors import ConcurrencyConflict, Forbidden, Refusal
-from portal.core.i18n import N_
+from portal.core.i18n import N_, gettext
 
 
 class CompanyNotFound(Refusal):
@@ -12,6 +12,11 @@ class CompanySuspended(Refusal):
     code = "IDENTITY_COMPANY_SUSPENDED"
     status = 409
     message = N_("The company is suspended")
+
+    @property
+    def api_title(self) -> str:
+        """The title that the contract fixes for this code, which a closed company gives too."""
+        return gettext(CompanySuspended.message)
 
 
 class CompanyClosed(CompanySuspended):

@@ -4,9 +4,11 @@ import enum
 from datetime import datetime
 from uuid import UUID
 
-from portal.companies.models import MembershipStatus
+from pydantic import Field
+
+from portal.companies.models import CompanyStatus, CompanyType, MembershipStatus
 from portal.core.documents import Document
-from portal.core.events import Payload
+from portal.core.events.log import Payload
 
 
 class Cause(enum.StrEnum):
@@ -15,6 +17,12 @@ class Cause(enum.StrEnum):
     JOINED = "joined"
     LEFT = "left"
     REMOVED = "removed"
+    CONFIRMED = "confirmed"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+    MERGED = "merged"
+    RECOVERY_ASKED = "recovery_asked"
+    STAFF_ADDED = "staff_added"
     ROLES_SET = "roles_set"
     ROLE_CREATED = "role_created"
     ROLE_EDITED = "role_edited"
@@ -22,6 +30,8 @@ class Cause(enum.StrEnum):
     STATUS_SET = "status_set"
     NUMBER_FIXED = "number_fixed"
     REPLACED = "replaced"
+    NUMBER_LEFT = "number_left"
+    RESTORED = "restored"
     ERASED = "erased"
     CLOSED = "closed"
     PROFILE_EDITED = "profile_edited"
@@ -47,6 +57,12 @@ class Cause(enum.StrEnum):
     OFFICE_OPENED = "office_opened"
     OFFICE_RENAMED = "office_renamed"
     OFFICE_ARCHIVED = "office_archived"
+    DOCUMENT_PUBLISHED = "document_published"
+    DOCUMENT_RETIRED = "document_retired"
+    QUESTIONS_SET = "questions_set"
+    ANSWERED = "answered"
+    WITHDRAWN = "withdrawn"
+    RETENTION_SET = "retention_set"
     APP_ADDED = "app_added"
     APP_EDITED = "app_edited"
     APP_ROTATED = "app_rotated"
@@ -90,7 +106,9 @@ class WholeMember(Document):
     joined_at: datetime
     status: MembershipStatus
     permissions: list[str]
+    paused: bool
     external_id: str | None
+    email: str | None
     metadata: dict[str, str]
     office_id: UUID | None
     manages_office_ids: list[UUID] | None
@@ -103,11 +121,26 @@ class MemberChanged(WholeMember, Payload):
     event_type = "pin.identity.member-changed.v1"
 
 
+class CompanyChanged(Payload):
+    """A company was made, or anything of its own changed."""
+
+    event_type = "pin.identity.company-changed.v1"
+
+    company_id: UUID = Field(exclude=True)
+    id: UUID
+    name: str
+    type: CompanyType
+    status: CompanyStatus
+    verified: bool
+    version: int
+
+
 class RoleChanged(Payload):
     event_type = "portal.role-changed"
 
     name: str
     permissions: list[str]
+    hiring_only: bool = False
 
 
 class OfficeChanged(Payload):
@@ -122,7 +155,9 @@ class CompanySettings(Document):
     reminds: bool
 
 
-class CompanyChanged(Payload):
+class CompanyNews(Payload):
+    """For Activity: what happened to the company, and why."""
+
     event_type = "portal.company-changed"
 
     name: str

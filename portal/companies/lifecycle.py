@@ -11,16 +11,21 @@ from portal.companies.access import (
     authorize_owner,
     get_company,
 )
-from portal.companies.changing import record_change, to_change
+from portal.companies.changing import publish_company, record_change, to_change
 from portal.companies.events import Cause
-from portal.companies.member_changes import rename_member
-from portal.companies.memberships import admit
-from portal.companies.models import OWNER_ROLE_ID, Company, CompanyStatus, CompanyType
-from portal.companies.profile import TimeZone, change_settings
-from portal.companies.profile import time_zones as time_zones  # its released home
-from portal.companies.roles import define_manager_role
+from portal.companies.members.events import rename_member
+from portal.companies.members.memberships import admit
+from portal.companies.models import (
+    Company,
+    CompanyInfo,
+    CompanyStatus,
+    CompanyType,
+    owner_role_id,
+)
+from portal.companies.profile.details import TimeZone, change_settings
+from portal.companies.roles.definitions import define_manager_role
 from portal.core import clock
-from portal.core.database import db
+from portal.core.db.session import db
 from portal.core.documents import Name, OptionalName, Phone, Request
 
 
@@ -38,35 +43,42 @@ class CompanyRequest(Request):
 
 
 class Founded(NamedTuple):
-    company: Company
+    company: CompanyInfo
     owner: User
 
 
 def create_company(request: CompanyRequest, *, verified: bool = True) -> Founded:
-    company = Company(
-        name=request.name, type=request.type, is_verified=verified, created_at=clock.now()
-    )
-    db.session.add(company)
-    db.session.flush()
-    define_manager_role(company.id)
-    owner = add_owner(company.id, request.owner_phone, request.owner_name)
+    company = Company(name=request.name, type=request.type, is_verified=verified)
+    store_company(company)
+    publish_company(company, None)
+    owner = add_owner(company.id, request.owner_phone, request.owner_name, field="ownerPhone")
     company.founder_id = owner.id
     return Founded(company, owner)
 
 
-def add_owner(company_id: UUID, phone: str, name: str | None) -> User:
-    """The operator's: for a new company, or one whose only owner is gone."""
+def store_company(new: Company) -> None:
+    """Stores it with the role that every company starts with. It still needs an owner."""
+    new.created_at = clock.now()
+    db.session.add(new)
+    db.session.flush()
+    define_manager_role(new.id)
+
+
+def add_owner(
+    company_id: UUID, phone: str, name: str | None, *, field: str = "phoneNumber"
+) -> User:
+    """Makes an owner for the operator: of a new company, or one whose only owner is gone."""
     company = to_change(get_company(company_id, Lock.EXCLUSIVE))
-    owner = lock_user(find_or_create_user(phone, name).id)
+    owner = lock_user(find_or_create_user(phone, name, field=field).id)
     if name and not owner.name:
         rename_member(owner, name)
-    if not access_of(owner.id, company).is_owner:
-        admit(company, owner, OWNER_ROLE_ID, invitation_id=None, actor_id=None)
+    if not access_of(owner.id, company).kept.is_owner:
+        admit(company, owner, owner_role_id(), invitation_id=None, actor_id=None)
     return owner
 
 
-def set_company_status(company_id: UUID, status: CompanyStatus, reason: str | None = None) -> bool:
-    """Active or Suspended: closing is a workflow. Says whether anything changed."""
+def set_company_status(company_id: UUID, status: CompanyStatus, reason: str | None) -> bool:
+    """Suspends or activates, and says whether anything changed. Closing is done elsewhere."""
     company = to_change(get_company(company_id, Lock.EXCLUSIVE))
     reason = None if status is CompanyStatus.ACTIVE else reason or company.status_reason
     if (company.status, company.status_reason) == (status, reason):
@@ -77,6 +89,6 @@ def set_company_status(company_id: UUID, status: CompanyStatus, reason: str | No
 
 
 def edit_company(actor: Actor, fields: object) -> None:
-    """All the settings at once, as their form sends them."""
+    """Saves all the settings at once, as their form sends them."""
     company = to_change(authorize_owner(actor, Lock.EXCLUSIVE).company)
     change_settings(company, actor.user_id, **dict(ProfileRequest.read(fields)))

@@ -1,33 +1,66 @@
 """Companies, roles, and the two rows that tie a person to them."""
 
 import enum
+from collections.abc import Collection
 from datetime import datetime
+from typing import Annotated
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
+from pydantic import Field
 from sqlalchemy import CheckConstraint, Index, String, Text, UniqueConstraint, Uuid, text
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.errors import CompanyClosed, CompanySuspended, CompanyTakesNoAgents
-from portal.core.addresses import origin_of
-from portal.core.database import Model, references
+from portal.core import clock
+from portal.core.db.session import Model, references
 from portal.core.i18n import N_, gettext
 from portal.core.text import search_key
-from portal.settings import current_settings
+from portal.core.urls import origin_of
+from portal.settings import DEFAULT_AGENT_ROLE_ID, current_settings
 
-# The system roles have the same ids in every installation.
-AGENT_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000001")
-OWNER_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000002")
-_SYSTEM_ROLE_NAMES = {AGENT_ROLE_ID: N_("Agent"), OWNER_ROLE_ID: N_("Owner")}
+AGENT_CODE, OWNER_CODE = "agent", "agency-owner"
+_SYSTEM_ROLE_NAMES = {AGENT_CODE: N_("Agent"), OWNER_CODE: N_("Owner")}
 MANAGER_ROLE_NAME = "Менеджер"  # every company starts with this role
 DEFAULT_TIME_ZONE = "Europe/Moscow"
 
 
+def agent_role_id() -> UUID:
+    return current_settings().agent_role_id
+
+
+def owner_role_id() -> UUID:
+    return current_settings().owner_role_id
+
+
+# For a request's field. The API's description shows the id that most installations have.
+RoleOrAgent = Annotated[
+    UUID,
+    Field(default_factory=agent_role_id, json_schema_extra={"default": str(DEFAULT_AGENT_ROLE_ID)}),
+]
+
+
 class Permission(enum.StrEnum):
     MANAGE_USERS = "identity.users.manage"
+    READ_USERS = "identity.users.read"
     MANAGE_ROLES = "identity.roles.manage"
     MANAGE_INTEGRATIONS = "identity.integrations.manage"
+
+
+# A right and no permission, so it is never published: the part of managing people that a role
+# which only hires lacks.
+CHANGE_MEMBERS = "identity.users.change"
+_OF_PEOPLE = {Permission.MANAGE_USERS, Permission.READ_USERS}
+_OF_AN_OWNER = [each.value for each in Permission if each is not Permission.READ_USERS]
+
+
+def rights_in(permissions: Collection[str], *, hiring_only: bool) -> frozenset[str]:
+    """The permissions, with what managing people implies. Every check compares these."""
+    if Permission.MANAGE_USERS not in permissions:
+        return frozenset(permissions)
+    implied = [Permission.READ_USERS] if hiring_only else [Permission.READ_USERS, CHANGE_MEMBERS]
+    return frozenset([*permissions, *implied])
 
 
 def is_own_permission(permission: str) -> bool:
@@ -49,10 +82,8 @@ class CompanyStatus(enum.StrEnum):
     CLOSED = "Closed"  # for good
 
 
-class Company(Model):
-    __tablename__ = "companies"
-    # As part of a key, a new version is noticed by whoever was waiting for the shared lock.
-    __table_args__ = (UniqueConstraint("id", "access_version"), Index(None, "created_at", "id"))
+class CompanyInfo:
+    """A company to read. It may be a copy that refuses any change: `Company` is the stored row."""
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     name: Mapped[str]
@@ -60,6 +91,7 @@ class Company(Model):
     status: Mapped[CompanyStatus] = mapped_column(default=CompanyStatus.ACTIVE)
     time_zone: Mapped[str] = mapped_column(default=DEFAULT_TIME_ZONE)
     reminds: Mapped[bool] = mapped_column(server_default="true")  # by SMS, before expiry
+    candidate_retention_days: Mapped[int | None]  # none keeps them for good
     access_version: Mapped[int] = mapped_column(server_default="0")
     founder_id: Mapped[UUID | None] = mapped_column(references("users"), index=True)
     created_at: Mapped[datetime]
@@ -84,17 +116,19 @@ class Company(Model):
     next_url: Mapped[str | None]
     logo_key: Mapped[str | None]  # of the image, so that its address can be cached for good
 
-    # Copies, so that the one read of a caller's standing has all that an invite needs.
+    # Copies, so that the one read of the caller has all that an invite needs.
     own_permissions: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
     app_origins: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
     office_ids: Mapped[list[UUID]] = mapped_column(ARRAY(Uuid), server_default="{}")  # not archived
+    has_staff_records: Mapped[bool] = mapped_column(server_default="false")  # or ever had
+    has_paperwork: Mapped[bool] = mapped_column(server_default="false")  # or ever had
 
     @property
     def all_permissions(self) -> list[str]:
-        return sorted([*map(str, Permission), *(self.own_permissions or ())])
+        return sorted([*_OF_AN_OWNER, *(self.own_permissions or ())])
 
-    def permissions_of(self, role: "Role") -> list[str]:
-        return self.all_permissions if role.id == OWNER_ROLE_ID else role.permissions
+    def permissions_of(self, role: "RoleInfo") -> list[str]:
+        return self.all_permissions if role.code == OWNER_CODE else role.permissions
 
     def may_lead_to(self, address: str) -> bool:
         """Continue leads only where an owner has said that the company's tools are."""
@@ -133,6 +167,11 @@ class Company(Model):
             raise CompanyTakesNoAgents
 
 
+class Company(CompanyInfo, Model):
+    __tablename__ = "companies"
+    __table_args__ = (Index(None, "created_at", "id"),)
+
+
 class RoleKind(enum.StrEnum):
     SYSTEM = "System"
     INTERNAL = "Internal"
@@ -144,11 +183,8 @@ class RoleStatus(enum.StrEnum):
     ARCHIVED = "Archived"
 
 
-class Role(Model):
-    __tablename__ = "role_definitions"
-    __table_args__ = (
-        CheckConstraint("(kind = 'Internal') = (company_id IS NOT NULL)", name="company"),
-    )
+class RoleInfo:
+    """A role to read, as `CompanyInfo` is a company. `Role` is the stored row."""
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     code: Mapped[str] = mapped_column(unique=True)
@@ -157,6 +193,7 @@ class Role(Model):
     company_id: Mapped[UUID | None] = mapped_column(references("companies"), index=True)
     status: Mapped[RoleStatus] = mapped_column(default=RoleStatus.ACTIVE)
     permissions: Mapped[list[str]] = mapped_column(ARRAY(Text))
+    hiring_only: Mapped[bool] = mapped_column(default=False, server_default="false")
     twin_number: Mapped[int | None]  # 2, 3 and so on, where an earlier role has the same name
     created_at: Mapped[datetime]
 
@@ -164,8 +201,12 @@ class Role(Model):
     def local_name(self) -> str:
         """In the reader's language, if the portal gave it. A company's own words stay its own."""
         if self.kind is RoleKind.SYSTEM:
-            return gettext(_SYSTEM_ROLE_NAMES[self.id])
+            return gettext(_SYSTEM_ROLE_NAMES[self.code])
         return gettext("Manager") if self.name == MANAGER_ROLE_NAME else self.name
+
+    @property
+    def rights(self) -> frozenset[str]:
+        return rights_in(self.permissions, hiring_only=self.hiring_only)
 
     @property
     def manages_anything(self) -> bool:
@@ -173,13 +214,24 @@ class Role(Model):
 
     @property
     def can_be_limited(self) -> bool:
-        """To some offices: it manages people, and nothing else."""
-        return {*self.permissions} & {*Permission} == {Permission.MANAGE_USERS}
+        """Whether it can be limited to some offices: it manages or reads people, and no more."""
+        return self.manages_anything and {*self.permissions} & {*Permission} <= _OF_PEOPLE
+
+    def limit_in(self, office_id: UUID | None) -> list[UUID] | None:
+        """What a holder who is put in this office manages, unless someone chooses otherwise."""
+        return [office_id] if office_id and self.can_be_limited else None
 
     @property
     def title(self) -> str:
         """What pages call it."""
         return f"{self.local_name} ({self.twin_number})" if self.twin_number else self.local_name
+
+
+class Role(RoleInfo, Model):
+    __tablename__ = "role_definitions"
+    __table_args__ = (
+        CheckConstraint("(kind = 'Internal') = (company_id IS NOT NULL)", name="company"),
+    )
 
 
 class RoleAssignment(Model):
@@ -219,6 +271,14 @@ class MembershipStatus(enum.StrEnum):
     ENDED = "Ended"
 
 
+class PausedFor(enum.StrEnum):
+    """Why a member has no access. The last two end when the account gets a new phone."""
+
+    A_MANAGERS_WORD = "ByHand"
+    LOST_PHONE = "LostPhone"
+    RELEASED_PHONE = "ReleasedPhone"
+
+
 MEMBER_FRAGMENTS = "identity.fragments(company_id, known_phone, name_keys, '')"
 
 
@@ -238,6 +298,13 @@ class Membership(Model):
             *("company_id", "office_id", "joined_at", "id"),
             postgresql_where="office_id IS NOT NULL",
         ),
+        Index(
+            "ix_agent_memberships_email",
+            "company_id",
+            "email",
+            postgresql_where="email IS NOT NULL",
+        ),
+        Index("ix_agent_memberships_clashes", "company_id", postgresql_where="clashes IS NOT NULL"),
         Index("ix_agent_memberships_counts", "company_id", "status"),
         Index(
             "ix_agent_memberships_search",
@@ -259,12 +326,19 @@ class Membership(Model):
     version: Mapped[int]  # of its opening and ending
     member_version: Mapped[int] = mapped_column(server_default="0")  # of all that the API shows
     external_id: Mapped[str | None]
+    email: Mapped[str | None]
+    # Of those two, by name: a value that was meant for them while another member had it.
+    clashes: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
     # The API's `metadata`, a name that SQLAlchemy keeps for itself.
     custom_data: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
+    answers: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))  # by key
     office_id: Mapped[UUID | None] = mapped_column(references("offices"))
     # It gives no permission: it limits the one to manage people, should a role give that.
     manages_office_ids: Mapped[list[UUID] | None] = mapped_column(ARRAY(Uuid))
     display_name: Mapped[str | None]  # the company's own spelling
+    paused_at: Mapped[datetime | None]
+    paused_for: Mapped[PausedFor | None]
+    pause_reason: Mapped[str | None]
     end_cause: Mapped[str | None]
     end_reason: Mapped[str | None]  # in the words of whoever removed them
     # What the company knew on the last day. It does not learn of later changes to the account.
@@ -274,6 +348,10 @@ class Membership(Model):
     # What search reads. Triggers copy them from the columns above and from the account.
     known_phone: Mapped[str] = mapped_column(server_default="", deferred=True)
     name_keys: Mapped[str] = mapped_column(server_default="", deferred=True)
+
+    def set_pause(self, paused_for: PausedFor | None, reason: str | None = None) -> None:
+        self.paused_at = (self.paused_at or clock.now()) if paused_for else None
+        self.paused_for, self.pause_reason = paused_for, reason
 
     def set_names(self, *, invited_as: str | None, display_name: str | None) -> None:
         """The company's own two, which share a search key."""

@@ -12,15 +12,14 @@ from portal.companies.access import (
     Lock,
     authorize,
     authorize_whole_company,
-    note_access_change,
 )
 from portal.companies.events import Cause, OfficeChanged
-from portal.companies.models import Company, Office, Permission
+from portal.companies.models import CHANGE_MEMBERS, Company, Office
 from portal.core import clock
-from portal.core.database import db
+from portal.core.db.session import db
 from portal.core.documents import Name, Request
 from portal.core.errors import Forbidden, InvalidInput, Refusal
-from portal.core.events import Change, record
+from portal.core.events.log import Change, record
 from portal.core.i18n import N_, gettext
 from portal.core.text import search_key
 
@@ -56,7 +55,7 @@ def office_for(access: Access, wanted: UUID | None) -> UUID | None:
 def limit_for(
     access: Access, wanted: Iterable[UUID] | None, held: Iterable[UUID] = ()
 ) -> list[UUID] | None:
-    """Whoever a limited manager gives the permission to is limited as they are."""
+    """The offices to limit someone to. By default a limited manager passes on their own limit."""
     if wanted is None:
         return None if access.office_ids is None else sorted(access.office_ids)
     if not {*wanted} <= {*access.open_office_ids, *held}:
@@ -107,8 +106,8 @@ def rename_office(actor: Actor, office_id: UUID, fields: object) -> Office:
 
 
 def lock_office(actor: Actor, office_id: UUID) -> tuple[Access, Office]:
-    """To change it, which is for those who manage the whole company."""
-    access = authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE)
+    """Locks an office to change it, which is for those who manage the whole company."""
+    access = authorize(actor, CHANGE_MEMBERS, Lock.EXCLUSIVE)
     office = get_office(access, office_id)
     if access.is_limited:
         raise Forbidden
@@ -116,7 +115,7 @@ def lock_office(actor: Actor, office_id: UUID) -> tuple[Access, Office]:
 
 
 def mark_archived(access: Access, office: Office) -> None:
-    """It is locked, and found empty."""
+    """Archives an office that the caller has locked and found empty."""
     office.archived_at = clock.now()
     _set_open(access, [id_ for id_ in access.open_office_ids if id_ != office.id])
     _record(office, access.actor, Cause.OFFICE_ARCHIVED)
@@ -132,7 +131,6 @@ def _free_name(fields: object, others: list[Office]) -> str:
 def _set_open(access: Access, office_ids: list[UUID]) -> None:
     own = update(Company).where(Company.id == access.company.id)
     db.session.execute(own.values(office_ids=office_ids))
-    note_access_change(access.company.id)
 
 
 def _record(office: Office, actor: Actor, cause: Cause) -> None:

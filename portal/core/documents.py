@@ -44,7 +44,7 @@ class Document(BaseModel):
 
     @classmethod
     def taken_from(cls, source: object, **given: object) -> Self:
-        """Each field that is not given is the source's attribute of that name."""
+        """Builds a document from the given fields and, for the rest, the source's attributes."""
         return cls(**given, **{n: getattr(source, n) for n in cls.model_fields if n not in given})
 
     def as_json(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Request(BaseModel):
 
     @classmethod
     def read(cls, fields: object) -> Self:
-        """Raises InvalidInput with the faults, in the reader's language."""
+        """Validates the fields, or raises InvalidInput with the faults in the reader's language."""
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
@@ -85,7 +85,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _worth_reading(cls, fields: object) -> object:
-        """A null counts as absent. Each unknown field is a fault, and only so many are listed."""
+        """Drops nulls, which count as absent, and more unknown fields than can be listed."""
         if not isinstance(fields, dict):
             return fields
         known = _spellings(cls)
@@ -97,7 +97,7 @@ class Request(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _no_endless_list(cls, value: object, info: ValidationInfo) -> object:
-        """Each item could be a fault. Pydantic stops early only at a field's own limit."""
+        """Refuses an overlong list whole. Pydantic stops early only at a field's own limit."""
         if isinstance(value, list) and len(value) > MAX_LIST_LENGTH:
             rules = cls.model_fields[str(info.field_name)].metadata
             if not any(hasattr(rule, "max_length") for rule in rules):
@@ -140,7 +140,7 @@ def _paragraphs(written: str | None) -> str | None:
 
 
 def _few_pairs(pairs: object) -> object:
-    """It is one field, so its faults do not quote the caller's keys."""
+    """Checks metadata as one field, so that its faults do not quote the caller's keys."""
     if not isinstance(pairs, dict) or not all(isinstance(v, str) for v in pairs.values()):
         raise ValueError(gettext("Must be an object whose values are strings"))
     text = "".join(f"{key}{value}" for key, value in pairs.items())
@@ -150,7 +150,20 @@ def _few_pairs(pairs: object) -> object:
     return pairs
 
 
+def read_email(written: str | None) -> str | None:
+    """In lower case, as mail servers compare them, and without the `mailto:` of a copied link."""
+    from email_validator import EmailNotValidError, validate_email  # slow to import
+
+    if not (address := one_line(written or "").removeprefix("mailto:")):
+        return None
+    try:
+        return validate_email(address, check_deliverability=False).normalized.lower()
+    except EmailNotValidError:
+        raise ValueError(gettext("Write one e-mail address, such as anna@example.com")) from None
+
+
 Phone = Annotated[str, AfterValidator(read_phone)]
+Email = Annotated[Annotated[str, Field(max_length=254)] | None, AfterValidator(read_email)]
 Paragraphs = Annotated[
     Annotated[str, Field(max_length=20 * MAX_TEXT_LENGTH)] | None, AfterValidator(_paragraphs)
 ]

@@ -24,6 +24,11 @@ class Refusal(Exception):
     def title(self) -> str:
         return gettext(self.message)
 
+    @property
+    def api_title(self) -> str:
+        """The API's `title`. Where it differs from `title`, that goes in `detail`."""
+        return self.title
+
     def extras(self) -> dict[str, object]:
         """Further members of the API's problem document."""
         return {}
@@ -72,6 +77,11 @@ class Forbidden(Refusal):
     status = 403
     message = N_("You do not have permission")
 
+    @property
+    def api_title(self) -> str:
+        """The title that the contract fixes for this code, whatever a subclass tells people."""
+        return gettext(Forbidden.message)
+
 
 class ConcurrencyConflict(Refusal):
     code = "CONCURRENCY_CONFLICT"
@@ -105,7 +115,7 @@ class RateLimited(Refusal):
 
     @property
     def wait_in_words(self) -> str:
-        """Rounded up, so that someone who waits this long is let in."""
+        """The wait, rounded up so that someone who waits this long is let in."""
         seconds = self.retry_after_seconds
         if seconds <= 60:
             return gettext("%(count)d s", count=seconds)

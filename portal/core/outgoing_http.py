@@ -42,9 +42,10 @@ def exchange(
     resolve: Resolver | None = None,
     giving_up: threading.Event | None = None,
 ) -> Reply | NoReply:
-    """Follows no redirect and uses no proxy. With no `max_body_bytes`, the body is not read.
+    """Makes the call, with no redirect or proxy.
 
-    With `resolve`, it connects only to an address that this returned for the host.
+    With no `max_body_bytes` the body is not read. With `resolve`, it connects only to an address
+    that this returned for the host.
     """
     call = _Exchange(request, timeout_seconds, max_body_bytes, resolve)
     call.start()
@@ -94,11 +95,11 @@ class _Exchange(threading.Thread):
         return outcome if isinstance(outcome, Reply) else NoReply(outcome, self._may_have_left)
 
     def _fetch_from(self, resolve: Resolver) -> Reply | str:
-        """The Host header and the certificate check keep the name."""
+        """Tries each resolved address. The Host header and the certificate check keep the name."""
         url = self._request.url
         host = self._request.extensions["sni_hostname"] = url.raw_host.decode()
         *others, last = resolve(host)
-        self._request.extensions["timeout"]["connect"] /= len(others) + 1  # a share for each
+        self._request.extensions["timeout"]["connect"] /= len(others) + 1  # split among them
         for address in others:
             self._request.url = url.copy_with(host=address)
             with suppress(httpx.ConnectError, httpx.ConnectTimeout):

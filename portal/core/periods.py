@@ -39,7 +39,7 @@ class Period(NamedTuple):
 
     @classmethod
     def between(cls, first: date | None, last: date | None, zone: tzinfo) -> "Period":
-        """A day at either end is included whole."""
+        """The period from the first to the last. A day at either end is included whole."""
         return cls(_moment(first, zone, 0), _moment(last, zone, 1))
 
     def holds(self, moment: SQLColumnExpression[datetime | None]) -> ColumnElement[bool]:

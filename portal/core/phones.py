@@ -9,7 +9,6 @@ import re
 import secrets
 import unicodedata
 from functools import cache, lru_cache
-from string import ascii_lowercase
 
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
@@ -21,7 +20,8 @@ from portal.settings import current_settings
 MAX_WRITTEN_LENGTH = 100
 _MAX_DIGITS = 18  # the longest number, 15 digits, behind the longest exit code
 
-_ERASED = "erased-"
+ERASED_PREFIX, NONE_PREFIX = "erased-", "none-"
+_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")  # so that no search for digits finds one
 _COUNTRY_CODES = set(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
 _MOBILE = {PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE}
 _E164 = re.compile(r"\+[0-9]{8,15}")
@@ -35,7 +35,11 @@ _PUNCTUATED_DIGITS = re.compile(r"[ (]*(\+?)([\d ()./-]+)")
 
 
 class UnreadablePhone(ValueError):
-    """The message tells the person what to change."""
+    """Not a usable phone number. The message tells the person what to change."""
+
+
+class NotAMobile(UnreadablePhone):
+    pass
 
 
 def read_phone(written: str) -> str:
@@ -48,12 +52,12 @@ def read_phone(written: str) -> str:
 
 
 def read_any_phone(written: str) -> str:
-    """For a number to call, which may be an office's."""
+    """Reads a number to call, which may be a landline."""
     return _read(written, current_settings().phone_regions, mobile_only=False)
 
 
 def _is_mobile_as_it_stands(text: str) -> bool:
-    """Programs send E.164, which needs no parsing."""
+    """Whether the text is a mobile number in E.164 already, as programs send it."""
     if not _E164.fullmatch(text) or not (code := _country_code(text)):
         return False
     national = text[1 + len(code) :]
@@ -84,7 +88,7 @@ def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -
     if not mobiles and not mobile_only:
         return next(iter(numbers))
     if not mobiles:
-        raise UnreadablePhone(gettext("This is not a mobile number, so it cannot receive an SMS"))
+        raise NotAMobile(gettext("This is not a mobile number, so it cannot receive an SMS"))
     if len(mobiles) > 1:
         raise UnreadablePhone(
             gettext("This could be a number of two countries. Start with + and the country code")
@@ -93,17 +97,40 @@ def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -
 
 
 def erased_phone() -> str:
-    """What stands where a phone was erased. Each is new, as accounts' phones are unique."""
-    return _ERASED + "".join(secrets.choice(ascii_lowercase) for _ in range(16))
+    """A placeholder for an erased phone. Each is new, as accounts' phones are unique."""
+    return _placeholder(ERASED_PREFIX)
+
+
+def no_phone() -> str:
+    """What stands, likewise, in an account of a platform's that has no mobile."""
+    return _placeholder(NONE_PREFIX)
+
+
+def _placeholder(prefix: str) -> str:
+    return prefix + secrets.token_hex(8).translate(_AS_LETTERS)
+
+
+def is_a_number(phone: str) -> bool:
+    """False for either placeholder."""
+    return phone.startswith("+")
 
 
 def is_erased(phone: str) -> bool:
-    return phone.startswith(_ERASED)
+    return phone.startswith(ERASED_PREFIX)
+
+
+def has_none(phone: str) -> bool:
+    return phone.startswith(NONE_PREFIX)
+
+
+def published_phone(phone: str) -> str:
+    """For a field that was released as a string: empty for an account with no phone."""
+    return "" if has_none(phone) else phone
 
 
 def format_phone(phone: str) -> str:
-    if is_erased(phone):
-        return gettext("(erased)")
+    if not is_a_number(phone):
+        return gettext("(erased)") if is_erased(phone) else gettext("(no phone)")
     return _spaced(phone)
 
 
@@ -113,6 +140,8 @@ def _spaced(phone: str) -> str:
 
 
 def mask_phone(phone: str) -> str:
+    if has_none(phone):
+        return format_phone(phone)
     code = _country_code(phone)
     return f"+{code}***{phone[-4:]}" if code else "***"
 
@@ -129,7 +158,7 @@ def region_of(phone: str) -> str | None:
 
 
 def digits_of(text: str) -> str:
-    """In ASCII, whatever script they were typed in."""
+    """The text's digits in ASCII, whatever script they were typed in."""
     digits = re.sub(r"\D+", "", text)
     return digits if digits.isascii() else "".join(map(_plain, digits))
 
@@ -184,7 +213,7 @@ def _plain(char: str) -> str:
 
 
 def _undo_spreadsheet(text: str) -> str:
-    """Spreadsheets take a phone for a quantity, and may round it."""
+    """Recovers a phone that a spreadsheet took for a quantity, and refuses a rounded one."""
     if match := _SCIENTIFIC.fullmatch(text):
         if len(match[2]) == int(match[3]):
             return match[1] + match[2]
@@ -207,14 +236,14 @@ def _international(digits: str) -> PhoneNumber | None:
     # People keep the trunk prefix after the country code: "+90 (0) 532 …".
     trunk = _trunk_prefix(phonenumbers.region_code_for_country_code(number.country_code or 0))
     national = digits.removeprefix(str(number.country_code))
-    return number if _spells(national, number, trunk) else None
+    return number if _is_written_as(national, number, trunk) else None
 
 
 def _local(digits: str, home: str) -> PhoneNumber | None:
     number = _valid(digits, home)
     if number is None or number.country_code != phonenumbers.country_code_for_region(home):
         return None
-    return number if _spells(digits, number, _trunk_prefix(home)) else None
+    return number if _is_written_as(digits, number, _trunk_prefix(home)) else None
 
 
 def _with_implied_plus(digits: str, regions: tuple[str, ...]) -> PhoneNumber | None:
@@ -231,7 +260,7 @@ def _valid(text: str, region: str | None) -> PhoneNumber | None:
     return number if phonenumbers.is_valid_number(number) else None
 
 
-def _spells(digits: str, number: PhoneNumber, trunk: str) -> bool:
+def _is_written_as(digits: str, number: PhoneNumber, trunk: str) -> bool:
     national = phonenumbers.national_significant_number(number)
     return digits in {national, trunk + national, f"{trunk}0{national}"}  # Belarus dials "8 0"
 

@@ -36,5 +36,19 @@ def has_control_characters(text: str) -> bool:
 
 
 def search_key(text: str) -> str:
-    """Folded here and not in SQL, because servers differ in locale."""
+    """The text folded for search. Not in SQL, because servers differ in locale."""
     return one_line(without_invisible(text)).casefold().replace("ё", "е")
+
+
+def are_one_name(given_name: str | None, known_name: str | None) -> bool:
+    """Whether a given name is a known one: in any order, with or without a patronymic.
+
+    One word does not match a full name, and a list of guesses matches nothing.
+    """
+    given, known = (
+        set(regex.findall(r"\p{L}{2,}", search_key(name or "")))
+        for name in (given_name, known_name)
+    )
+    if not (given and known):
+        return False
+    return (len(given) > 1 and given <= known) or (known <= given and len(given - known) <= 1)

@@ -3,17 +3,25 @@
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import structlog
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
 from opentelemetry.trace import SpanKind
 
-from portal.core.event_readers import KAFKA, Recorded, keep_lease, read_next_batch
-from portal.core.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connecting, connection_options
-from portal.core.tracing import spans
+from portal.core.db.statements import run
+from portal.core.events.kafka_connection import (
+    NO_NEW_TOPICS,
+    TIMEOUT_MS,
+    connecting,
+    connection_options,
+)
+from portal.core.events.readers import KAFKA, Recorded, keep_lease, read_next_batch
+from portal.core.i18n import DEFAULT_LANGUAGE
+from portal.core.telemetry.tracing import spans
 from portal.integrations.catalogue import kafka_topics
+from portal.invitations.events import InvitationChanged
 from portal.settings import Settings
 
 PRODUCER_OPTIONS = {
@@ -31,19 +39,23 @@ PATIENCE_SECONDS = 45
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _LOOK_UP_SECONDS = 1  # from a wait for the broker, to renew the lease or to stop
 _PAUSE_AFTER_FAILURE_SECONDS = 1
+_SMS_WISHES = """
+SELECT id::text, send_sms::text, locale FROM identity.company_invitations
+WHERE id = ANY(%(ids)s::text[]::uuid[])
+"""
 
 log = structlog.get_logger()
 
 
 class KafkaPublisher:
-    def __init__(self, settings: Settings, stopping: threading.Event | None = None) -> None:
-        self._stopping = stopping or threading.Event()
+    def __init__(self, settings: Settings, stopping: threading.Event) -> None:
+        self._stopping = stopping
         self._settings = settings
         self._producer: KafkaProducer | None = None
         self._failed_at: float | None = None
 
     def publish_next_batch(self) -> bool:
-        """Says whether it published any. While the broker is away, events wait in the log."""
+        """Publishes a batch and says whether it did. While the broker is away, events wait."""
         if self._failed_at and time.monotonic() < self._failed_at + _PAUSE_AFTER_FAILURE_SECONDS:
             return False
         try:
@@ -61,7 +73,7 @@ class KafkaPublisher:
         return read_next_batch(KAFKA, self._publish)
 
     def close(self) -> None:
-        """Drops whatever is unacknowledged: the log still has it."""
+        """Closes the producer and drops what is unacknowledged: the log still has it."""
         producer, self._producer = self._producer, None
         if producer is None:
             return
@@ -93,13 +105,14 @@ class KafkaPublisher:
                 producer.partitions_for(topic)
             except KafkaTimeoutError as error:
                 raise KafkaTimeoutError(f"cannot find the topic {topic}") from error
+        wishes = _sms_wishes(events)
         for wave in _waves(events):
             sends = [
                 producer.send(
                     event.type,
                     key=event.subject_id.encode(),
                     value=event.payload_json.encode(),
-                    headers=_headers(event),
+                    headers=_headers(event, wishes.get(event.subject_id, {})),
                 )
                 for event in wave
             ]
@@ -123,7 +136,7 @@ class KafkaPublisher:
                 return
 
     def _connect(self) -> KafkaProducer:
-        """Not in the constructor: with no broker this blocks and then raises."""
+        """The producer, made at first need: with no broker, making it blocks and then raises."""
         if self._producer is None:
             with connecting():
                 options = connection_options(self._settings) | NO_NEW_TOPICS | PRODUCER_OPTIONS
@@ -141,7 +154,17 @@ def _waves(events: Sequence[Recorded]) -> list[list[Recorded]]:
     return list(waves.values())
 
 
-def _headers(event: Recorded) -> list[tuple[str, bytes]]:
+def _sms_wishes(events: Sequence[Recorded]) -> dict[str, dict[str, str | None]]:
+    """Headers by invitation, for an outside notifier: the record's own fields are fixed."""
+    ids = [event.subject_id for event in events if event.type == InvitationChanged.event_type]
+    found = run(_SMS_WISHES, ids=ids) if ids else []
+    return {
+        id_: {"send-sms": sends, "locale": locale or DEFAULT_LANGUAGE}
+        for id_, sends, locale in found
+    }
+
+
+def _headers(event: Recorded, more: Mapping[str, str | None]) -> list[tuple[str, bytes]]:
     headers = {
         "contract-version": "1",
         "content-type": "application/json",
@@ -151,5 +174,6 @@ def _headers(event: Recorded) -> list[tuple[str, bytes]]:
         "ce_type": event.type,
         "ce_time": event.created_at.isoformat().replace("+00:00", "Z"),
         "traceparent": event.traceparent,
+        **more,
     }
     return [(name, value.encode()) for name, value in headers.items() if value]

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from kafka import KafkaAdminClient
 
-from portal.core.kafka_connection import connecting, connection_options
+from portal.core.events.kafka_connection import connecting, connection_options
 from portal.integrations.catalogue import kafka_topics
 from portal.settings import Settings
 
@@ -12,7 +12,7 @@ BROKER_DEFAULT = -1
 
 
 def create_missing_topics(settings: Settings, partitions: int, replication: int) -> list[str]:
-    """Those that exist are left as they are. Returns the new ones."""
+    """Creates the topics that do not exist yet, and returns their names."""
     shape = {"num_partitions": partitions, "replication_factor": replication}
     with connecting(), closing(KafkaAdminClient(**connection_options(settings))) as admin:
         missing = sorted(kafka_topics(settings) - set(admin.list_topics()))

@@ -1,21 +1,26 @@
-"""The invitee accepts or declines."""
+"""The invitee accepts or declines. `Invitation` itself checks the phone and the deadline."""
 
+from collections.abc import Collection
 from uuid import UUID
 
-from portal.accounts.users import User, get_user, lock_user
+from sqlalchemy import update
+
+from portal.accounts.users import NameRequest, User, UserType, get_user, lock_user, set_type
 from portal.companies.access import Lock, get_company
-from portal.companies.memberships import Particulars, admit
-from portal.companies.models import Company
-from portal.companies.roles import invitable_role
-from portal.companies.spells import CameBy
-from portal.core.database import db
+from portal.companies.members.events import rename_member
+from portal.companies.members.history import CameBy
+from portal.companies.members.memberships import Particulars, admit
+from portal.companies.models import CompanyInfo
+from portal.companies.roles.definitions import invitable_role
+from portal.core import clock
+from portal.core.db.session import db, is_one_of
+from portal.core.db.statements import run
 from portal.core.documents import Document
-from portal.core.statements import run
-from portal.invitations.account_names import note_account_name
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.events import record_transitions
-from portal.invitations.locking import lock_invitation
-from portal.invitations.model import Invitation, Status
+from portal.invitations.models import IS_PENDING, Invitation, Status, lock_invitation
+from portal.invitations.reading.search import note_account_name
+from portal.paperwork.agreeing import NO_REPLY, PersonsReply, take_on_joining
 
 
 class Resolved(Document):
@@ -28,14 +33,18 @@ class Accepted(Resolved):
     membership_id: UUID
 
 
-def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
+def accept(
+    user_id: UUID, invitation_id: UUID, reply: PersonsReply = NO_REPLY, named: object = None
+) -> Accepted:
+    """An account with no name takes the one in `named`, so that its receipts carry it."""
     company, user, invitation = _lock_in_order(user_id, invitation_id)
     resolved = invitation.accept(user)
     company.require_open_to_agents()
     role = invitable_role(company.id, invitation.target_role_id)
+    if named is not None and user.name is None:
+        rename_member(user, NameRequest.read(named).name)
 
-    user.become_agent()
-    record_transitions([invitation], user.id)
+    record_transitions([invitation], user.id, preceded_by=set_type(user, UserType.AGENT))
     membership = admit(
         company,
         user,
@@ -49,8 +58,10 @@ def accept(user_id: UUID, invitation_id: UUID) -> Accepted:
             invitation.office_id,
             invitation.manages_office_ids,
             CameBy(invitation.recruiter_id, invitation.source),
+            invitation.new_person_since,
         ),
     )
+    take_on_joining(company, user, membership, reply)
     note_account_name(user)
     return Accepted(
         invitation_id=resolved.id,
@@ -67,12 +78,18 @@ def decline(user_id: UUID, invitation_id: UUID) -> Resolved:
     return Resolved(invitation_id=resolved.id, status=resolved.status)
 
 
+def note_signed_in(invitation_ids: Collection[UUID]) -> None:
+    """Notes that the person has proven the phone, on the invitation's page or by a join link."""
+    waiting = update(Invitation).where(is_one_of(Invitation.id, invitation_ids), IS_PENDING)
+    db.session.execute(waiting.filter_by(signed_in_at=None).values(signed_in_at=clock.now()))
+
+
 def company_of(invitation_id: UUID) -> UUID | None:
     query = "SELECT company_id FROM identity.company_invitations WHERE id = %(id)s"
     return next((company_id for (company_id,) in run(query, id=invitation_id)), None)
 
 
-def _lock_in_order(user_id: UUID, invitation_id: UUID) -> tuple[Company, User, Invitation]:
+def _lock_in_order(user_id: UUID, invitation_id: UUID) -> tuple[CompanyInfo, User, Invitation]:
     unlocked = db.session.get(Invitation, invitation_id)
     if unlocked is None:
         raise InvitationNotFound

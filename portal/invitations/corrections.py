@@ -13,15 +13,15 @@ from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.events import Cause
 from portal.companies.models import Permission
 from portal.core import clock
-from portal.core.database import Model, db, is_one_of, references
-from portal.core.events import Change, record
-from portal.core.idempotency import KeyReused
+from portal.core.db.idempotency import KeyReused
+from portal.core.db.session import Model, db, is_one_of, references
+from portal.core.events.log import Change, record
 from portal.invitations.errors import AlreadyCorrected, NotPending
 from portal.invitations.events import InviteeRenamed
-from portal.invitations.inviting import Invited, InviteRequest, invite, take_turns_with_batches
-from portal.invitations.locking import lock_invitation
-from portal.invitations.model import Invitation, Status
-from portal.invitations.queries import count_where, get_invitation
+from portal.invitations.inviting.creating import Invited, InviteRequest, invite
+from portal.invitations.models import Invitation, Status, lock_invitation
+from portal.invitations.notes import move_notes
+from portal.invitations.reading.queries import count_where, get_visible_invitation
 from portal.invitations.revoking import revoke_all
 
 
@@ -33,7 +33,7 @@ class Correction(Model):
     created_at: Mapped[datetime]
 
 
-class LastWord(NamedTuple):
+class LatestInvitation(NamedTuple):
     """How a company's latest invitation to a phone stands."""
 
     invitation_id: UUID
@@ -42,9 +42,8 @@ class LastWord(NamedTuple):
 
 
 def lock_to_correct(actor: Actor, invitation_id: UUID) -> Invitation:
-    authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    take_turns_with_batches(actor.company_id)
-    get_invitation(actor, invitation_id)
+    authorize(actor, Permission.MANAGE_USERS, Lock.BATCH)
+    get_visible_invitation(actor, invitation_id)
     invitation = lock_invitation(invitation_id)
     if invitation.status is Status.ACCEPTED:
         raise NotPending
@@ -54,13 +53,13 @@ def lock_to_correct(actor: Actor, invitation_id: UUID) -> Invitation:
 def invite_instead(
     actor: Actor, wrong_id: UUID, fields: Mapping[str, object], idempotency_key: str | None
 ) -> Invited:
-    """Both the revoke and the invite happen, or neither. An invitation is replaced only once."""
+    """Revokes it and invites anew: both or neither. An invitation is replaced only once."""
     wrong = lock_to_correct(actor, wrong_id)
     is_same_number = InviteRequest.read(fields).phone_number == wrong.phone_number
     cause = Cause.REPLACED if is_same_number else Cause.NUMBER_FIXED
     revoke_all(actor.company_id, Invitation.id == wrong_id, actor.user_id, cause)
     access = authorize(actor, Permission.MANAGE_USERS)
-    kept = {to_camel(name): value for name, value in integrators_part(access, wrong).items()}
+    kept = {to_camel(name): value for name, value in api_only_fields(access, wrong).items()}
     invited = invite(actor, {**kept, **fields}, idempotency_key, source=wrong.source)
 
     new_id, earlier = invited.invitation_id, db.session.get(Correction, wrong_id)
@@ -70,12 +69,13 @@ def invite_instead(
         db.session.add(
             Correction(invitation_id=wrong_id, replaced_by_id=new_id, created_at=clock.now())
         )
+        move_notes(wrong_id, new_id)
     elif earlier.replaced_by_id != new_id:  # the same one is a replay
         raise AlreadyCorrected(latest_seen(access, wrong_id))
     return invited
 
 
-def integrators_part(access: Access, earlier: Invitation) -> dict[str, object]:
+def api_only_fields(access: Access, earlier: Invitation) -> dict[str, object]:
     """What no form shows, and so passes to an invitation that takes this one's place."""
     onward = earlier.redirect_url
     return {
@@ -94,7 +94,7 @@ def needs_no_replacement(invitation: Invitation, wanted: InviteRequest) -> bool:
 
 
 def rename_invitee(actor: Actor, invitation_id: UUID, name: str | None) -> bool:
-    """The link stays, and no SMS goes. Says whether the name was another."""
+    """Corrects the name, and says whether it was another. The link stays, and no SMS goes."""
     invitation = lock_to_correct(actor, invitation_id)
     if not invitation.is_live:
         raise NotPending
@@ -112,21 +112,21 @@ def replacements(invitation_ids: Collection[UUID]) -> dict[UUID, UUID]:
 
 
 def latest_replacement(invitation_id: UUID) -> UUID:
-    """Or the invitation itself, if it was never corrected."""
+    """The last of its corrections, or the invitation itself if it has none."""
     while correction := db.session.get(Correction, invitation_id):
         invitation_id = correction.replaced_by_id
     return invitation_id
 
 
 def latest_seen(access: Access, invitation_id: UUID) -> UUID:
-    """The same, unless a correction has taken it to an office beyond the reader's."""
+    """Its latest replacement, unless a correction has taken it to an office beyond the reader's."""
     latest = latest_replacement(invitation_id)
     return latest if count_where(access, Invitation.id == latest) else invitation_id
 
 
-def last_words(
+def latest_invitations(
     company_id: UUID, phones: Collection[str], *also: ColumnElement[bool]
-) -> dict[str, LastWord]:
+) -> dict[str, LatestInvitation]:
     oldest_first = (
         select(Invitation.phone_number, Invitation.id, Invitation.status, Correction.replaced_by_id)
         .outerjoin(Correction, Correction.invitation_id == Invitation.id)
@@ -138,6 +138,6 @@ def last_words(
     # A number on which someone has joined is right, whoever else was given it by mistake.
     proven = {phone for phone, _, status, _ in rows if status is Status.ACCEPTED}
     return {
-        phone: LastWord(id_, status, None if phone in proven else replaced_by_id)
+        phone: LatestInvitation(id_, status, None if phone in proven else replaced_by_id)
         for phone, id_, status, replaced_by_id in rows
     }

@@ -7,10 +7,10 @@ from uuid import UUID
 
 import structlog
 
-from portal.core.database import after_commit
-from portal.core.events import Change, Payload, record
+from portal.core.db.session import after_commit
+from portal.core.events.log import Change, Payload, record
 from portal.core.phones import mask_phone
-from portal.invitations.model import Invitation, Status
+from portal.invitations.models import InvitationState, Status
 
 _MOST_EXPIRIES_LOGGED = 100  # a line each would be a third of the work of a backlog
 
@@ -33,26 +33,31 @@ class InvitationChanged(Payload):
 
 
 class InviteeRenamed(Payload):
-    """It holds no name, which erasure would have to find."""
+    """The invitee's name was corrected. It holds no name, which erasure would have to find."""
 
     event_type = "portal.invitee-renamed"
 
 
 def record_transitions(
-    invitations: Sequence[Invitation], actor_id: UUID | None, cause: str | None = None
+    invitations: Sequence[InvitationState],
+    actor_id: UUID | None,
+    cause: str | None = None,
+    *,
+    preceded_by: Sequence[Change] = (),
 ) -> None:
-    record_changes(changes_of(invitations, actor_id, cause))
-
-
-def record_changes(changes: Sequence[Change]) -> None:
-    record(*changes)
+    """Records and logs the transitions. `preceded_by` shares their statement, to save a trip."""
+    changes = changes_of(invitations, actor_id, cause)
+    record(*preceded_by, *changes)
     after_commit(lambda: log_transitions(changes))
 
 
 def changes_of(
-    invitations: Sequence[Invitation], actor_id: UUID | None, cause: str | None = None
+    invitations: Sequence[InvitationState], actor_id: UUID | None, cause: str | None = None
 ) -> list[Change]:
-    snapshots = (InvitationChanged.model_validate(i, from_attributes=True) for i in invitations)
+    snapshots = (  # by name only: trying each alias first would raise an error for each field
+        InvitationChanged.model_validate(i, from_attributes=True, by_alias=False, by_name=True)
+        for i in invitations
+    )
     return [Change(snapshot.id, snapshot, actor_id, cause) for snapshot in snapshots]
 
 

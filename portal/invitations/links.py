@@ -4,11 +4,10 @@ import base64
 import re
 from uuid import UUID
 
-from portal.core.text import without_invisible
+from portal.core.urls import without_trailing_marks
 from portal.settings import current_settings
 
 _SHORT_ID = re.compile(r"[A-Za-z0-9_-]{22}")
-_TRAILING_MARKS = re.compile(r"(?<=[\w-])[^\w-]+\Z")
 
 
 def link_to(invitation_id: UUID) -> str:
@@ -20,8 +19,8 @@ def short_id(invitation_id: UUID) -> str:
 
 
 def read_link_id(text: str) -> UUID | None:
-    """Either spelling of the id, less the spaces and marks that messengers add to a link."""
-    text = _TRAILING_MARKS.sub("", without_invisible(text))
+    """Reads either spelling of the id."""
+    text = without_trailing_marks(text)
     if _SHORT_ID.fullmatch(text):
         return UUID(bytes=base64.urlsafe_b64decode(text + "=="))
     try:

@@ -3,18 +3,18 @@
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Actor, Lock, authorize
 from portal.companies.models import Permission
 from portal.core import clock
-from portal.core.database import Model, db, references
+from portal.core.db.session import Model, db, references
 from portal.core.documents import Paragraphs, Request
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
 from portal.core.phones import is_erased
-from portal.invitations.queries import get_invitation
+from portal.invitations.reading.queries import get_visible_invitation
 
 MAX_NOTES = 50
 REPEAT_WINDOW = timedelta(minutes=10)  # later, "No answer" is about another call
@@ -36,13 +36,13 @@ class NoteRequest(Request):
 
 
 def add_note(actor: Actor, invitation_id: UUID, fields: object) -> None:
-    """The same words again, from an old page, add nothing."""
+    """Adds a note. The same words again, from an old page, add nothing."""
     authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
-    invitation = get_invitation(actor, invitation_id).invitation
+    invitation = get_visible_invitation(actor, invitation_id).invitation
     if (text := NoteRequest.read(fields).text) is None:
         raise InvalidInput.at("text", gettext("Fill this in"))
     earlier, now = notes_on(invitation_id), clock.now()
-    recent = (note for note in earlier if now < note.created_at + REPEAT_WINDOW)
+    recent = (note for note in earlier if clock.is_recent(note.created_at, REPEAT_WINDOW))
     if any((note.author_id, note.text) == (actor.user_id, text) for note in recent):
         return
     if len(earlier) >= MAX_NOTES or is_erased(invitation.phone_number):
@@ -52,10 +52,17 @@ def add_note(actor: Actor, invitation_id: UUID, fields: object) -> None:
 
 
 def delete_note(actor: Actor, invitation_id: UUID, note_id: UUID) -> None:
-    """Only one's own."""
-    get_invitation(actor, invitation_id)
+    """Deletes a note, if it is the actor's own."""
+    get_visible_invitation(actor, invitation_id)
     own = (Note.invitation_id == invitation_id, Note.author_id == actor.user_id)
     db.session.execute(delete(Note).where(Note.id == note_id, *own))
+
+
+def move_notes(from_id: UUID, to_id: UUID) -> None:
+    """Takes an invitation's notes along to the one that replaces it."""
+    db.session.execute(
+        update(Note).where(Note.invitation_id == from_id).values(invitation_id=to_id)
+    )
 
 
 def notes_on(invitation_id: UUID) -> list[Note]:

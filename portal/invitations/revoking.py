@@ -9,10 +9,9 @@ from portal.companies.models import Permission
 from portal.core.errors import Forbidden
 from portal.invitations.answering import Resolved
 from portal.invitations.events import record_transitions
-from portal.invitations.in_bulk import copies_of, store
-from portal.invitations.locking import lock_invitation, locked
-from portal.invitations.model import IS_PENDING, Invitation
-from portal.invitations.queries import company_id_of, count_where
+from portal.invitations.in_bulk import states_of, store
+from portal.invitations.models import IS_PENDING, Invitation, lock_invitation, locked
+from portal.invitations.reading.queries import company_id_of, count_where
 
 
 def revoke(actor: Actor, invitation_id: UUID) -> Resolved:
@@ -29,8 +28,8 @@ def revoke(actor: Actor, invitation_id: UUID) -> Resolved:
 def revoke_all(
     company_id: UUID, which: ColumnElement[bool], actor_id: UUID | None, cause: str | None
 ) -> int:
-    """A step of a larger action, which has checked permission and locked the company."""
-    pending = copies_of(locked(Invitation.company_id == company_id, IS_PENDING, which))
+    """Revokes those that match. The caller has checked permission and locked the company."""
+    pending = states_of(locked(Invitation.company_id == company_id, IS_PENDING, which))
     live = [invitation for invitation in pending if invitation.is_live]
     for invitation in live:
         invitation.revoke(actor_id)

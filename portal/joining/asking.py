@@ -1,43 +1,46 @@
 """A person who has proven their phone asks to join, or thinks better of it."""
 
-from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, exists, select
 
-from portal.accounts.users import NameRequest, lock_user
+from portal.accounts.users import NameRequest, User, lock_user
 from portal.companies.access import Lock, get_company
-from portal.companies.memberships import find_membership
+from portal.companies.events import Cause
+from portal.companies.members.memberships import find_membership
 from portal.companies.models import Company, MembershipStatus
 from portal.core import clock
-from portal.core.database import db
-from portal.invitations.account_names import rename_user
+from portal.core.db.session import db
+from portal.core.phones import is_a_number
+from portal.invitations.models import Invitation, Status, has_status
+from portal.invitations.reading.search import rename_user
+from portal.invitations.revoking import revoke_all
 from portal.joining.events import record_requests
-from portal.joining.links import lock_link, why_shut
+from portal.joining.links import lock_link, why_closed
 from portal.joining.models import IS_WAITING, JoinLink, JoinRequest, RequestStatus
 
 MAX_TRIES = 3  # through one link
 
 
 def ask_to_join(user_id: UUID, link: JoinLink, fields: object) -> None:
-    """Does nothing if there is nothing to ask. The link's page then says why."""
+    """Makes a request, or renames a waiting one. If they may not ask, the link's page says why."""
     company, user = get_company(link.company_id, Lock.SHARED), lock_user(user_id)
     link = lock_link(link.id)
-    if (
-        why_shut(link, company)
-        or is_member(user_id, link)
-        or not may_ask(requests_of(user_id, link))
-    ):
+    earlier = requests_of(user_id, link)
+    if earlier and earlier[-1].status is RequestStatus.WAITING:  # from an old tab: only the name
+        earlier[-1].name = _take_name(user, fields, earlier)
         return
-    named = NameRequest.read(fields)
-    if user.name is None:
-        rename_user(user_id, named)
+    if not is_a_number(user.phone_number):  # approval makes an invitation, which is to a phone
+        return
+    if why_closed(link, company) or is_member(user_id, link) or not may_ask(earlier):
+        return
+    name = _take_name(user, fields, earlier)
     request = JoinRequest(
         company_id=link.company_id,
         join_link_id=link.id,
         office_id=link.office_id,
         user_id=user_id,
-        name=named.name,
+        name=name,
         phone_number=user.phone_number,
         status=RequestStatus.WAITING,
         created_at=clock.now(),
@@ -61,7 +64,7 @@ def withdraw(user_id: UUID, link_id: UUID) -> None:
 
 
 def requests_of(user_id: UUID, link: JoinLink) -> list[JoinRequest]:
-    """Oldest first."""
+    """The person's requests through this link, oldest first."""
     theirs = select(JoinRequest).where(
         JoinRequest.user_id == user_id, JoinRequest.join_link_id == link.id
     )
@@ -78,7 +81,23 @@ def waiting_links_of(user_id: UUID) -> list[tuple[JoinLink, Company]]:
 
 
 def may_ask(earlier: list[JoinRequest]) -> bool:
-    return len(earlier) < MAX_TRIES and all(r.status is RequestStatus.WITHDRAWN for r in earlier)
+    """Whether a non-member may ask: each earlier request was withdrawn, or has run its course."""
+    approved = [request.invitation_id for request in earlier if request.invitation_id]
+    open_or_revoked = has_status(Status.PENDING) | has_status(Status.REVOKED)
+    stands = exists().where(Invitation.id.in_(approved), open_or_revoked)
+    return (
+        len(earlier) < MAX_TRIES
+        and not any(r.status in (RequestStatus.WAITING, RequestStatus.REJECTED) for r in earlier)
+        and not (approved and db.session.scalar(select(stands)))
+    )
+
+
+def _take_name(user: User, fields: object, earlier: list[JoinRequest]) -> str:
+    """Reads the name. The account takes it if it has none, or only one from an earlier request."""
+    named = NameRequest.read(fields)
+    if user.name in (None, *(request.name for request in earlier)):
+        rename_user(user.id, named)
+    return named.name
 
 
 def is_member(user_id: UUID, link: JoinLink) -> bool:
@@ -86,10 +105,17 @@ def is_member(user_id: UUID, link: JoinLink) -> bool:
     return membership is not None and membership.status is MembershipStatus.ACTIVE
 
 
-def erase_from_requests(user_id: UUID | None, phones: Collection[str], placeholder: str) -> None:
-    """A request keeps the number that it was made under, which its account may have left."""
-    theirs = JoinRequest.phone_number.in_(phones) | (JoinRequest.user_id == user_id)
-    for waiting in db.session.scalars(select(JoinRequest).where(theirs, IS_WAITING)).all():
+def end_requests_from_other_numbers(user_id: UUID, phone: str) -> None:
+    """Ends requests from earlier numbers, so that their next holders cannot join as this person."""
+    stale = (JoinRequest.user_id == user_id) & (JoinRequest.phone_number != phone)
+    withdraw_all(stale)
+    approved = select(JoinRequest.company_id, JoinRequest.invitation_id).where(
+        stale, JoinRequest.invitation_id.is_not(None)
+    )
+    for company_id, invitation_id in db.session.execute(approved).all():
+        revoke_all(company_id, Invitation.id == invitation_id, None, Cause.NUMBER_LEFT)
+
+
+def withdraw_all(which: ColumnElement[bool]) -> None:
+    for waiting in db.session.scalars(select(JoinRequest).where(which, IS_WAITING)).all():
         withdraw(waiting.user_id, waiting.join_link_id)
-    nobody = {"name": None, "phone_number": placeholder}
-    db.session.execute(update(JoinRequest).where(theirs).values(nobody))

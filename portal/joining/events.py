@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from portal.core.events import Change, Payload, record
+from portal.core.events.log import Change, Payload, record
 from portal.joining.models import JoinRequest, RequestStatus
 
 
@@ -27,5 +27,5 @@ class JoinLinkChanged(Payload):
 
 
 def record_requests(requests: Iterable[JoinRequest], actor_id: UUID | None) -> None:
-    """The person who asks is no actor: the log is the company's, and their account is not."""
+    """Records each request's event. The asker is no actor: their account is not the company's."""
     record(*(Change(each.id, JoinRequestChanged.taken_from(each), actor_id) for each in requests))

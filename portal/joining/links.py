@@ -10,15 +10,23 @@ from sqlalchemy import select
 
 from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.errors import RoleNotAssignable
-from portal.companies.models import AGENT_ROLE_ID, Company, Permission, Role, RoleStatus
+from portal.companies.models import (
+    CompanyInfo,
+    Permission,
+    Role,
+    RoleInfo,
+    RoleOrAgent,
+    RoleStatus,
+)
 from portal.companies.offices import office_for
-from portal.companies.roles import grantable_by_invitation
+from portal.companies.roles.definitions import grantable_by_invitation
 from portal.core import clock
-from portal.core.database import db, is_one_of
+from portal.core.db.session import db, is_one_of
 from portal.core.documents import Name, Request
 from portal.core.errors import InvalidInput
-from portal.core.events import Change, record
+from portal.core.events.log import Change, record
 from portal.core.i18n import gettext
+from portal.core.urls import without_trailing_marks
 from portal.joining.events import JoinLinkChanged
 from portal.joining.models import JoinLink, LinkNotFound, links_seen_by
 
@@ -28,7 +36,7 @@ DEFAULT_REQUESTS, MAX_REQUESTS = 300, 10_000
 CODES_PER_REQUEST, SPARE_CODES = 2, 10
 
 
-class Shut(enum.StrEnum):
+class ClosedReason(enum.StrEnum):
     """Why a link takes no request."""
 
     DELETED = "Deleted"
@@ -40,7 +48,7 @@ class Shut(enum.StrEnum):
 
 class LinkRequest(Request):
     name: Name
-    target_role_id: UUID = AGENT_ROLE_ID
+    target_role_id: RoleOrAgent
     office_id: UUID | None = None
     expires_in_days: int = Field(DEFAULT_DAYS, ge=1, le=MAX_DAYS, strict=True)
     max_requests: int = Field(DEFAULT_REQUESTS, ge=1, le=MAX_REQUESTS, strict=True)
@@ -75,7 +83,7 @@ def create_link(actor: Actor, fields: object) -> JoinLink:
 
 
 def delete_link(actor: Actor, link_id: UUID) -> None:
-    """Requests that wait can still be approved."""
+    """Ends the link. Requests that wait can still be approved."""
     link = get_link(authorize(actor, Permission.MANAGE_USERS, Lock.EXCLUSIVE), link_id)
     link.deleted_at = clock.now()
     _record(link, actor)
@@ -93,14 +101,15 @@ def undeleted_links(access: Access) -> list[JoinLink]:
     return list(db.session.scalars(query.order_by(JoinLink.created_at.desc())))
 
 
-def links_with_state(access: Access) -> list[tuple[JoinLink, Shut | None]]:
+def links_with_state(access: Access) -> list[tuple[JoinLink, ClosedReason | None]]:
     links = undeleted_links(access)
     theirs = select(Role).where(is_one_of(Role.id, {link.target_role_id for link in links}))
     roles = {role.id: role for role in db.session.scalars(theirs)}
-    return [(link, why_shut(link, access.company, roles[link.target_role_id])) for link in links]
+    return [(link, why_closed(link, access.company, roles[link.target_role_id])) for link in links]
 
 
 def find_link(token: str) -> JoinLink | None:
+    token = without_trailing_marks(token)
     if not (token.isascii() and token.isalnum()):
         return None
     return db.session.scalar(select(JoinLink).where(JoinLink.token == token.lower()))
@@ -116,18 +125,20 @@ def role_of(link: JoinLink) -> Role:
     return db.session.get_one(Role, link.target_role_id)
 
 
-def is_for_strangers(role: Role) -> bool:
-    """A role can be edited after its link is printed, so approving asks this again."""
+def is_for_strangers(role: RoleInfo) -> bool:
+    """Whether a link may give the role. Approving asks again, since a role can be edited."""
     return role.status is RoleStatus.ACTIVE and not role.manages_anything
 
 
-def why_shut(link: JoinLink, company: Company, role: Role | None = None) -> Shut | None:
+def why_closed(
+    link: JoinLink, company: CompanyInfo, role: RoleInfo | None = None
+) -> ClosedReason | None:
     reasons = {
-        Shut.DELETED: link.deleted_at is not None,
-        Shut.EXPIRED: link.is_expired,
-        Shut.COMPANY: not company.is_active,
-        Shut.ROLE: not is_for_strangers(role or role_of(link)),
-        Shut.FULL: link.requests >= link.max_requests,
+        ClosedReason.DELETED: link.deleted_at is not None,
+        ClosedReason.EXPIRED: link.is_expired,
+        ClosedReason.COMPANY: not company.is_active,
+        ClosedReason.ROLE: not is_for_strangers(role or role_of(link)),
+        ClosedReason.FULL: link.requests >= link.max_requests,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 

@@ -9,7 +9,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Access
 from portal.core import clock
-from portal.core.database import Model, references
+from portal.core.db.search import folded, matches
+from portal.core.db.session import Model, references
 from portal.core.errors import Refusal
 from portal.core.i18n import N_
 from portal.settings import current_settings
@@ -33,6 +34,10 @@ class NotWaiting(Refusal):
     code = "IDENTITY_JOIN_REQUEST_INVALID_STATUS"
     status = 409
     message = N_("The request is no longer waiting")
+
+
+class NumberLeft(NotWaiting):
+    message = N_("The person no longer has this number. They can ask again from their new one")
 
 
 class JoinLink(Model):
@@ -84,7 +89,7 @@ class JoinRequest(Model):
     user_id: Mapped[UUID] = mapped_column(references("users"))  # never shown to the company
     # As the person gave them. The company learns nothing of their account (rule 7).
     name: Mapped[str | None]
-    phone_number: Mapped[str] = mapped_column(String(32))
+    phone_number: Mapped[str] = mapped_column(String(32), index=True)
     status: Mapped[RequestStatus]
     invitation_id: Mapped[UUID | None] = mapped_column(references("company_invitations"))
     created_at: Mapped[datetime]
@@ -107,3 +112,7 @@ def requests_seen_by(access: Access) -> ColumnElement[bool]:
     return (JoinRequest.company_id == access.company.id) & access.within_reach(
         JoinRequest.office_id
     )
+
+
+def requests_matching(search: str) -> ColumnElement[bool]:
+    return matches(search, JoinRequest.phone_number, [folded(JoinRequest.name)])

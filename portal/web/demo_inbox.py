@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from portal.notifications.providers.file import written_sms
 from portal.settings import current_settings
+from portal.sms.providers.file import written_sms
 
 bp = Blueprint("demo", __name__, url_prefix="/demo")
 

@@ -7,13 +7,15 @@ import structlog
 from flask import Blueprint, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from portal.core import schema
-from portal.core.database import DATABASE_IS_AWAY, transaction
-from portal.core.disk import data_disk, database_disk_is_full
-from portal.core.metrics import render_metrics
+from portal.console.gauges import gauges
+from portal.console.secret_key import require_own_key
+from portal.console.status import current_status
+from portal.core.db import schema
+from portal.core.db.disk import data_disk, database_disk_is_full
+from portal.core.db.session import DATABASE_IS_AWAY, transaction
+from portal.core.telemetry.metrics import render_metrics
 from portal.settings import SettingsError, current_settings
-from portal.workflows.gauges import gauges
-from portal.workflows.status import current_status
+from portal.worker.clock_steps import clock_is_behind_by
 
 bp = Blueprint("health", __name__)
 log = structlog.get_logger()
@@ -29,6 +31,12 @@ def ready() -> Response:
     if cause := _why_not_ready():
         log.warning("portal.not_ready", cause=cause)
         return _text(cause, 503)
+    with transaction():
+        behind = clock_is_behind_by()
+    if behind:  # still 200: taking every instance out of use would mend nothing
+        seconds = round(behind.total_seconds())
+        log.warning("clock.behind", seconds=seconds)
+        return _text(f"ok, but the clock is {seconds} s behind the times in the database")
     return _text("ok")
 
 
@@ -54,6 +62,7 @@ def _why_not_ready() -> str | None:
     try:
         if not schema.is_migrated():
             return "the database is not migrated"
+        require_own_key()
         return "the database's disk is full" if database_disk_is_full() else None
     except DATABASE_IS_AWAY:
         disk = data_disk()  # PostgreSQL stops when it cannot write its log

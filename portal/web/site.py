@@ -6,85 +6,92 @@ from flask_wtf import CSRFProtect
 
 from portal.accounts.sessions import SESSION_LIFETIME
 from portal.settings import Settings, current_settings
-from portal.web import (
-    account,
-    apps,
-    change_phone,
-    chasing,
-    company,
-    demo_inbox,
-    export,
+from portal.web import demo_inbox, health, sms_callbacks
+from portal.web.companies import closing, erasing, logos, profile
+from portal.web.companies import settings as company
+from portal.web.console import (
+    attention,
+    companies,
     first_run,
-    health,
-    home,
-    integrations,
-    invitations,
-    invite,
-    join,
-    join_by_link,
-    join_links,
-    join_requests,
-    leaving,
-    list_filters,
-    logos,
-    no_code,
-    offices,
-    overview,
-    passkeys,
-    profile,
-    report,
-    roles,
-    roster,
-    sent_lists,
-    signin,
-    sms_reports,
-    start,
-    team,
-    team_in_bulk,
-    webhooks,
+    installation,
+    lost_phones,
+    people,
+    reauthenticate,
 )
-from portal.web.display import install_display
-from portal.web.forms import leads_to_an_app
-from portal.web.oauth import endpoints as oauth_endpoints
-from portal.web.oauth import pages as oauth
-from portal.web.operator import attention, companies, installation, people, proof
-from portal.web.second_tap import keep_answer, repeat_first_answer
-from portal.web.visitor import cookie_name, identify_visitor
+from portal.web.integrations import api_keys, webhooks
+from portal.web.invitations import browse, export, invite, invitee, select_all
+from portal.web.joining import ask, links, requests
+from portal.web.lists import importing, sent
+from portal.web.oidc import endpoints as oauth_endpoints
+from portal.web.oidc import pages as oauth
+from portal.web.oidc import registration
+from portal.web.paperwork import agreements, own, publishing, questions, reading
+from portal.web.recovery import new_phone, whose_account
+from portal.web.reports import hiring, overview
+from portal.web.shared import list_filters
+from portal.web.shared.double_submit import keep_answer, repeat_first_answer
+from portal.web.shared.forms import leads_to_an_app
+from portal.web.shared.jinja_setup import install_jinja
+from portal.web.shared.visitor import cookie_name, identify_visitor
+from portal.web.signin import (
+    account,
+    by_phone,
+    by_platform,
+    change_phone,
+    home,
+    no_code,
+    passkeys,
+    signup,
+)
+from portal.web.staff import confirming, records
+from portal.web.team import bulk, members, offices, pausing, roles
 
 _OWN_PAGES = (
-    signin,
-    start,
+    by_phone,
+    by_platform,
+    signup,
     first_run,
-    join,
-    join_by_link,
+    invitee,
+    ask,
+    confirming,
+    whose_account,
+    new_phone,
     home,
     account,
     change_phone,
     no_code,
     passkeys,
     oauth,
+    reading,
+    own,
 )
-_CONSOLE = (attention, companies, installation, people, proof)
+_CONSOLE = (attention, companies, installation, people, lost_phones, reauthenticate)
 _COMPANY_PAGES = (
     overview,
-    invitations,
+    browse,
     invite,
-    roster,
-    sent_lists,
+    importing,
+    sent,
     export,
-    chasing,
-    join_links,
-    join_requests,
-    team,
-    team_in_bulk,
+    select_all,
+    links,
+    requests,
+    members,
+    pausing,
+    records,
+    bulk,
     offices,
-    report,
+    hiring,
     roles,
     company,
     profile,
-    leaving,
-    integrations,
-    apps,
+    closing,
+    erasing,
+    publishing,
+    questions,
+    agreements,
+    api_keys,
+    registration,
     webhooks,
 )
 
@@ -118,6 +125,7 @@ def install_pages(app: Flask, *, demo: bool) -> None:
         module.bp
         for module in (*_OWN_PAGES, *_COMPANY_PAGES, *_CONSOLE, *([demo_inbox] if demo else []))
     ]
+    pages += [publishing.for_operators, agreements.for_operators]
     for blueprint in pages:
         app.register_blueprint(blueprint)
     page_names = {blueprint.name for blueprint in pages}
@@ -128,15 +136,17 @@ def install_pages(app: Flask, *, demo: bool) -> None:
             return None
         csrf.protect()
         identify_visitor()
+        by_platform.refuse_closed_ways_in()
         return repeat_first_answer()
 
+    app.register_blueprint(by_platform.back_channel)
     app.register_blueprint(health.bp)
     app.register_blueprint(logos.bp)
     app.register_blueprint(oauth_endpoints.bp)
-    app.register_blueprint(sms_reports.bp)
+    app.register_blueprint(sms_callbacks.bp)
     app.after_request(_add_headers)
     app.after_request(keep_answer)
-    install_display(app, demo=demo)
+    install_jinja(app, demo=demo)
     app.jinja_env.globals.update(
         offices=list_filters.offices,
         open_offices=list_filters.open_offices,
@@ -148,7 +158,7 @@ def _add_headers(response: Response) -> Response:
     response.headers.extend(_SECURITY_HEADERS.items())
     # Browsers hold every redirect after a form to this, and an app's own may lead anywhere.
     forms = "" if response.mimetype == "text/html" and leads_to_an_app() else "form-action 'self'; "
-    response.headers["Content-Security-Policy"] = _POLICY.format(forms)
+    response.headers.setdefault("Content-Security-Policy", _POLICY.format(forms))
     if current_settings().is_https:
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
     is_a_logo = response.mimetype == "image/webp"

@@ -6,7 +6,7 @@ import pytest
 
 from portal.accounts import codes
 from portal.core import clock
-from portal.core.rate_limits import Limit
+from portal.core.db.rate_limits import Limit
 from tests.support.api import problem
 
 PHONE = "+79123456789"
@@ -133,7 +133,7 @@ def signs_in(world, browser):
 
 
 def test_a_stranger_cannot_lock_out_a_browser_that_has_signed_in_before(world, anna, wait):
-    hers, a_colleagues = world.browser(anna), world.browser(world.user())
+    hers, a_colleagues = world.sign_in(anna), world.sign_in(world.user())
     hers.post("/sign-out")
     a_colleagues.post("/sign-out")
 
@@ -145,7 +145,7 @@ def test_a_stranger_cannot_lock_out_a_browser_that_has_signed_in_before(world, a
 
 
 def test_a_lock_out_ends_no_session_and_no_token(world, anna, wait):
-    browser, api = world.browser(anna), world.api(anna)
+    browser, api = world.sign_in(anna), world.api(anna)
 
     use_up_the_limits(world, wait)
 

@@ -4,7 +4,7 @@ import pytest
 
 from portal.accounts import codes
 from portal.companies.access import Lock, get_company
-from portal.core.rate_limits import Limit, network_of
+from portal.core.db.rate_limits import Limit, network_of
 from tests.support.api import problem
 from tests.support.team import MEMBERS, ROLES, leave
 
@@ -94,7 +94,7 @@ def test_other_spellings_of_an_address(address, network):
 def test_an_outsider_never_waits_for_a_companys_lock(world, agency, anna):
     """So they cannot hold it either. One who waited here would end in a conflict."""
     invitation_id, api = world.invite(agency), world.api(anna, agency)
-    browser = world.browser(anna)
+    browser = world.sign_in(anna)
     with world.transaction():
         get_company(agency.id, Lock.EXCLUSIVE)
         responses = [

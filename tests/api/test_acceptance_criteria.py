@@ -6,12 +6,12 @@ from uuid import uuid4
 import pytest
 
 from portal.companies.access import Actor
-from portal.companies.models import AGENT_ROLE_ID
 from portal.core import clock
-from portal.invitations.inviting import invite
+from portal.invitations.inviting.creating import invite
 from tests.support.api import INVITATIONS, problem
 from tests.support.logs import captured_logs
 from tests.support.races import overlapping
+from tests.support.system_roles import AGENT_ROLE_ID
 
 PHONE = "+79123456789"
 

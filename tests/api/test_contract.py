@@ -8,8 +8,9 @@ import jsonschema_rs
 import pytest
 from schemathesis.specs.openapi.definitions import OPENAPI_31_VALIDATOR
 
-from portal.api.contract import openapi, schemas
-from portal.api.contract.fields import MEANINGS, meaning_of
+from portal.api.openapi import document as openapi
+from portal.api.openapi import schemas
+from portal.api.openapi.fields import MEANINGS, meaning_of
 from portal.integrations.catalogue import ALL_EVENTS, PUBLIC_EVENTS
 from tests.support.api import api_routes
 from tests.support.contract import validator

@@ -6,11 +6,11 @@ import pytest
 from pydantic import ValidationError
 
 from portal.accounts.users import PhoneRequest
-from portal.companies.roles import RoleRequest
+from portal.companies.roles.definitions import RoleRequest
 from portal.core.errors import MAX_FAULTS
-from portal.invitations.batches import BatchRequest
-from portal.workflows.imports.drafts import ColumnsRequest
-from portal.workflows.team import RolesRequest
+from portal.invitations.inviting.batches import BatchRequest
+from portal.lists.drafts import ColumnsRequest
+from portal.team.members import RolesRequest
 from tests.support.api import COMPANY, INVITATIONS
 from tests.support.team import MEMBERS
 

@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import text
 
 from portal.companies.access import Actor
-from portal.core.database import db
+from portal.core.db.idempotency import IdempotencyKey, run_once
+from portal.core.db.session import db
 from portal.core.documents import Document
-from portal.core.idempotency import Attempt, run_once
-from portal.invitations.inviting import invite
-from portal.workflows.roles import archive_role_as_operator
+from portal.invitations.inviting.creating import invite
+from portal.team.roles import archive_role_as_operator
 from tests.support.api import INVITATIONS, problem
 from tests.support.races import overlapping
 
@@ -117,6 +117,6 @@ def test_a_table_that_was_empty_when_last_measured_is_still_not_scanned(world, a
     scans = "SELECT pg_stat_get_xact_numscans('identity.idempotency_records'::regclass)"
     with world.transaction():
         before = db.session.scalar(text(scans))
-        attempt = Attempt(str(uuid4()), "test", agency.owner.id, agency.id)
+        attempt = IdempotencyKey(str(uuid4()), "test", agency.owner.id, agency.id)
         run_once(attempt, lambda: None, lambda _: Document(), Document)
         assert db.session.scalar(text(scans)) == before

@@ -12,6 +12,9 @@ from pydantic.alias_generators import to_camel
 from tests.support.api import api_routes, problem
 from tests.support.contract import document_of
 from tests.support.offices import office
+from tests.support.paperwork import INN, ask, publish
+from tests.support.platform import Platform
+from tests.support.staff import staff_record
 
 INVALID = (400, "ValidationError")
 JSON = "application/json"
@@ -25,7 +28,7 @@ BODIES = [
 VALUES = [
     *('"1\\u0000"', '"\\ud800"', '"a\\udfffb"', '["\\u0000"]', '{"\\u0000": "\\u0000"}', "NaN"),
     *("1e999", "-1e999", "1e308", str(2**63), str(-(2**64)), "9" * 4000, "9" * 5000),
-    *("[" * 190 + "]" * 190, "[" * 5000 + "]" * 5000, json.dumps("9" * 100_000)),
+    *("[" * 190 + "]" * 190, "[" * 5000 + "]" * 5000, json.dumps("9" * 100_001)),
 ]
 QUERY_VALUES = ["%00", "a%00b", "9" * 5000]
 ODD_QUERY_VALUES = ["%ff", "%ed%a0%80", "-1", "1e999", str(2**63), "%25_%5C", "%20"]
@@ -40,6 +43,7 @@ class Target(NamedTuple):
     path: str
     example: dict | None
     query: list[str]
+    needs_a_body: bool
 
     def send(self, **options):
         return self.api.call(self.method, self.path, **{"key": uuid4()} | options)
@@ -49,19 +53,43 @@ class Target(NamedTuple):
 
 
 @pytest.fixture
-def targets(world, agency):
+def caller_of(world, agency):
+    """Gives a client that the route lets in, so that the input is read."""
     world.operator(agency.owner.phone)
-    api, found = world.owner_api(agency), []
+    owner, platform = world.owner_api(agency), Platform(world)
+    return lambda route: platform if route.endpoint.startswith("api.sync.") else owner
+
+
+@pytest.fixture
+def targets(world, agency, caller_of):
+    found = []
     ids = {"user_id": world.member(agency).id, "role_id": world.role(agency)}
     ids["company_id"] = world.company().id
     ids["office_id"] = office(world, agency, "Север")
+    asking = world.company()  # one that asks for nothing reads no body in an accept
+    ask(world.owner_api(asking), INN | {"required": False})
+    ids["invitation_id"] = world.invite(asking, agency.owner.phone)
+    asking = world.company()
+    ask(world.owner_api(asking), INN | {"required": False})
+    ids["record_id"] = staff_record(world, asking, agency.owner.phone)
+    ids["document_id"] = publish(world.owner_api(agency))["documentId"]
     paths = document_of(world.app)["paths"].values()
     described = {o["operationId"]: o for methods in paths for o in methods.values()}
     for route in api_routes(world.app, **ids):
         operation = described.get(to_camel(route.endpoint[4:].replace(".", "_")), {})
-        body = operation.get("requestBody", {}).get("content", {}).get(JSON, {})
+        body = operation.get("requestBody", {})
+        example = body.get("content", {}).get(JSON, {}).get("example")
         query = [p["name"] for p in operation.get("parameters", []) if p["in"] == "query"]
-        found.append(Target(api, route.method, route.path, body.get("example"), query))
+        found.append(
+            Target(
+                caller_of(route),
+                route.method,
+                route.path,
+                example,
+                query,
+                body.get("required", False),
+            )
+        )
     return found
 
 
@@ -79,8 +107,23 @@ def with_value(example, field, value):
 def test_a_body_that_is_not_a_json_object_is_invalid(world, with_body):
     with world.unchanged():
         for target in with_body:
-            for body in BODIES:
-                assert problem(target.send(data=body, content_type=JSON)) == INVALID, body[:20]
+            for body in BODIES if target.needs_a_body else filter(None, BODIES):
+                answer = target.send(data=body, content_type=JSON)
+                assert problem(answer) == INVALID, (target, body[:20])
+
+
+def test_only_a_yes_a_pause_and_its_end_may_leave_the_body_out(with_body):
+    optional = [target for target in with_body if not target.needs_a_body]
+    statuses = {target.path.rpartition("/")[2]: target.send().status_code for target in optional}
+    assert statuses == dict.fromkeys(["accept", "confirm", "pause", "resume"], 200)
+
+
+def test_a_company_that_asks_for_nothing_ignores_an_accepts_body_as_it_always_has(world, agency):
+    for body in (b"{", b"null", b'{"note": 1}'):
+        person = world.user()
+        invitation_id = world.invite(agency, person.phone)
+        answer = world.api(person).accept(invitation_id, data=body, content_type=JSON)
+        assert answer.status_code == 200, body
 
 
 def test_a_wrong_content_type_is_invalid(world, with_body):
@@ -102,15 +145,43 @@ def test_nul_surrogates_huge_numbers_and_depth_are_refused_in_every_field(world,
                     assert status == 400, (target, field, value[:20])
 
 
-def test_the_same_in_a_batch_refuses_the_item_or_the_batch(world, with_body):
-    (batch,) = [target for target in with_body if "items" in target.example]
+@pytest.mark.parametrize(
+    ("path", "table", "more_fields"),
+    [
+        ("/batch", "company_invitations", ["newPerson"]),
+        (
+            "/staff-records",
+            "staff_records",
+            ["targetRoleId", "officeId", "externalId", "email", "newPerson"],
+        ),
+    ],
+)
+def test_the_same_in_a_batch_refuses_the_item_or_the_batch(
+    world, with_body, path, table, more_fields
+):
+    batches = [target for target in with_body if "items" in target.example]
+    (batch,) = [target for target in batches if target.path.endswith(path)]
     (item,) = batch.example["items"]
-    invitations = world.count("company_invitations")
+    fields, before = [*item, *more_fields], world.count(table)
+    assert len(batches) == 3  # the questions are below
 
-    for bad in [*VALUES, *(with_value(item, field, value) for field in item for value in VALUES)]:
+    for bad in [*VALUES, *(with_value(item, field, value) for field in fields for value in VALUES)]:
         response = batch.send(data=f'{{"items": [{bad}]}}', content_type=JSON)
-        assert response.json.get("items", [response.json])[0]["code"] == "ValidationError"
-    assert world.count("company_invitations") == invitations
+        assert response.json.get("items", [response.json])[0]["code"] == "ValidationError", bad[:99]
+    assert world.count(table) == before
+
+
+def test_the_same_in_a_question_or_an_answer_is_refused(world, with_body):
+    def find(end):
+        return next(target for target in with_body if target.path.endswith(end))
+
+    fields = [*INN, "options"]
+    with world.unchanged():
+        for value in VALUES:
+            items = [value, *(with_value(INN, field, value) for field in fields)]
+            bodies = [("/questions", f'{{"items": [{item}]}}') for item in items]
+            for end, body in [*bodies, ("/accept", f'{{"answers": {{"inn": {value}}}}}')]:
+                assert problem(find(end).send(data=body, content_type=JSON)) == INVALID, body[:99]
 
 
 def test_a_route_that_takes_no_body_survives_one(targets):
@@ -142,14 +213,16 @@ def test_any_odd_text_will_do_as_the_reason_for_a_removal(world, agency):
 
 
 @pytest.mark.parametrize("bad_id", ["x", "%00", "%ff", "%ed%a0%80", "9" * 5000, "-" * 32], ids=len)
-def test_a_malformed_id_is_one_that_does_not_exist(world, agency, bad_id):
-    api, placeholder = world.owner_api(agency), str(uuid4())
+def test_a_malformed_id_is_one_that_does_not_exist(world, caller_of, bad_id):
+    placeholder = str(uuid4())
     names = ("invitation_id", "user_id", "role_id", "company_id", "event_type")
-    names += ("office_id", "join_link_id", "join_request_id")
+    names += ("office_id", "join_link_id", "join_request_id", "record_id")
+    names += ("document_id", "receipt_id")
     routes = api_routes(world.app, **dict.fromkeys(names, placeholder))
 
     with world.unchanged():
-        for _, method, path in (route for route in routes if placeholder in route.path):
+        for route in (route for route in routes if placeholder in route.path):
+            api, (_, method, path) = caller_of(route), route
             unknown = api.call(method, path, {})
             assert problem(api.call(method, path.replace(placeholder, bad_id), {})) == problem(
                 unknown

@@ -10,8 +10,15 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from jwt.utils import base64url_encode
 
 from portal.accounts import outside_tokens
+from portal.accounts.sessions import change_phone, sign_out_everywhere
+from portal.backups.restoring import end_every_sign_in
 from tests.support.api import INVITATIONS, ApiClient, problem
 from tests.support.fake_provider import Raw, Reply, fake_provider
+from tests.support.logs import captured_logs
+from tests.support.platform import Platform
+from tests.support.platform_provider import verified
+from tests.support.races import at_once
+from tests.support.round_trips import round_trips
 
 UNAUTHORIZED, UNAVAILABLE = (401, "UNAUTHORIZED"), (503, "SERVICE_UNAVAILABLE")
 ISSUER, AUDIENCE = "https://id.example.test", "agent-portal"
@@ -199,3 +206,84 @@ def test_known_keys_go_on_working_when_the_issuer_goes_down(issuer, answer_to):
 
     assert answer_to(issuer.token(NEXT_RSA, kid="2")) == UNAVAILABLE
     assert answer_to(issuer.token()) == 200
+
+
+def reason_for(world, token):
+    """Why it is refused, which the header and the log must agree on. None if it is taken."""
+    with captured_logs() as log:
+        response = ApiClient(world.app, token).get("/me")
+    if response.status_code == 200:
+        return None
+    assert problem(response) == UNAUTHORIZED
+    assert response.www_authenticate["error"] == "invalid_token"
+    reason = response.www_authenticate["error_description"].partition(":")[0]
+    assert f'"reason": "{reason}"' in log.getvalue()
+    assert token not in log.getvalue()
+    assert "+7" not in log.getvalue()
+    return reason
+
+
+def test_a_refused_token_says_why(world, agency, issuer):
+    erased, platform = world.user(), Platform(world)
+    platform.call("DELETE", f"/platform/users/{erased.id}")
+    tokens = {
+        "expired": issuer.token(exp=time.time() - 60),
+        "not_yet_valid": issuer.token(iat=time.time() + 3600),
+        "wrong_audience": issuer.token(aud="another"),
+        "wrong_issuer": issuer.token(iss="another"),
+        "unknown_key": issuer.token(kid="2"),
+        "wrong_algorithm": issuer.token("a shared secret of thirty-two bytes", "HS256"),
+        "bad_signature": issuer.token(NEXT_RSA),
+        "missing_claim": issuer.token(exp=None),
+        "malformed": issuer.token(exp="soon"),
+        "bad_subject": issuer.token(sub="olga"),
+        "bad_tenant": issuer.token(sub=str(uuid4()), tenant_id="acme", **verified(world.phone())),
+        "unknown_user": issuer.token(sub=str(uuid4()), phone_number=world.phone()),
+        "phone_taken": issuer.token(sub=str(uuid4()), **verified(agency.owner.phone)),
+        "erased_user": issuer.token(sub=str(erased.id), iat=time.time(), **verified(erased.phone)),
+    }
+    with world.unchanged():
+        assert [reason_for(world, token) for token in tokens.values()] == list(tokens)
+
+
+def test_an_unknown_sub_with_a_verified_phone_becomes_one_account(world, issuer):
+    sub, phone = str(uuid4()), world.phone()
+    token = issuer.token(sub=sub, name="Анна", **verified(phone))
+
+    answers = at_once(*[lambda: ApiClient(world.app, token).get("/me").json] * 3)
+
+    assert {(me["userId"], me["phoneNumber"], me["name"]) for me in answers} == {
+        (sub, phone, "Анна")
+    }
+    assert [event.type for event in world.events(sub)] == ["pin.identity.user-changed.v1"]
+
+
+def test_a_token_never_changes_a_phone(world, agency, issuer):
+    me = ApiClient(world.app, issuer.token(**verified(world.phone()))).get("/me")
+    assert me.json["phoneNumber"] == agency.owner.phone
+
+
+@pytest.mark.parametrize("ending", ["phone", "everywhere", "restore"])
+def test_a_sign_out_ends_earlier_tokens_and_those_of_unknown_age(world, agency, issuer, ending):
+    earlier, undated = issuer.token(iat=int(time.time())), issuer.token()
+    assert reason_for(world, earlier) is reason_for(world, undated) is None
+
+    with world.transaction():
+        {
+            "phone": lambda: change_phone(agency.owner.id, world.phone()),
+            "everywhere": lambda: sign_out_everywhere(agency.owner.id),
+            "restore": end_every_sign_in,
+        }[ending]()
+
+    tokens = (earlier, undated, issuer.token(iat=time.time()))
+    assert [reason_for(world, token) for token in tokens] == ["signed_out", "no_issue_time", None]
+
+
+def test_it_costs_no_more_round_trips_than_the_portals_own(world, agency, issuer):
+    def cost(api):
+        api.invite(world.phone())
+        with round_trips() as trips:
+            assert api.invite(world.phone()).status_code == 201
+        return len(trips)
+
+    assert cost(ApiClient(world.app, issuer.token())) <= cost(world.owner_api(agency))

@@ -4,9 +4,13 @@ from uuid import uuid4
 
 import pytest
 
-from portal.invitations import inviting
+from portal.companies.access import Lock, get_company
+from portal.invitations.inviting import creating
+from portal.retention.company_closing import close
 from tests.support.api import INVITATIONS, problem
 from tests.support.live import LiveApi, live_server
+from tests.support.system_roles import AGENT_ROLE_ID
+from tests.support.team import ROLES
 
 PHONE = "+79123456789"
 MEBIBYTE = 1024 * 1024
@@ -46,7 +50,7 @@ def test_the_agreed_refusals_have_their_exact_russian_messages(world, agency, ap
         (409, "IDENTITY_ASSIGNMENT_COMPANY_MISMATCH", "Роль принадлежит другой компании"),
         (403, "IDENTITY_ASSIGNMENT_PLATFORM_SCOPE_FORBIDDEN", "Роль недоступна для назначения"),
         (400, "IDENTITY_USER_TYPE_COMPANY_MISMATCH", "Приглашение агентов недоступно"),
-        (409, "IDENTITY_COMPANY_SUSPENDED", "Компания приостановлена"),
+        (409, "IDENTITY_COMPANY_SUSPENDED", "Компания заблокирована"),
         (403, "FORBIDDEN", "Недостаточно прав"),
     ]
 
@@ -114,7 +118,7 @@ def test_a_crash_is_a_problem_document_that_gives_nothing_away(world, api, monke
     def crash(*_):
         raise RuntimeError("secret detail")
 
-    monkeypatch.setattr(inviting, "changes_of", crash)
+    monkeypatch.setattr(creating, "changes_of", crash)
     with world.unchanged():
         response = api.invite(PHONE)
 
@@ -146,3 +150,22 @@ def test_without_a_valid_traceparent_each_request_starts_a_trace(world, header):
     )
     assert re.fullmatch("[0-9a-f]{32}", first)
     assert first != second
+
+
+def test_a_narrower_refusal_keeps_the_agreed_title_and_says_the_rest_in_detail(world, agency, api):
+    closed, invitee = world.company(), world.user()
+    with world.transaction():
+        close(get_company(closed.id, Lock.EXCLUSIVE), None)
+    operator = world.api(world.operator())
+
+    answers = [
+        api.call("DELETE", f"{ROLES}/{AGENT_ROLE_ID}"),
+        world.api(invitee).get("/platform/companies"),
+        operator.call("PATCH", f"/platform/companies/{closed.id}", {"status": "Active"}),
+    ]
+
+    assert [(each.json["title"], each.json["detail"]) for each in answers] == [
+        ("Недостаточно прав", "Системную роль изменить нельзя"),
+        ("Недостаточно прав", "Это только для операторов портала"),
+        ("Компания заблокирована", "Компания закрыта"),
+    ]

@@ -7,7 +7,7 @@ import trustme
 from playwright.sync_api import expect, sync_playwright
 
 from portal.app import create_app
-from portal.core.database import db
+from portal.core.db.session import db
 from tests.support.live import live_server
 from tests.support.world import World
 

@@ -266,8 +266,12 @@ def test_rows_are_compact_and_no_label_is_cut(site, agency, manager_at, language
             assert labels.count() >= 10
             assert labels.evaluate_all(CUT) == [], (path, width)
             if path in lists:
-                heights = tab.locator("tbody tr").evaluate_all(HEIGHTS)
-                assert 44 <= min(heights) <= max(heights) <= 48, (path, width)
+                rows = tab.locator("tbody tr")
+                heights = rows.evaluate_all(HEIGHTS)
+                assert 44 <= min(heights) <= max(heights) <= 120, (path, width)
+                # Only a long name, which is never cut, makes a row taller.
+                usual = rows.filter(has_not_text=re.compile(f"{LONG_NAME}|Большой Красной"))
+                assert max(usual.evaluate_all(HEIGHTS), default=0) <= 48, (path, width)
 
 
 def test_the_poster_prints_on_one_a4_sheet(site, agency, manager_at):

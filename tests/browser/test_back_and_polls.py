@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from portal.companies.models import AGENT_ROLE_ID
 from tests.browser.steps import follow, open_menu, press, see_heading, sign_in
+from tests.support.system_roles import AGENT_ROLE_ID
 from tests.support.team import set_roles
 
 
@@ -72,8 +72,9 @@ def test_a_poll_that_lands_during_a_search_does_not_undo_it(tab, site, agency, l
 
 def test_back_to_an_edit_form_shows_what_is_stored_now(tab, site, agency):
     anna = site.member(agency)
+    site.role(agency, name="Стажёр")  # it gives no rights, so no confirmation comes between
     tab.goto(f"{agency.url}/team/{anna.id}")
-    tab.get_by_label("Менеджер").check()
+    tab.get_by_label("Стажёр").check()
     press(tab, "Сохранить роли")
     see_heading(tab, "Команда")
     set_roles(site.owner_api(agency), anna, AGENT_ROLE_ID)
@@ -81,7 +82,7 @@ def test_back_to_an_edit_form_shows_what_is_stored_now(tab, site, agency):
     tab.go_back()
     tab.wait_for_load_state()
 
-    assert not tab.get_by_label("Менеджер").is_checked()
+    assert not tab.get_by_label("Стажёр").is_checked()
 
 
 def test_a_correction_is_still_one_after_a_refusal_and_a_reload(tab, site, agency):

@@ -10,7 +10,7 @@ PHONE = "+79123456789"
 
 @pytest.mark.parametrize(
     ("javascript", "https"),
-    [(True, False), (False, False), (True, True)],
+    [pytest.param(True, False, marks=pytest.mark.journey), (False, False), (True, True)],
     ids=["with-javascript", "without-javascript", "over-https"],
 )
 def test_from_the_managers_invite_to_the_agents_accept(serve, open_tab, agency, javascript, https):

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from portal.rosters.reading import MAX_FILE_BYTES
-from portal.workflows.imports import sending
+from portal.lists import sending
+from portal.lists.parsing.lines import MAX_FILE_BYTES
 from tests.browser.steps import press, see_heading, sign_in
 from tests.support.lists import invited
 

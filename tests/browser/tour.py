@@ -5,13 +5,16 @@ from uuid import UUID
 from playwright.sync_api import expect
 
 from portal.accounts.sign_in_links import issue_sign_in_link
-from portal.cli.sample_agency import OWNER_PHONE, seed_sample_agency
+from portal.cli.demo.agency import seed_sample_agency
 from portal.companies.lifecycle import add_owner
 from portal.companies.models import Permission
 from portal.invitations.links import link_to
+from portal.web.demo_inbox import OWNER_PHONE
 from tests.browser.steps import enter_code, follow, go_to, press, see_dialog, see_heading
 from tests.browser.tour_of_apps import signing_in_to_an_app
 from tests.browser.tour_of_offices import hiring_by_office
+from tests.browser.tour_of_paperwork import documents_and_erasure
+from tests.browser.tour_of_people import staff_and_their_numbers
 from tests.browser.tour_of_the_console import operating, reporting, starting
 from tests.browser.tour_of_ways_in import without_an_sms
 from tests.support.fake_provider import Raw, Reply, fake_provider
@@ -52,6 +55,8 @@ def every_page(site, open_tab):
     yield from around_the_console(site, open_tab)
     yield from hiring_by_office(site, open_tab)
     yield from signing_in_to_an_app(site, open_tab)
+    yield from staff_and_their_numbers(site, open_tab)
+    yield from documents_and_erasure(site, open_tab)
     yield from without_an_sms(site, open_tab)
 
 
@@ -92,6 +97,8 @@ def _inviting(site, tab):
     yield "invite"
     tab.get_by_label("Мобильный телефон").fill("8 701 123 45 67")
     tab.get_by_label("Имя").fill("Алия Нурланова")
+    tab.locator("main .disclosure summary").click()
+    yield "invite-unfolded"
     press(tab, "Продолжить")
     yield "invite-check"
     press(tab, "Отправить приглашение")
@@ -138,7 +145,8 @@ def _importing(site, tab):
     yield "import-sending"
     site.rows("UPDATE identity.import_drafts SET sent = 3, to_send = 3 WHERE sent > 0")
     follow(tab, "Другой список")  # it comes back with the rows, by the poll
-    tab.get_by_role("link", name="Вставленный текст").click()
+    sent_lists = tab.locator("section", has_text="Отправленные списки")
+    sent_lists.get_by_role("link", name="Вставленный текст").click()
     yield "import-sent"
     tab.goto(form)
     tab.get_by_label("Или вставьте список").fill(BY_OFFICE)

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, contextmanager
 
-from portal.cli.sample_app import serving_sample_app
+from portal.cli.demo.crm import serving_sample_app
 from portal.companies.access import Actor
 from tests.browser.steps import enter_code, follow, press, see_heading, sign_in
 

@@ -1,5 +1,7 @@
 """The tour of an agency with offices: its team in bulk, a job fair, chasing and the report."""
 
+from playwright.sync_api import expect
+
 from tests.browser.steps import (
     enter_code,
     follow,
@@ -56,10 +58,10 @@ def _offices_and_team(site, agency, tab):
     go_to(tab, "Команда")
     tick(tab, "Анна Иванова", "Борис Юдин", "Ирина Панова")
     yield "team-selected"
-    for deed, label in [("move", "Перевести в офис…"), ("remove", "Исключить…")]:
+    for action, label in [("move", "Перевести в офис…"), ("remove", "Исключить…")]:
         press(tab, label)
         see_dialog(tab)
-        yield f"team-{deed}"
+        yield f"team-{action}"
         follow(tab, "Отмена")
     press(tab, "Изменить роли…")
     see_dialog(tab).get_by_label("Снять роль").select_option(label="Менеджер")
@@ -105,8 +107,19 @@ def _job_fair(site, agency, tab):
     for name in ("Глеб Тихонов", "Дарья Мишина"):
         ask_to_join(site, link, name)
     tab.goto(f"{agency.url}/join-requests")
+    press(tab, "Одобрить все 2…")
+    see_heading(tab, "Пригласить 2 человек?")
+    yield "requests-approve"
+    follow(tab, "Отмена")
     tick(tab, "Глеб Тихонов")
     yield "requests"
+    press(tab, "Отклонить выбранные")
+    expect(tab.get_by_text("Отклонено заявок: 1.")).to_be_visible()
+    tab.goto(f"{agency.url}/join-requests?status=Rejected")
+    open_menu(tab, "Глеб Тихонов")
+    yield "requests-rejected"
+    press(tab, "Вернуть в очередь: Глеб Тихонов")
+    expect(tab.get_by_label("Выбрать: Глеб Тихонов")).to_be_visible()
     follow(tab, "Ссылки для заявок")
     yield "join-links"
 

@@ -4,8 +4,8 @@ from io import BytesIO
 
 from PIL import Image, ImageDraw
 
+from portal.console.operators import set_up_link
 from portal.invitations.links import short_id
-from portal.workflows.operating.staff import set_up_link
 from tests.browser.steps import enter_code, follow, go_to, press, see_heading
 from tests.support.world import Agency
 
@@ -85,11 +85,13 @@ def operating(site, tab):
     tab.get_by_label("Мобильный телефон").fill(OPERATOR)
     press(tab, "Стать оператором")
     yield "console-installation"
-    go_to(tab, "Задачи")
+    go_to(tab, "Что нужно сделать")
     yield "console"
     follow(tab, "Свой дом")
     tab.get_by_text("Добавить владельца…").click()
     yield "console-company"
+    follow(tab, "Закрыть компанию…")
+    yield "console-close"
     go_to(tab, "Компании")
     yield "console-companies"
     follow(tab, "Новая компания")

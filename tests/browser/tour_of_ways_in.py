@@ -1,4 +1,4 @@
-"""The tour of the ways in without an SMS: a call, and passkeys."""
+"""The tour of the ways in without an SMS: a call, the platform's sign-in, and passkeys."""
 
 from datetime import timedelta
 
@@ -6,15 +6,16 @@ from playwright.sync_api import expect
 
 from portal.core import clock
 from tests.browser.steps import as_localhost, follow, press, see_heading, sign_in
-from tests.support.fake_provider import fake_provider
+from tests.signin.stand_ins import BY_CALL, HELP, Switchboard
+from tests.support.fake_provider import Reply, fake_provider
 from tests.support.passkeys import ADD, stored_passkey
-from tests.ways_in.stand_ins import BY_CALL, HELP, Switchboard
+from tests.support.platform_provider import BUTTON, platform_provider
 
 
 def without_an_sms(site, open_tab):
     with as_localhost(site):
         tab = open_tab()
-        for part in (_calling, _keeping_passkeys):
+        for part in (_calling, _through_the_platform, _keeping_passkeys):
             for name in part(site, tab):
                 yield name, tab
 
@@ -35,6 +36,16 @@ def _calling(site, tab):
             site.work()
             expect(tab.get_by_text("Никогда не звоните")).to_be_visible()
             yield "call"
+
+
+def _through_the_platform(site, tab):
+    with platform_provider(site) as provider:
+        provider.instead["openid-configuration"] = Reply(status=503)
+        tab.goto("/sign-in")
+        yield "sign-in-with-a-platform"
+        follow(tab, BUTTON)
+        see_heading(tab, "Войти не удалось")
+        yield "platform-is-down"
 
 
 def _keeping_passkeys(site, tab):

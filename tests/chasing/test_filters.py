@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.chasing.scenes import listed, set_zone, table, type_in
-from tests.released.reading import at
 from tests.support.api import INVITATIONS, problem
 from tests.support.integrations import company_key_api
 from tests.support.offices import office
 from tests.support.sms import PHONE
+from tests.upgrades.reading import at
 
 
 def on(moment):
@@ -88,7 +88,8 @@ def test_a_filter_that_cannot_be_read_is_refused_everywhere(world, agency, olga,
 
 def test_the_file_has_the_answers_date_the_sms_and_the_office(world, agency, olga):
     set_zone(world, agency, "Asia/Vladivostok")
-    assert "Офис" not in olga.get(f"{agency.url}/invitations.csv", buffered=True).text
+    titles = olga.get(f"{agency.url}/invitations.csv", buffered=True).text
+    assert ("Телефон" in titles, "Офис" in titles) == (True, False)
     north, people = office(world, agency, "Север"), [world.user(), world.user()]
     first, second = map(world.api, people)
     with on("2025-03-10T12:00"):

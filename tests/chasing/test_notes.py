@@ -4,7 +4,7 @@ import pytest
 
 from portal.invitations import notes
 from portal.invitations.links import short_id
-from portal.workflows.erasure import erase_person
+from portal.retention.erasure import erase_person
 from tests.support.offices import manager_of, office
 from tests.support.sms import PHONE
 

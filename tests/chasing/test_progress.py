@@ -41,7 +41,7 @@ def test_an_invitation_shows_the_furthest_step_until_it_is_answered(world, agenc
 
     page.submit("Принять приглашение", name="Анна")
     assert step_of(olga, agency, id_) == []
-    assert "Вход есть" not in olga.get(own_page).text
+    assert "Вход есть" not in olga.open(own_page).text
 
 
 def test_opening_a_link_changes_nothing_even_for_someone_signed_in(world, agency):

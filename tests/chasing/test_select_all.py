@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from portal.workflows import chasing
+from portal.chasing import select_all as chasing
 from tests.chasing.scenes import invite_many
 from tests.support.offices import office
 from tests.support.races import at_once
@@ -19,8 +19,8 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(chasing, "CHUNK_SIZE", 2)
 
 
-def select_all(browser, agency, deed, query=""):
-    return browser.get(f"{agency.url}/invitations?{query}").submit(deed)
+def select_all(browser, agency, action, query=""):
+    return browser.get(f"{agency.url}/invitations?{query}").submit(action)
 
 
 def statuses(world):
@@ -98,7 +98,8 @@ def test_inviting_244_again_leaves_out_members_and_those_who_wait(world, agency,
     assert "244" in first.heading
     assert "отказ от SMS): 2." in first.text
     assert "Частей SMS" in first.text
-    assert "Пропущено" not in finish(world, first.submit("Пригласить снова")).text
+    after = finish(world, first.submit("Пригласить снова"))
+    assert ("244" in after.text, "Пропущено" in after.text) == (True, False)
     assert statuses(world)["Pending"] == 244 + 1
     with world.unchanged():
         assert "Пропущено: 244." in finish(world, second.submit("Пригласить снова")).text

@@ -9,8 +9,8 @@ import psycopg
 import pytest
 
 from portal.app import create_app
-from portal.core import backups, schema
-from portal.core.database import db, transaction
+from portal.core.db import backups, schema
+from portal.core.db.session import db, transaction
 from portal.core.embedded import EmbeddedPostgres
 from tests.support.databases import contents, scratch_database
 from tests.support.installations import Installation, answer, complaint
@@ -63,13 +63,6 @@ def target(server_url):
 @pytest.fixture
 def file(tmp_path):
     return tmp_path / "portal.zip"
-
-
-@pytest.fixture
-def run(world, portal):
-    """On the world's database, unless told otherwise."""
-    usual = {n: getattr(world.settings, n) for n in ("data_dir", "database_url", "secret_key")}
-    return lambda *arguments, **settings: portal(*arguments, **usual | settings)
 
 
 @pytest.fixture
@@ -126,7 +119,7 @@ def test_a_backup_under_load_moves_to_an_outside_server_and_the_journey_works_on
 
     with zipfile.ZipFile(file) as archive, scratch_database(debian_server_url) as url:
         outside = {"database_url": url, "secret_key": archive.read("secret-key").decode()}
-        answer(portal("restore", file, **outside, **here))
+        answer(portal("restore", file, "--move", **outside, **here))
 
         copied = {str(id_) for (id_,) in rows(url, "SELECT id FROM identity.company_invitations")}
         assert before <= copied < set(acknowledged)
@@ -149,6 +142,7 @@ def test_every_table_is_copied_as_it_was_when_the_backup_began(
         world.member(agency, name='Анна "\\N" д\'Арк \\. 🙂')
         paste(world.browser(agency.owner), agency, "Борис\t+79160000000")
     api_key(world, agency)
+    assert run("migrate").returncode == 0  # the world has not yet remembered its key
     before, copy_out = contents(world.settings.database_url), backups._copy_out
 
     def copy_beside_a_change(table, archive):
@@ -160,7 +154,9 @@ def test_every_table_is_copied_as_it_was_when_the_backup_began(
     written = answer(run("backup", file))
 
     with scratch_database(debian_server_url) as url:
-        assert answer(run("restore", file, database_url=url)) == written
+        assert answer(run("restore", file, "--move", database_url=url)) == written | {
+            "removals": None
+        }
         assert contents(url) == before != contents(world.settings.database_url)
     assert written["rows"] == sum(map(len, before.values())) - 1  # the schema's revision
 
@@ -177,7 +173,7 @@ def test_an_earlier_releases_backup_is_restored_and_migrated(world, run, file, s
         answer(run("backup", file, database_url=old))
         assert run("migrate", database_url=old).returncode == 0
 
-        answer(run("restore", file, database_url=target))
+        answer(run("restore", file, "--move", database_url=target))
 
         assert contents(target) == contents(old)
     assert answer(run("company", "list", database_url=target))["name"] == "Дом"
@@ -218,7 +214,7 @@ def test_a_bad_file_is_refused_in_one_line_and_changes_nothing(run, file, target
         assert contents(target) == before, fault
 
     file.write_bytes(whole)
-    assert answer(run("restore", file, database_url=target))["rows"]
+    assert answer(run("restore", file, "--move", database_url=target))["rows"]
 
 
 @pytest.mark.usefixtures("backed_up")
@@ -243,9 +239,25 @@ def test_someone_elses_table_in_our_schema_is_not_dropped(run, file, target):
 def test_a_failed_backup_leaves_the_last_one_as_it_was(run, file, target):
     before = file.read_bytes(), set(file.parent.iterdir())
 
-    assert "nothing to back up" in complaint(run("backup", file, database_url=target))
+    assert "holds no installation" in complaint(run("backup", file, database_url=target))
     assert "no folder" in complaint(run("backup", file.parent / "missing" / "portal.zip"))
     assert (file.read_bytes(), set(file.parent.iterdir())) == before
+
+
+@pytest.mark.usefixtures("backed_up")
+def test_only_an_earlier_backup_of_the_same_installation_is_replaced(run, file, target, tmp_path):
+    good, notes = file.read_bytes(), tmp_path / "notes.txt"
+    notes.write_text("something else")
+    assert run("migrate", database_url=target).returncode == 0
+
+    assert "not replaced" in complaint(run("backup", file, database_url=target))
+    answer(run("user", "create", "--phone", ANNA, database_url=target))
+    assert "not replaced" in complaint(run("backup", file, database_url=target))
+    assert "not replaced" in complaint(run("backup", notes))
+    assert (file.read_bytes(), notes.read_text()) == (good, "something else")
+
+    answer(run("backup", file))
+    assert file.read_bytes() != good
 
 
 @pytest.mark.usefixtures("backed_up")

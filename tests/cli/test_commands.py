@@ -123,21 +123,21 @@ def test_user_set_phone_ends_sessions_and_tokens(world, portal):
     assert world.api(user).get("/me").json["phoneNumber"] == PHONE
 
 
-def test_user_set_phone_names_keys_and_webhooks_and_ends_them_if_asked(world, agency, portal):
+def test_user_set_phone_names_keys_and_webhooks_and_ends_them_by_default(world, agency, portal):
     crm = key_api(world, agency)
     webhook(world, agency, "https://crm.example.test/secret")
     command = ("user", "set-phone", agency.owner.id, PHONE)
     named = {
         "apiKeys": [{"companyId": str(agency.id), "name": "CRM"}],
         "webhooks": [{"companyId": str(agency.id), "name": "crm.example.test"}],
+        "invitations": 0,
     }
 
-    told = portal(*command)
+    told = portal(*command, "--keep-integrations")
     assert json.loads(told.stdout) == named | {"ended": False}
-    assert "--end-integrations" in told.stderr
     assert crm.get("/me").status_code == 200
 
-    assert json.loads(portal(*command, "--end-integrations").stdout) == named | {"ended": True}
+    assert json.loads(portal(*command).stdout) == named | {"ended": True}
     assert crm.get("/me").status_code == 401
     assert_silent_success(portal(*command))
 

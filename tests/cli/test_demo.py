@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from portal.cli.sample_agency import OWNER_PHONE
-from portal.web.demo_inbox import INVITEE_PHONE
+from portal.web.demo_inbox import INVITEE_PHONE, OWNER_PHONE
 from tests.browser.steps import press, see_heading
 from tests.support.chromium import in_chromium
 from tests.support.installations import Installation, answer
@@ -80,6 +79,18 @@ def test_the_sample_agency_has_invitations_in_every_state(demo, token):
     items = demo.get("/api/v1/companies/my/agent-invitations", token).json()["items"]
     states = {"Pending", "Accepted", "Declined", "Revoked", "Expired"}
     assert {item["status"] for item in items} == states
+
+
+def test_the_sample_agency_has_staff_pauses_and_narrower_roles(demo, token):
+    def items(path):
+        return demo.get(f"/api/v1/companies/my/{path}", token).json()["items"]
+
+    members = items("members?limit=200")
+    assert len(items("staff-records")) == 3
+    assert {m["name"] for m in members if m["paused"]} == {"Марат Хасанов", "Татьяна Рябова"}
+    assert ["identity.users.read"] in [m["permissions"] for m in members]
+    assert [role["name"] for role in items("roles") if role["hiringOnly"]] == ["Рекрутер"]
+    assert "Анна Соколова" in [m["name"] for m in items("members?status=Ended")]
 
 
 def test_it_ignores_database_sms_and_kafka_settings(installation, demo, token, trap):

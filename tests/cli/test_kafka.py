@@ -5,7 +5,7 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
-from portal.core import kafka_connection
+from portal.core.events import kafka_connection
 from portal.settings import load_settings
 from portal.worker.schedule import running_worker
 from tests.support.broker import TOPICS, running_tansu
@@ -37,16 +37,19 @@ def impatient(monkeypatch):
 
 @pytest.fixture
 def published(world, agency, tansu):
-    """Eight events, each sent once but the third and the last, which nobody has asked for."""
+    """Sends the owner's two events and an agent's four, and gives their positions."""
     world.member(agency)
     world.configure(kafka_bootstrap_servers=tansu.servers)
     world.work()
+    return [event.position for event in world.events() if event.type in TOPICS]
 
 
 def copies(world, broker):
-    """How many times the broker has each event, by position."""
+    """How many times the broker has each event of its topics, in order. It must have no other."""
     seen = Counter(dict(record.headers)["ce_id"].decode() for record in broker.records())
-    return [seen[str(event.event_id)] for event in world.events()]
+    counts = [seen.pop(str(e.event_id), 0) for e in world.events() if e.type in TOPICS]
+    assert not seen
+    return counts
 
 
 def test_create_topics_makes_only_those_that_are_missing(bare_tansu, kafka):
@@ -73,44 +76,45 @@ def test_without_a_broker_set_a_command_names_the_setting(kafka, command):
     assert "PORTAL_KAFKA_BOOTSTRAP_SERVERS" in complaint(kafka(None, *command))
 
 
-@pytest.mark.usefixtures("published")
-def test_republish_sends_again_from_the_position_with_the_same_ids(world, tansu, kafka):
-    printed = answer(kafka(tansu, "republish", "--from", 4))
+def test_republish_sends_again_from_the_position_with_the_same_ids(world, tansu, kafka, published):
+    printed = answer(kafka(tansu, "republish", "--from", published[2]))
 
-    assert printed == {"fromPosition": 4, "toPosition": 8}
-    assert copies(world, tansu) == [1, 1, 0, 2, 2, 2, 2, 0]
+    assert printed == {"fromPosition": published[2], "toPosition": world.events()[-1].position}
+    assert copies(world, tansu) == [1, 1, 2, 2, 2, 2]
 
 
 @pytest.mark.usefixtures("published")
 def test_republish_works_beside_a_worker(world, tansu, kafka):
     with running_worker(world.app):
         answer(kafka(tansu, "republish", "--from", 1))
-        assert copies(world, tansu) == [2, 2, 0, 2, 2, 2, 2, 0]
+        assert copies(world, tansu) == [2] * 6
 
 
 @pytest.mark.usefixtures("published")
 def test_republish_never_skips_what_was_not_sent(world, agency, tansu, kafka):
+    last = world.events()[-1].position
     world.invite(agency)
     world.invite(agency)
 
-    assert "only up to position 8" in complaint(kafka(tansu, "republish", "--from", 10))
+    assert f"only up to position {last}" in complaint(kafka(tansu, "republish", "--from", last + 2))
 
     world.work()
-    assert copies(world, tansu) == [1, 1, 0, 1, 1, 1, 1, 0, 1, 1]
+    assert copies(world, tansu) == [1] * 8
 
 
-@pytest.mark.usefixtures("published")
-def test_a_worker_finishes_what_republish_could_not(world, tansu, kafka, impatient, monkeypatch):
+def test_a_worker_finishes_what_republish_could_not(
+    world, tansu, kafka, published, impatient, monkeypatch
+):
     tansu.proxy.cut()
-    line = complaint(kafka(tansu, "republish", "--from", 5))
-    assert "stopped after position 4" in line
+    line = complaint(kafka(tansu, "republish", "--from", published[3]))
+    assert f"stopped after position {published[3] - 1}" in line
     assert "Bootstrap connection" in line
     tansu.proxy.restore()
     monkeypatch.undo()
 
     world.work()
 
-    assert copies(world, tansu) == [1, 1, 0, 1, 2, 2, 2, 0]
+    assert copies(world, tansu) == [1, 1, 1, 2, 2, 2]
 
 
 @pytest.fixture

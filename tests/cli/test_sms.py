@@ -1,6 +1,6 @@
 import pytest
 
-from portal.notifications.texts import TEST_TEXT
+from portal.sms.texts import TEST_TEXT
 from tests.support.fake_provider import fake_provider
 from tests.support.installations import answer, complaint
 from tests.support.sms import (

@@ -3,7 +3,7 @@
 import pytest
 
 from portal.invitations.links import short_id
-from portal.workflows.erasure import erase_person
+from portal.retention.erasure import erase_person
 from tests.support.api import COMPANY, PLATFORM, problem
 
 
@@ -85,7 +85,9 @@ def test_while_sign_up_is_on_a_new_name_waits_for_the_operator(world, agency, ap
     assert (company["name"], company["pendingName"]) == ("Дом у реки", "Госуслуги")
     invitation_id = world.invite(agency, phone := world.phone())
     assert "Дом у реки" in world.sms(phone)[0]
-    assert "Госуслуги" not in world.browser().get(f"/i/{short_id(invitation_id)}").response.text
+    page = world.browser().get(f"/i/{short_id(invitation_id)}")
+    assert "Дом у реки" in page.text
+    assert "Госуслуги" not in page.response.text
 
     form = world.browser(agency.owner).get(f"{agency.url}/settings")
     form.submit("Сохранить", timeZone="Asia/Omsk")

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import text
 
-from portal.core import disk
-from portal.core.database import db
-from portal.workflows.status import current_status
+from portal.console.status import current_status
+from portal.core.db import disk
+from portal.core.db.session import db
 from tests.support.logs import captured_logs
 
 GB = 1024**3

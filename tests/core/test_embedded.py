@@ -1,17 +1,19 @@
 import multiprocessing
 import os
+import pwd
 import shutil
 import signal
 import stat
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 import sqlalchemy
 
-from portal.core.embedded import EmbeddedError, EmbeddedPostgres, programs
+from portal.core.embedded import EmbeddedError, EmbeddedPostgres, account, server
 from portal.core.embedded.conda_prefix import fetched_bin_folder
 from portal.settings import default_data_dir
 from tests.support.waiting import DEADLINE, eventually
@@ -115,7 +117,9 @@ def test_the_log_holds_no_values(data_dir):
             run(postgres, f"INSERT INTO phones VALUES ('{PHONE}'), ('{PHONE}')")
         with pytest.raises(psycopg.DataError, match=PHONE[1:]):
             run(postgres, f"SELECT '{PHONE}'::uuid")
-    assert PHONE not in (data_dir / "postgres/server.log").read_text()
+    log = (data_dir / "postgres/server.log").read_text()
+    assert "ready to accept connections" in log
+    assert PHONE not in log
 
 
 def test_the_last_holder_stops_the_server(data_dir):
@@ -253,7 +257,7 @@ def test_the_fetched_programs_find_their_libraries_and_time_zones(postgres):
 
 def test_an_ordinary_user_can_run_it(public_dir):
     bin_folder = fetched_bin_folder()
-    user, group = programs.server_account()
+    user, group = account.named_account()
     home = public_dir / "home"
     home.mkdir(mode=0o700)
     os.chown(home, user, group)
@@ -266,6 +270,66 @@ def test_an_ordinary_user_can_run_it(public_dir):
         assert not postgres.is_running()
 
     assert exit_code(fork(hold)) == 0
+
+
+def ways_in_for_nobody(postgres, data_dir):
+    """What a process of that user can open: the socket, and the cluster through /proc."""
+    nobody, ways = pwd.getpwnam("nobody"), forking.SimpleQueue()
+    rules = Path(f"/proc/{server_pid(data_dir)}/cwd/pg_hba.conf")
+
+    def look():
+        os.setgroups([])
+        os.setgid(nobody.pw_gid)
+        os.setuid(nobody.pw_uid)
+        found = []
+        with suppress(psycopg.OperationalError):
+            run(postgres, "SELECT 1")
+            found.append("socket")
+        with suppress(PermissionError):
+            rules.read_bytes()
+            found.append("files")
+        ways.put(found)
+
+    assert exit_code(fork(look)) == 0
+    return ways.get()
+
+
+if os.geteuid() == 0:  # not a skip, which CI would count as a failure
+
+    def test_under_root_nobody_has_no_way_in(postgres, data_dir):
+        assert ways_in_for_nobody(postgres, data_dir) == []
+
+    @pytest.mark.parametrize("left", ["stopped", "running"])
+    def test_a_cluster_that_ran_as_nobody_opens_and_is_taken_from_it(tmp_path, monkeypatch, left):
+        nobody = pwd.getpwnam("nobody")
+
+        def as_released():
+            for module in (account, server):
+                shared = account.Account(nobody.pw_uid, nobody.pw_gid)
+                monkeypatch.setattr(module, "server_account", lambda shared=shared: shared)
+            with EmbeddedPostgres(tmp_path) as old:
+                run(old, "CREATE TABLE kept AS SELECT 42 AS answer")
+                if left == "running":
+                    os._exit(0)
+
+        assert exit_code(fork(as_released)) == 0
+        if left == "running":
+            assert ways_in_for_nobody(EmbeddedPostgres(tmp_path), tmp_path) == ["socket", "files"]
+        with EmbeddedPostgres(tmp_path) as postgres:
+            assert run(postgres, "UPDATE kept SET answer = answer + 1 RETURNING answer") == 43
+            assert ways_in_for_nobody(postgres, tmp_path) == []
+        assert nobody.pw_uid not in {path.lstat().st_uid for path in tmp_path.rglob("*")}
+
+    def test_the_account_of_initdb_keeps_the_files_from_nobody(tmp_path, monkeypatch):
+        named = account.named_account()
+        for module in (account, server):
+            monkeypatch.setattr(module, "server_account", lambda: named)
+        with EmbeddedPostgres(tmp_path) as postgres:
+            assert "files" not in ways_in_for_nobody(postgres, tmp_path)
+
+    def test_an_id_that_is_somebodys_is_passed_over(monkeypatch):
+        monkeypatch.setattr(account, "_SPARE_IDS", [pwd.getpwnam("nobody").pw_uid, 65529])
+        assert account.server_account() == (65529, 65529)
 
 
 def test_another_users_data_is_refused(data_dir, monkeypatch):

@@ -3,9 +3,9 @@ from uuid import uuid4
 
 import pytest
 
-from portal.core import event_readers
-from portal.core.event_readers import LEASE, last_position, number_new_events, read_next_batch
-from portal.core.events import Change, Payload, record
+from portal.core.events import readers
+from portal.core.events.log import Change, Payload, record
+from portal.core.events.readers import LEASE, last_position, number_new_events, read_next_batch
 from tests.support.races import at_once, overlapping
 
 
@@ -39,7 +39,7 @@ def read(world, reader="reader", meanwhile=lambda: None):
 
 
 def test_each_reader_gets_every_event_once_in_order_and_in_batches(world, monkeypatch):
-    monkeypatch.setattr(event_readers, "BATCH_SIZE", 2)
+    monkeypatch.setattr(readers, "BATCH_SIZE", 2)
     commit(world, "a", "b", "c")
 
     for reader in "one", "another":

@@ -4,8 +4,8 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies import memberships
-from portal.core.logs import mask_phones
+from portal.companies.members import memberships
+from portal.core.telemetry.logs import mask_phones
 from tests.support.api import INVITATIONS
 from tests.support.logs import captured_logs
 
@@ -44,6 +44,7 @@ def test_a_whole_journey_logs_no_phone_code_or_token(world, agency):
         world.owner_api(agency).invite(PHONE)
         world.owner_api(agency).get(INVITATIONS, q=PHONE)
         world.api().post("/auth/codes", {"phoneNumber": PHONE})
+        world.work()
         code = world.last_code(PHONE)
         granted = world.api().post("/auth/tokens", {"phoneNumber": PHONE, "code": code})
 

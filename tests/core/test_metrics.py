@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from portal.core import quotas
+from portal.core.db import quotas
 
 PHONE = "+79123456789"
 TOKEN = "for prometheus"

@@ -3,8 +3,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from portal.app import create_app
-from portal.core import schema
-from portal.core.database import Model, db
+from portal.core.db import schema
+from portal.core.db.session import Model, db
 from portal.settings import SettingsError
 from tests.support.databases import scratch_database
 from tests.support.world import World

@@ -3,9 +3,9 @@
 import pytest
 
 from portal.accounts.users import NameRequest
-from portal.core.database import db
-from portal.invitations.account_names import rename_user
-from portal.invitations.model import Invitation
+from portal.core.db.session import db
+from portal.invitations.models import Invitation
+from portal.invitations.reading.search import rename_user
 from tests.support.api import INVITATIONS
 from tests.support.team import MEMBERS
 

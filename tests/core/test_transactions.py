@@ -1,7 +1,9 @@
 import pytest
 
 from portal.accounts.users import find_or_create_user
-from portal.core.database import after_commit, rehearsal, transaction
+from portal.core.db import statements
+from portal.core.db.connections import POOL_SIZE
+from portal.core.db.session import DATABASE_IS_AWAY, after_commit, rehearsal, transaction
 
 ANNA, BORIS = "+79123456789", "+79123456780"
 
@@ -47,3 +49,17 @@ def test_a_rehearsal_leaves_nothing(world):
     with world.transaction(), rehearsal():
         add(ANNA, told)
     assert (phones(world), told) == (set(), [])
+
+
+def test_a_lost_connection_is_an_absent_database_and_is_replaced(world):
+    def lose_the_connection():
+        with world.transaction():
+            ((process,),) = statements.run("SELECT pg_backend_pid()")
+            world.rows("SELECT pg_terminate_backend(:process, 5000)", process=process)
+            statements.run("SELECT 1")
+
+    with pytest.raises(DATABASE_IS_AWAY):
+        lose_the_connection()
+
+    for _ in range(POOL_SIZE + 1):
+        assert world.rows("SELECT 1") == [(1,)]

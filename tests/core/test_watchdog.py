@@ -1,13 +1,13 @@
-"""A frozen server is in tests/cli/test_database_outages.py."""
+"""A frozen server is in tests/server/test_database_outages.py."""
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import create_engine
 
-from portal.core import watchdog
-from portal.core.database import take_turns
-from portal.core.watchdog import Watchdog
+from portal.core.db import watchdog
+from portal.core.db.session import advisory_lock
+from portal.core.db.watchdog import Watchdog
 from tests.support.waiting import DEADLINE, eventually, free_port
 
 
@@ -18,12 +18,12 @@ def test_a_slow_statement_on_a_server_that_answers_is_not_cut(world, monkeypatch
 
     def wait_for_the_turn():
         with world.transaction():
-            take_turns("slow")
+            advisory_lock("slow")
         return "finished"
 
     with ThreadPoolExecutor(1) as thread:
         with world.transaction():
-            take_turns("slow")
+            advisory_lock("slow")
             slow = thread.submit(wait_for_the_turn)
             eventually(lambda: len(looks) >= 2 or slow.done())
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from portal.core.logs import configure_logs
+from portal.core.telemetry.logs import configure_logs
 from tests.faults.checker import findings
 from tests.faults.figures import figures, what_never_happened
 from tests.faults.run import fault_run

@@ -1,4 +1,4 @@
-"""The life of an agency: it signs up, takes people on, lets them go, and perhaps closes."""
+"""The life of an agency: it signs up, brings in its people, lets some go, and perhaps closes."""
 
 import threading
 import time
@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import httpx
 
-from portal.workflows.chasing import CHUNK_SIZE
+from portal.chasing.select_all import CHUNK_SIZE
 from tests.faults.history import Agency, Removal
 from tests.faults.lists import Lists
 from tests.faults.visitors import CALLBACK, Surprise, Visitor, new_phone
 from tests.support.api import COMPANY
+from tests.support.staff import MY_STAFF
 
 _NAME = "Свой дом"
 _JOINERS = 4
+_UNCONFIRMED = 20
 _LIST_SIZE = CHUNK_SIZE + 10  # so that a worker has to finish revoking it
 
 
@@ -28,15 +30,16 @@ class App(NamedTuple):
 def live_a_life(rig, diary, *, closes):
     """A surprise ends it early. The checker finds that among the steps."""
     with ExitStack() as browsers, suppress(Surprise):
-        people = [Visitor(rig, diary) for _ in range(1 + _JOINERS)]
+        people = [Visitor(rig, diary) for _ in range(4 + _JOINERS)]
         for person in people:
             browsers.enter_context(person.http)
         _Life(rig, diary, *people).live(closes)
 
 
 class _Life:
-    def __init__(self, rig, diary, owner, *joiners):
+    def __init__(self, rig, diary, owner, operator, old_hand, twin, *joiners):
         self._rig, self._diary, self._owner, self._joiners = rig, diary, owner, joiners
+        self._operator, self._old_hand, self._twin = operator, old_hand, twin
 
     def live(self, closes):
         self._sign_up()
@@ -44,6 +47,7 @@ class _Life:
         self._app = App(self._id, made["clientId"], made["clientSecret"])
         self._take_people_on()
         lists = Lists(self._rig, self._diary, self._owner, self._id)
+        unconfirmed = self._bring_in_the_staff(lists)
         phones = [new_phone() for _ in range(_LIST_SIZE)]
         lists.invite(phones)
         lists.revoke_all(phones)
@@ -51,16 +55,24 @@ class _Life:
         first, *several, last = self._joiners
         self._let_go([first], self._remove)
         self._let_go(several, lists.remove)
-        staying = [self._owner, last]
+        self._let_go([self._twin], self._merge, "merge")
+        self._pause_for_a_while(last)
+        staying = [self._owner, last, self._old_hand]
         if closes:
             self._let_go(staying, lambda user_ids: lists.close(_NAME, user_ids))
+            staying = unconfirmed = []
+        else:
+            self._let_go([self._old_hand], self._pause, "pause")
         self._diary.agencies.append(
             Agency(
                 id=self._id,
                 founder_id=self._owner.id,
                 status="Closed" if closes else "Active",
-                members=frozenset(() if closes else (person.id for person in staying)),
+                members=frozenset(person.id for person in staying),
                 requests=tuple(sorted((person.id, "Approved") for person in self._joiners)),
+                paused=frozenset(() if closes else [self._old_hand.id]),
+                unconfirmed=frozenset(unconfirmed),
+                headcount=len(staying) + len(unconfirmed),
             )
         )
 
@@ -71,7 +83,7 @@ class _Life:
 
     def _take_people_on(self):
         link = self._manage("make a join link", "POST", "/join-links", name="Ярмарка")
-        page = httpx.URL(link["url"]).path
+        page = self._join_page = httpx.URL(link["url"]).path
         for person in self._joiners:
             person.prove_a_phone(page)
             person.post("ask to join", f"{page}/ask", {"name": "Глеб"})
@@ -84,10 +96,36 @@ class _Life:
             path = f"/me/agent-invitations/{invitations.get(person.phone)}/accept"
             person.expect("join", person.http.call("POST", path, [person.id]), 200)
 
+    def _bring_in_the_staff(self, lists):
+        """Two numbers of one person confirm. Gives the phones that do not."""
+        both, others = (self._old_hand, self._twin), [new_phone() for _ in range(_UNCONFIRMED)]
+        for person in both:
+            person.prove_a_phone(self._join_page)
+        records = lists.put_staff([*(person.phone for person in both), *others])
+        for person in both:
+            answer = person.http.call(
+                "POST", f"{MY_STAFF}/{records[person.phone]}/confirm", [person.id]
+            )
+            person.expect("confirm", answer, 200, if_repeated=[409])
+        return others
+
+    def _merge(self, user_ids):
+        self._operator.merge_as_an_operator(self._join_page, self._old_hand, self._twin)
+
+    def _pause(self, user_ids):
+        self._manage("pause", "POST", f"/members/{user_ids[0]}/pause")
+
+    def _pause_for_a_while(self, person):
+        (pause,) = self._let_go([person], self._pause, "pause")
+        removals = self._diary.removals
+        removals[removals.index(pause)] = pause._replace(until=time.monotonic())
+        self._manage("resume", "POST", f"/members/{person.id}/resume")
+        person.sign_in_to(self._app)
+
     def _requests(self):
         return self._manage("list requests", "GET", "/join-requests")["items"]
 
-    def _let_go(self, people, remove):
+    def _let_go(self, people, remove, cause="removal"):
         """Their app keeps refreshing meanwhile, and afterwards tries every way to a token."""
         app, is_over = self._app, threading.Event()
 
@@ -107,11 +145,13 @@ class _Life:
             finally:
                 is_over.set()
             refreshing.result()
+        removals = [Removal(self._id, person.id, now, cause) for person in people]
+        self._diary.removals.extend(removals)
         for person, spare_code in zip(people, spare_codes, strict=True):
-            self._diary.removals.append(Removal(self._id, person.id, now))
             person.refresh(app)
             for code in filter(None, [spare_code, person.ask_for_app_code(app)]):
                 person.redeem(app, code)
+        return removals
 
     def _remove(self, user_ids):
         self._manage("remove a member", "DELETE", f"/members/{user_ids[0]}", if_repeated=[404])

@@ -27,6 +27,11 @@ _MUST_HAPPEN = [
     "tokens issued for authorization_code",
     "tokens issued for refresh_token",
     "tokens refused after a removal",
+    "bulk actions: list the staff",
+    "staff records confirmed",
+    "tokens refused after a pause",
+    "tokens refused after a merge",
+    "members resumed",
 ]
 
 
@@ -49,10 +54,15 @@ def figures(history):
         **_tally("bulk actions: {}", (bulk.action for bulk in diary.bulks)),
         "bulk actions cut off and retried": sum(bool(bulk.meanwhile) for bulk in diary.bulks),
         **_tally("tokens issued for {}", (c.grant for c in diary.token_calls if c.was_issued)),
-        "members removed": len(diary.removals),
-        "tokens refused after a removal": sum(
-            not call.was_issued for call in token_calls_after_removal(diary)
-        ),
+        "staff records confirmed": sum(step.action == "confirm" for step in diary.steps),
+        **_tally("losses of access by a {}", (removal.cause for removal in diary.removals)),
+        "members resumed": sum(step.action == "resume" for step in diary.steps),
+        **{
+            f"tokens refused after a {cause}": sum(
+                not call.was_issued for call in token_calls_after_removal(diary, cause)
+            )
+            for cause in ("removal", "pause", "merge")
+        },
         "members rebuilt from events": len(history.members),
         "events in the database": len(history.logged),
         "records in Kafka": len(history.published),

@@ -1,5 +1,6 @@
 """All that a run leaves behind, as plain data. Ids are strings."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -78,6 +79,7 @@ class Member(NamedTuple):
     name: str | None
     version: int
     is_from_the_release: bool = False  # which had no event for a whole member
+    is_paused: bool = False
 
 
 class Step(NamedTuple):
@@ -97,6 +99,9 @@ class Agency(NamedTuple):
     status: str
     members: frozenset[str]
     requests: tuple[tuple[str, str], ...]  # who asked to join and what came of it, sorted
+    paused: frozenset[str] = frozenset()
+    unconfirmed: frozenset[str] = frozenset()  # the phones of the staff records that wait
+    headcount: int = 0
 
 
 class Bulk(NamedTuple):
@@ -118,9 +123,13 @@ class TokenCall(NamedTuple):
 
 
 class Removal(NamedTuple):
+    """A loss of access."""
+
     company_id: str
     user_id: str
     acknowledged_at: float
+    cause: str = "removal"  # or a pause, or a merge
+    until: float = math.inf  # when its manager began to ask to resume
 
 
 @dataclass

@@ -6,9 +6,11 @@ import time
 from tests.faults.history import Bulk
 from tests.faults.patience import patiently
 from tests.support.api import INVITATIONS
+from tests.support.staff import STAFF
 
 _INVITED = "SELECT count(*) FROM identity.company_invitations WHERE phone_number = ANY(%s)"
 _REVOKED = f"{_INVITED} AND status = 'Revoked'"
+_LISTED = "SELECT count(*) FROM identity.staff_records WHERE phone_number = ANY(%s)"
 _REMOVED = """
 SELECT count(*) FROM identity.agent_memberships
 WHERE company_id = %s AND user_id = ANY(%s::uuid[]) AND status = 'Ended'
@@ -33,6 +35,21 @@ class Lists:
             return len(ids)
 
         self._all_or_nothing("invite a list", act, _INVITED, phones)
+
+    def put_staff(self, phones):
+        """Gives each phone's record. A repeat is told Unchanged, with the same ids."""
+        records = {}
+
+        def act(**options):
+            body = {"items": [{"phoneNumber": phone, "name": "Анна"} for phone in phones]}
+            caller = (self._owner.id, self._company_id)
+            answer = self._owner.http.call("POST", STAFF, caller, body, **options)
+            items = self._owner.expect("list the staff", answer, 200).json()["items"]
+            records.update(zip(phones, (item.get("staffRecordId") for item in items), strict=True))
+            return len({*records.values()} - {None})
+
+        self._all_or_nothing("list the staff", act, _LISTED, phones)
+        return records
 
     def remove(self, user_ids):
         def act(**options):

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
-from portal.companies.models import AGENT_ROLE_ID
 from tests.faults.agencies import live_a_life
 from tests.faults.client import Client
 from tests.faults.history import Call, Diary, Seat
 from tests.faults.lists import Lists
 from tests.faults.visitors import Visitor
 from tests.support.api import INVITATIONS
+from tests.support.system_roles import AGENT_ROLE_ID
 
 CLIENTS = 8
 _COMPANIES = 30

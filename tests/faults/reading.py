@@ -3,7 +3,6 @@
 import json
 
 from portal.companies.events import MemberChanged
-from portal.companies.models import OWNER_ROLE_ID
 from portal.invitations.links import read_link_id
 from tests.faults.history import (
     Agency,
@@ -16,6 +15,7 @@ from tests.faults.history import (
     Sms,
 )
 from tests.support.broker import TOPICS
+from tests.support.system_roles import OWNER_ROLE_ID
 
 _INVITATIONS = """
 SELECT i.id::text, i.company_id::text, i.phone_number AS phone, target_role_id::text AS role_id,
@@ -39,7 +39,9 @@ SELECT event_id::text AS id, type AS topic, subject_id::text AS key, payload
 FROM identity.events e WHERE type = ANY(%s) ORDER BY e.id
 """
 _MEMBERS = """
-SELECT m.id::text, company_id::text, user_id::text, m.status, u.phone_number AS phone, u.name,
+SELECT m.id::text, company_id::text, user_id::text, m.status, u.name,
+    CASE WHEN merged_into_user_id IS NULL THEN u.phone_number ELSE last_phone END AS phone,
+    paused_at IS NOT NULL AS is_paused,
     member_version AS version, m.joined_at < %s AS is_from_the_release, array(
         SELECT role_id::text FROM identity.role_assignments a
         WHERE (a.company_id, a.user_id) = (m.company_id, m.user_id) AND a.ended_at IS NULL
@@ -53,7 +55,14 @@ SELECT id::text, founder_id::text, status, array(
     WHERE company_id = c.id AND status = 'Active'
 ) AS members, array(
     SELECT ARRAY[user_id::text, status] FROM identity.join_requests WHERE company_id = c.id
-) AS requests
+) AS requests, array(
+    SELECT user_id::text FROM identity.agent_memberships
+    WHERE company_id = c.id AND paused_at IS NOT NULL
+) AS paused, array(
+    SELECT phone_number FROM identity.staff_records WHERE company_id = c.id AND status = 'Waiting'
+) AS unconfirmed, (
+    SELECT count(*) FROM identity.team_spells WHERE company_id = c.id AND ended_at IS NULL
+) AS headcount
 FROM identity.companies c WHERE NOT is_verified  -- it signed up
 """
 
@@ -83,8 +92,9 @@ def read_history(rig, load, faults, left_out, has_settled):
     )
 
 
-def _agency(members, requests, **row):
-    return Agency(members=frozenset(members), requests=tuple(sorted(map(tuple, requests))), **row)
+def _agency(requests, **row):
+    sets = {name: frozenset(row[name]) for name in ("members", "paused", "unconfirmed")}
+    return Agency(requests=tuple(sorted(map(tuple, requests))), **row | sets)
 
 
 def _event(record):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.released.files import COMMIT
+from tests.upgrades.files import FIRST
 
 TODAY = Path(__file__).parents[2]
 _LAUNCHER = "portal/core/embedded"
@@ -14,7 +14,7 @@ _LAUNCHER = "portal/core/embedded"
 def export_release(folder):
     """Gives the folder, or None if this checkout lacks the commit."""
     archive = folder.with_suffix(".zip")
-    export = ["git", "archive", "-o", archive, COMMIT.read_text().strip()]
+    export = ["git", "archive", "-o", archive, FIRST.commit]
     if not shutil.which("git") or subprocess.run(export, cwd=TODAY, capture_output=True).returncode:
         return None
     shutil.unpack_archive(archive, folder)

@@ -17,7 +17,7 @@ from portal.accounts.tokens import issue_token
 from portal.accounts.users import User
 from portal.app import create_app
 from portal.core.embedded import EmbeddedPostgres
-from portal.core.event_readers import LEASE
+from portal.core.events.readers import LEASE
 from portal.settings import Settings
 from tests.faults.disk import own_disk
 from tests.faults.gateways import TIMEOUT_SECONDS, running_gateway

@@ -18,16 +18,18 @@ def agencies_are_as_their_owners_left_them(history):
 def no_token_follows_a_removal(history):
     for call in token_calls_after_removal(history.diary):
         if call.was_issued:
-            yield f"{call.user_id} had left {call.company_id}, and got tokens for {call.grant}"
+            yield f"{call.user_id} had no access to {call.company_id}, and got {call.grant} tokens"
 
 
-def token_calls_after_removal(diary):
-    """One that was under way when the removal was acknowledged may go either way."""
-    removed_at = {(r.company_id, r.user_id): r.acknowledged_at for r in diary.removals}
+def token_calls_after_removal(diary, cause=None):
+    """Those begun while the person had no access. One that was under way may go either way."""
     return [
         call
+        for removal in diary.removals
+        if cause in (None, removal.cause)
         for call in diary.token_calls
-        if call.asked_at > removed_at.get((call.company_id, call.user_id), call.asked_at)
+        if (call.company_id, call.user_id) == (removal.company_id, removal.user_id)
+        and removal.acknowledged_at < call.asked_at < removal.until
     ]
 
 
@@ -51,7 +53,7 @@ def events_rebuild_the_members(history):
     for who, member in stored.items():
         roles = sorted(access.get(who, {}).get("roleIds", ()))
         rebuilt = (statuses.get(who, {}).get("status"), roles)
-        if rebuilt != (member.status, member.role_ids):
+        if rebuilt != (member.status, [] if member.is_paused else member.role_ids):
             yield f"Kafka gives {rebuilt} for {member}"
         if who in whole:
             if _as_a_member(member, whole[who]) != member:
@@ -74,4 +76,5 @@ def _as_a_member(member, payload):
         phone=payload["phoneNumber"],
         name=payload["name"],
         version=payload["version"],
+        is_paused=payload.get("paused", False),
     )

@@ -215,8 +215,14 @@ def test_a_lost_invitation_of_a_list(history):
         [VERAS._replace(status="Active")],
         [VERAS._replace(members=frozenset({"gleb"}))],
         [VERAS._replace(requests=VERAS.requests * 2)],
+        [VERAS._replace(paused=frozenset({"gleb"}))],
+        [VERAS._replace(unconfirmed=frozenset({ANNA.phone}))],
+        [VERAS._replace(headcount=1)],
     ],
-    ids=["lost", "doubled", "still open", "a member is left", "a request is doubled"],
+    ids=[
+        *("lost", "doubled", "still open", "a member is left", "a request is doubled"),
+        *("a pause is left", "a staff record is left", "someone is still counted"),
+    ],
 )
 def test_an_agency_that_is_not_as_its_owner_left_it(history, stored):
     history.agencies = stored
@@ -232,6 +238,22 @@ def test_an_invitation_that_outlived_its_company(history):
 def test_a_token_after_a_removal(history, grant):
     history.diary.token_calls.append(TokenCall("own", "gleb", grant, 12, True))
     assert broken(history) == {"tokens"}
+
+
+@pytest.mark.parametrize(("asked_at", "is_sound"), [(19, True), (25, False), (31, True)])
+def test_a_token_during_a_pause(history, asked_at, is_sound):
+    history.diary.removals.append(Removal("own", "vera", 20, "pause", until=30))
+    history.diary.token_calls.append(TokenCall("own", "vera", "refresh_token", asked_at, True))
+    assert broken(history) == (set() if is_sound else {"tokens"})
+
+
+def test_a_pause_that_only_the_whole_members_event_tells_of(history):
+    history.members[0] = history.members[0]._replace(is_paused=True)
+    history.member_events[0].payload["paused"] = True
+    assert broken(history) == {"replay"}
+    for events in (history.logged, history.published):
+        events.append(about_anna(ACCESS_TOPIC, 2, roleIds=[]))
+    assert broken(history) == set()
 
 
 @pytest.mark.parametrize("change", [{"found": 1}, {"said": 1, "found": 1}, {"meanwhile": (1,)}])

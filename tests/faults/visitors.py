@@ -73,6 +73,15 @@ class Visitor:
         entered = self.post("enter a code", asked.headers["Location"], form, if_repeated=[400])
         return entered.status_code == 303 and phone
 
+    def merge_as_an_operator(self, page, keep, drop):
+        """Signs in just now, since the console asks for a fresh proof."""
+        self.prove_a_phone(page)
+        self._rig.sql("UPDATE identity.users SET is_operator = true WHERE id = %s", self.id)
+        found = self.post("find a person", "/operator/people", {"phoneNumber": keep.phone})
+        path = found.headers["Location"].replace("/person?", "/person/merge?")
+        form = {"userId": keep.id, "phoneNumber": drop.id, "dropId": drop.id, "reason": "Дубль"}
+        self.post("merge", path, form, if_repeated=[400, 404])
+
     def ask_for_app_code(self, app):
         """None if the portal gives none."""
         query = urlencode(
@@ -86,7 +95,7 @@ class Visitor:
             }
         )
         page = self.get("come from an app", f"/oauth/authorize?{query}", 200, 302, 303, 403)
-        if page.status_code == 200:
+        if 'name="allow"' in page.text:
             self.post("allow an app", f"/oauth/answer?{query}", {"for": self.id, "allow": "1"})
             page = self.get("come from an app", f"/oauth/authorize?{query}", 302, 303, 403)
         return httpx.URL(page.headers.get("Location", "")).params.get("code")

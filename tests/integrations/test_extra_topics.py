@@ -4,12 +4,12 @@ import pytest
 
 from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
 from tests.support import broker
-from tests.support.integrations import MEMBER_CHANGED
+from tests.support.integrations import COMPANY_CHANGED, MEMBER_CHANGED, USER_CHANGED
 from tests.support.offices import ask_to_join, join_link
 
 pytest_plugins = ["tests.support.broker"]
 
-EXTRA = (MEMBER_CHANGED, "pin.identity.join-request-changed.v1")
+EXTRA = (MEMBER_CHANGED, "pin.identity.join-request-changed.v1", USER_CHANGED, COMPANY_CHANGED)
 
 
 @pytest.mark.parametrize("is_asked_for", [False, True])

@@ -11,12 +11,12 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaTimeoutError
 from structlog.testing import capture_logs
 
-from portal.companies.models import AGENT_ROLE_ID
 from portal.core import clock
-from portal.core.event_readers import LEASE
+from portal.core.events.readers import LEASE
 from portal.integrations import kafka_publisher
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.worker.schedule import running_worker
+from tests.support.system_roles import AGENT_ROLE_ID
 from tests.support.waiting import DEADLINE, eventually
 
 pytest_plugins = ["tests.support.broker"]
@@ -189,7 +189,17 @@ def test_the_headers_are_cloudevents_with_the_callers_trace_if_any(world, agency
             "ce_specversion": "1.0",
             "ce_source": "/pin/identity",
             "ce_type": INVITATIONS,
+            "send-sms": "true",
+            "locale": "ru",
         }
+
+
+def test_the_headers_tell_an_outside_notifier_what_the_invite_asked(world, agency, published):
+    answer = world.owner_api(agency).invite(world.phone(), sendSms=False, locale="en")
+
+    (record,) = published(UUID(answer.json["invitationId"]))
+
+    assert (headers(record)["send-sms"], headers(record)["locale"]) == ("false", "en")
 
 
 def test_an_event_that_is_not_a_topic_stays_in_the_portal(world, agency, tansu, publisher_to):

@@ -1,7 +1,8 @@
 import pytest
 
-from portal.companies import memberships
+from portal.companies.members import memberships
 from tests.support.api import INVITATIONS, problem
+from tests.support.integrations import ACCESS_CHANGED, USER_CHANGED
 
 
 @pytest.fixture
@@ -45,6 +46,7 @@ def test_accepting_makes_an_agent_and_a_member_with_the_target_role_only(
             "companyId": str(agency.id),
             "roleIds": [str(agency.manager_role_id)],
             "permissions": ["identity.users.manage"],
+            "paused": False,
         }
     ]
     assert api.get(INVITATIONS).status_code == 200
@@ -56,7 +58,9 @@ def test_accepting_records_the_invitation_membership_and_access_events(
     earlier = world.events()
     membership_id = world.api(anna).accept(invitation_id).json["membershipId"]
 
-    events = world.events()[len(earlier) :]
+    of_the_account, *events = world.events()[len(earlier) :]
+    assert (of_the_account.type, of_the_account.subject_id) == (USER_CHANGED, anna.id)
+    assert (of_the_account.payload["type"], of_the_account.payload["version"]) == ("Agent", 2)
     assert [(event.type, str(event.subject_id)) for event in events] == [
         ("pin.identity.company-invitation-changed.v1", str(invitation_id)),
         ("pin.identity.agent-membership-changed.v1", membership_id),
@@ -98,7 +102,9 @@ def test_access_events_count_per_user_and_tell_of_one_company_each(world, agency
     world.member(agency, agency.manager_role_id, person=anna)
     world.member(world.company(), person=anna)
 
-    assert [(e.payload["version"], e.payload["permissions"]) for e in world.events(anna.id)] == [
+    events = world.events(anna.id)
+    assert [e.type for e in events] == [USER_CHANGED] * 2 + [ACCESS_CHANGED] * 2
+    assert [(e.payload["version"], e.payload["permissions"]) for e in events[2:]] == [
         (1, ["identity.users.manage"]),
         (2, []),
     ]

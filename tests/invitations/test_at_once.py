@@ -5,14 +5,13 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.access import Actor, standing_of
+from portal.companies.access import Actor, Lock, get_company, read_caller, while_unchanged
 from portal.companies.errors import CompanySuspended
-from portal.companies.memberships import end_assignments
+from portal.core.db.idempotency import KeyReused
 from portal.core.errors import Forbidden, RateLimited, Refusal
-from portal.core.idempotency import KeyReused
 from portal.invitations.errors import DuplicateInvitation
-from portal.invitations.inviting import invite
-from portal.workflows.team import remove_member
+from portal.invitations.inviting.creating import invite
+from portal.team.members import remove_member
 from tests.support.api import problem
 from tests.support.races import at_once, overlapping
 from tests.support.team import HIRING, archive_role, edit_role, leave, remove, set_roles
@@ -33,7 +32,7 @@ def send(world, agency, manager):
     """Invites on what the manager held when the test began."""
     actor = Actor(manager.id, agency.id)
     with world.app.app_context():
-        standing = standing_of(actor)
+        standing = read_caller(actor)
 
     def send(phone=None, key=None):
         with world.app.app_context():
@@ -110,8 +109,16 @@ def test_repeats_that_meet_on_both_paths_do_not_deadlock(world, agency):
         assert {answer.status_code for answer in answers} == {429}
 
 
-def test_a_right_taken_by_the_bare_step_is_noticed(world, agency, manager, role_id, send):
+def test_the_exclusive_lock_alone_stops_an_invite_that_read_before_it(world, agency):
     with world.transaction():
-        end_assignments(agency.id, [manager.id], {role_id})
-    with pytest.raises(Forbidden):
-        send()
+        read_earlier = get_company(agency.id)
+        assert while_unchanged(read_earlier).run()
+
+        get_company(agency.id, Lock.EXCLUSIVE)
+
+        assert not while_unchanged(read_earlier).run()
+
+
+def test_a_copy_of_a_company_refuses_a_change_that_would_be_lost(world, agency):
+    with world.transaction(), pytest.raises(AttributeError, match="is a copy"):
+        get_company(agency.id).name = "Другое имя"

@@ -1,8 +1,8 @@
-from portal.core import clock
-from portal.core.statements import Columns
+import threading
+
+from portal.core.db.session import db
 from portal.invitations import expiry
-from portal.invitations.events import changes_of
-from portal.invitations.model import Invitation
+from portal.invitations.models import Invitation
 from portal.worker.schedule import jobs_for
 
 
@@ -27,7 +27,7 @@ def test_the_job_commits_a_batch_at_a_time_until_none_is_left(world, agency, tra
     travel(days=14)
 
     totals = []
-    with world.app.app_context(), jobs_for(world.settings) as jobs:
+    with world.app.app_context(), jobs_for(world.settings, threading.Event()) as jobs:
         (job,) = [job for job in jobs if job.name == "expire-invitations"]
         while job.step():
             totals.append(sum(e.payload.get("status") == "Expired" for e in world.events()))
@@ -35,22 +35,12 @@ def test_the_job_commits_a_batch_at_a_time_until_none_is_left(world, agency, tra
     assert totals == [2, 4, 5]
 
 
-def test_the_job_stores_and_publishes_what_the_model_would(world, agency, monkeypatch):
-    invitation_id = world.ended_invitation(agency, world.user(), "Overdue")
-    now = clock.now()
-    monkeypatch.setattr(clock, "now", lambda: now)
-    (expected,) = [Columns(Invitation).copy_of(row) for row in _whole_rows(world)]
-    expected.expire()
+def test_an_invitation_that_the_session_has_loaded_shows_its_expiry(world, agency, travel):
+    invitation_id = world.invite(agency)
+    travel(days=14)
 
-    world.work()
-
-    assert [row._asdict() for row in _whole_rows(world)] == [
-        expected.fields(Invitation.__table__.c.keys())
-    ]
-    assert (
-        world.events(invitation_id)[-1].payload == changes_of([expected], None)[0].payload.as_json()
-    )
-
-
-def _whole_rows(world):
-    return world.rows(f"SELECT {Columns(Invitation)} FROM identity.company_invitations")
+    with world.transaction():
+        loaded = db.session.get_one(Invitation, invitation_id)
+        expiry.expire(Invitation.id == invitation_id)
+        assert (loaded.status, loaded.version) == ("Expired", 2)
+        assert not db.session.dirty

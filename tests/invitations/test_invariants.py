@@ -4,9 +4,9 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.models import OWNER_ROLE_ID
 from portal.core import clock
 from tests.support.api import problem
+from tests.support.system_roles import OWNER_ROLE_ID
 
 INVALID_STATUS = (409, "IDENTITY_INVITATION_INVALID_STATUS")
 PHONE_MISMATCH = (403, "IDENTITY_INVITATION_PHONE_MISMATCH")

@@ -8,7 +8,7 @@ import pytest
 from portal.accounts.users import User
 from portal.companies.access import Actor
 from portal.invitations.errors import NotPending
-from portal.invitations.model import Invitation, InvitationCreated, InvitationResolved, Status
+from portal.invitations.models import Invitation, InvitationCreated, InvitationResolved, Status
 
 INVITER = Actor(user_id=uuid4(), company_id=uuid4())
 ANNA = User(id=uuid4(), phone_number="+79123456789")

@@ -12,10 +12,11 @@ from portal.companies.models import CompanyStatus
 from portal.core import clock
 from portal.invitations.answering import accept
 from portal.invitations.expiry import expire_next_batch
-from portal.workflows.roles import archive_role_as_operator
+from portal.team.roles import archive_role_as_operator
 from tests.support.api import problem
 from tests.support.live import LiveApi, live_server
 from tests.support.races import at_once, overlapping
+from tests.support.team import kinds
 
 INVALID_STATUS = "IDENTITY_INVITATION_INVALID_STATUS"
 
@@ -89,7 +90,8 @@ def test_twenty_accepts_make_one_membership_and_one_event_of_each_kind(world, ag
     assert outcomes(twenty(live(anna).accept, invitation_id)) == {200: 1, INVALID_STATUS: 19}
     assert world.count("agent_memberships") == world.count("role_assignments") == 2  # and the owner
     assert history(world, invitation_id) == ["Pending", "Accepted"]
-    assert len(world.events()) == earlier + 4
+    each_once = ["user", "company-invitation", "agent-membership", "user-access", "member"]
+    assert kinds(world.events()[earlier:]) == each_once
 
 
 def test_accepting_several_roles_at_once_makes_one_membership(world, agency, live, anna):
@@ -99,7 +101,9 @@ def test_accepting_several_roles_at_once_makes_one_membership(world, agency, liv
 
     assert outcomes(responses) == {200: 5}
     assert len({response.json["membershipId"] for response in responses}) == 1
-    access = [event.payload for event in world.events(anna.id)]
+    events = world.events(anna.id)
+    assert kinds(events) == ["user"] * 2 + ["user-access"] * 5  # made, and then made an agent
+    access = [event.payload for event in events[2:]]
     assert [(a["version"], len(a["roleIds"])) for a in access] == [(n, n) for n in range(1, 6)]
 
 
@@ -165,7 +169,7 @@ def test_an_accept_cannot_commit_after_a_suspension(world, agency, live, anna):
 
     _, response = overlapping(
         world,
-        partial(set_company_status, agency.id, CompanyStatus.SUSPENDED),
+        partial(set_company_status, agency.id, CompanyStatus.SUSPENDED, None),
         partial(live(anna).accept, invitation_id),
     )
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, Permission
+from portal.companies.models import Permission
 from tests.support.api import INVITATIONS, problem
+from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 from tests.support.team import remove
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID, uuid4
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -17,15 +18,16 @@ from hypothesis.stateful import (
 
 from portal.companies.access import Actor
 from portal.companies.lifecycle import set_company_status
-from portal.companies.models import AGENT_ROLE_ID, OWNER_ROLE_ID, CompanyStatus
+from portal.companies.models import CompanyStatus
 from portal.core import clock
 from portal.core.errors import Refusal
 from portal.invitations.answering import accept, decline
 from portal.invitations.expiry import expire_next_batch
-from portal.invitations.inviting import invite
+from portal.invitations.inviting.creating import invite
 from portal.invitations.revoking import revoke
-from portal.workflows.team import remove_member
+from portal.team.members import remove_member
 from tests.support.databases import empty_tables
+from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 
 PEOPLE = ["anna", "boris"]
 people = st.sampled_from(PEOPLE)
@@ -150,7 +152,7 @@ class Hiring(RuleBasedStateMachine):
         self.is_suspended = not self.is_suspended
         status = CompanyStatus.SUSPENDED if self.is_suspended else CompanyStatus.ACTIVE
         with self.world.transaction():
-            set_company_status(self.company.id, status)
+            set_company_status(self.company.id, status, None)
 
     @invariant()
     def invitations_and_their_events_match(self):
@@ -214,6 +216,7 @@ class Hiring(RuleBasedStateMachine):
         return invitation.status == "Pending" and self.today < invitation.expires_on
 
 
+@pytest.mark.slow
 def test_the_portal_agrees_with_the_model(world):
     run_state_machine_as_test(
         lambda: Hiring(world), settings=settings(max_examples=80, stateful_step_count=12)

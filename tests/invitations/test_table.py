@@ -3,10 +3,10 @@
 import pytest
 from sqlalchemy.exc import IntegrityError
 
-from portal.core.database import db
+from portal.core.db.session import db
 from portal.core.errors import ConcurrencyConflict
 from portal.invitations.answering import decline
-from portal.invitations.model import Invitation
+from portal.invitations.models import Invitation
 
 TABLE = "identity.company_invitations"
 

@@ -4,12 +4,6 @@ from tests.support.offices import join_link
 
 
 @pytest.fixture
-def olga(world, agency):
-    """The browser of the agency's owner."""
-    return world.browser(agency.owner)
-
-
-@pytest.fixture
 def api(world, agency):
     return world.owner_api(agency)
 

@@ -7,6 +7,7 @@ from portal.joining.links import find_link
 from tests.support.api import COMPANY
 
 LINKS, REQUESTS = f"{COMPANY}/join-links", f"{COMPANY}/join-requests"
+AGREE = "Одобрить и пригласить"
 
 
 def ask(person, link, name="Глеб"):

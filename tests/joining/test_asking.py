@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.joining.scenes import LINKS, REQUESTS, code_page, request_from, stored, unchanged
+from tests.joining.scenes import AGREE, LINKS, REQUESTS, code_page, request_from, stored, unchanged
 from tests.support.api import INVITATIONS
 from tests.support.offices import ask_to_join, join_link, office
 from tests.support.sms import PHONE
@@ -42,7 +42,7 @@ def test_forty_people_on_one_network_ask_and_are_approved_at_once(world, agency,
         code = world.sms_so_far(phone)[-1][-6:]
         page.submit("Продолжить", code=code).submit("Отправить заявку", name=f"Гость {number}")
 
-    done = olga.get(f"{agency.url}/join-requests").submit("Одобрить эти 40")
+    done = olga.get(f"{agency.url}/join-requests").submit("Одобрить все 40…").submit(AGREE)
 
     assert "Одобрено и приглашено: 40." in done.response.text
     invited = api.get(INVITATIONS, source="JoinLink", limit=50).json["items"]
@@ -70,12 +70,12 @@ def test_a_request_needs_a_name(world, link):
         assert form.submit("Отправить заявку", name=" ").status_code == 400
 
 
-def test_asking_again_from_an_old_tab_adds_nothing(world, link):
+def test_asking_again_from_an_old_tab_only_corrects_the_name(world, api, link):
     browser = world.browser(world.user())
     first, second = browser.get(link["path"]), browser.get(link["path"])
     first.submit("Отправить заявку", name="Глеб")
-    with unchanged(world):
-        assert "Заявка отправлена" in second.submit("Отправить заявку", name="Другой").heading
+    assert "Заявка отправлена" in second.submit("Отправить заявку", name="Глеб Орлов").heading
+    assert [each["name"] for each in api.get(REQUESTS).json["items"]] == ["Глеб Орлов"]
 
 
 def test_withdrawing_frees_the_place_and_one_may_ask_three_times(world, agency, api):

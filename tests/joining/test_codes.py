@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.joining.scenes import REQUESTS, code_page, unchanged
+from tests.joining.scenes import AGREE, REQUESTS, code_page, unchanged
 from tests.support.offices import ask_to_join, join_link
 from tests.support.sms import PHONE, ask_for_code
 
@@ -85,7 +85,7 @@ def test_rule_7_a_request_shows_the_name_that_was_typed_and_leaves_the_account(
     new, old = api.get(REQUESTS).json["items"]
     differing = {field for field in new if new[field] != old[field]}
     assert differing == {"joinRequestId", "phoneNumber", "createdAt"}
-    olga.get(f"{agency.url}/join-requests").submit("Одобрить эти 2")
+    olga.get(f"{agency.url}/join-requests").submit("Одобрить все 2…").submit(AGREE)
     for path in ("join-requests?status=Approved", "invitations", "activity"):
         html = olga.get(f"{agency.url}/{path}").response.text
         assert ("Глеб" in html, "Тайное" in html, str(known.id) in html) == (True, False, False)

@@ -1,8 +1,8 @@
 """Who hears of a request, and what erasure and closing do to it."""
 
 from portal.companies.access import Actor
-from portal.workflows.closing import close_company
-from portal.workflows.erasure import erase_person
+from portal.retention.company_closing import close_company
+from portal.retention.erasure import erase_person
 from tests.joining.scenes import LINKS, REQUESTS, request_from, stored
 from tests.support.integrations import FEED, receiving
 from tests.support.offices import ask_to_join
@@ -28,7 +28,7 @@ def test_each_step_is_an_event_that_names_nobody(world, agency, api, link):
 
 def test_the_feed_gives_them_only_to_their_company_and_only_when_asked(world, api, link):
     request_from(world, link)
-    assert CHANGED not in api.get(FEED).text
+    assert CHANGED not in str(api.get(FEED).json["items"])
     assert [event["type"] for event in api.get(FEED, types=CHANGED).json["items"]] == [CHANGED]
     assert world.owner_api(world.company()).get(FEED, types=CHANGED).json["items"] == []
 
@@ -52,7 +52,7 @@ def test_rule_11_erasure_withdraws_a_request_and_forgets_who_made_it(
         erase_person(PHONE)
 
     assert (stored(world), stored(world, "name")) == (["Withdrawn", "Waiting"], [None, "Вера"])
-    assert PHONE not in api.get(REQUESTS).text
+    assert PHONE not in str(api.get(REQUESTS).json["items"])
     assert api.get(LINKS).json["items"][0]["requests"] == 1
     for path in ("join-requests?status=Withdrawn", "activity"):
         page = olga.get(f"{agency.url}/{path}")

@@ -42,7 +42,9 @@ def test_a_links_role_manages_nothing(world, agency, api, olga):
     with unchanged(world):
         refused = api.post(LINKS, {"name": "Ярмарка", "targetRoleId": agency.manager_role_id})
     assert problem(refused)[1] == "IDENTITY_ASSIGNMENT_PLATFORM_SCOPE_FORBIDDEN"
-    assert str(agency.manager_role_id) not in olga.get(f"{agency.url}/join-links/new").response.text
+    assert (
+        str(agency.manager_role_id) not in olga.open(f"{agency.url}/join-links/new").response.text
+    )
 
 
 def test_an_agent_neither_makes_nor_sees_links(world, agency, link):

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.joining.scenes import LINKS, REQUESTS, request_from, stored, unchanged
+from tests.joining.scenes import AGREE, LINKS, REQUESTS, request_from, stored, unchanged
 from tests.support.api import INVITATIONS, problem
 from tests.support.offices import join_link, office
 from tests.support.team import HIRING, archive_role, edit_role
@@ -95,7 +95,7 @@ def test_approving_all_leaves_those_who_asked_since_the_page_was_shown(world, ag
         request_from(world, link)
     page = olga.get(f"{agency.url}/join-requests")
     request_from(world, link)
-    page.submit("Одобрить эти 2")
+    page.submit("Одобрить все 2…").submit(AGREE)
     assert stored(world) == ["Approved", "Approved", "Waiting"]
 
 
@@ -121,5 +121,15 @@ def test_more_than_the_days_quota_leaves_them_all_waiting(world, agency, olga, l
     for _ in range(2):
         request_from(world, link)
     with unchanged(world):
-        page = olga.get(f"{agency.url}/join-requests").submit("Одобрить эти 2")
+        page = olga.get(f"{agency.url}/join-requests").submit("Одобрить все 2…")
     assert page.all(".error")
+
+
+def test_requests_are_found_by_name_or_phone(world, agency, olga, link):
+    request_from(world, link, "Глеб Орлов", world.user("+79123450001"))
+    request_from(world, link, "Алёна", world.user("+79123450002"))
+    queue = f"{agency.url}/join-requests"
+    for words, name in (("орлов", "Глеб Орлов"), ("АЛЕНА", "Алёна"), ("45-00-02", "Алёна")):
+        (found,) = olga.get(f"{queue}?q={words}").all("tbody tr")
+        assert name in found
+    assert "Ничего не" in olga.get(f"{queue}?q=Вера").text

@@ -2,7 +2,7 @@ from functools import partial
 from uuid import UUID
 
 from portal.companies.access import Actor
-from portal.joining import asking, queue
+from portal.joining import asking, deciding
 from tests.joining.scenes import REQUESTS, ask, code_page, request_from, stored
 from tests.support.offices import join_link
 from tests.support.races import at_once, overlapping
@@ -47,7 +47,7 @@ def test_a_request_being_approved_is_not_withdrawn(world, agency, link):
     request_id = request_from(world, link, person=person)
     overlapping(
         world,
-        partial(queue.approve, Actor(agency.owner.id, agency.id), [request_id]),
+        partial(deciding.approve, Actor(agency.owner.id, agency.id), [request_id]),
         partial(alone, world, asking.withdraw, person.id, UUID(link["joinLinkId"])),
     )
     assert stored(world) == ["Approved"]

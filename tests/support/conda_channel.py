@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from portal.core.embedded import conda_prefix, pgserver
+from portal.core.embedded import conda_prefix
 from tests.support.waiting import DEADLINE
 
 RECORD = {"name": "postgresql", "version": "18.0", "build": "0", "build_number": 0, "depends": []}
@@ -88,7 +88,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def public_dir():
-    """Unlike `tmp_path`, within the reach of `nobody`."""
+    """Unlike `tmp_path`, within the reach of the server's account."""
     with TemporaryDirectory(dir="/tmp") as name:
         Path(name).chmod(0o755)
         yield Path(name)
@@ -106,8 +106,6 @@ def channel(real_bin, public_dir, monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         monkeypatch.setattr(conda_prefix, "CHANNEL", server.url)
         monkeypatch.setattr(conda_prefix, "cache_folder", lambda: public_dir / "cache")
-        monkeypatch.setattr(pgserver, "INSTALLED", public_dir / "site-packages")
-        monkeypatch.setattr(pgserver, "PUBLIC_COPY", public_dir / "cache/pgserver-0.7.2")
         yield server
         server.may_finish.set()
         server.shutdown()

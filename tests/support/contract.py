@@ -6,7 +6,7 @@ import jsonschema_rs
 from pydantic.alias_generators import to_camel
 from werkzeug.exceptions import HTTPException
 
-from portal.api.contract.openapi import openapi_document
+from portal.api.openapi.document import openapi_document
 
 
 @cache

@@ -1,13 +1,14 @@
 from contextlib import contextmanager
+from functools import cache
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
-from sqlalchemy import delete, select, text
+from sqlalchemy import text
 
 from portal.accounts.operator_log import LogEntry
 from portal.companies.models import Role, RoleKind
-from portal.core.database import Model, db, transaction
+from portal.core.db.session import Model, db, transaction
 
 
 @contextmanager
@@ -18,6 +19,7 @@ def scratch_database(server_url, *, cloned=False):
     with psycopg.connect(server_url, autocommit=True) as admin:
         template = f" TEMPLATE {admin.info.dbname}" if cloned else ""
         admin.execute(f"CREATE DATABASE {name}{template}")
+        admin.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")  # nothing here lasts
     try:
         yield f"postgresql://{parts.netloc}/{name}?{parts.query}".rstrip("?")
     finally:
@@ -45,12 +47,18 @@ def contents(url):
 
 def empty_tables(app):
     with app.app_context(), transaction():
-        for table in reversed(Model.metadata.sorted_tables):
-            if table is LogEntry.__table__:  # it refuses a DELETE
-                if db.session.scalar(select(table).limit(1)):
-                    db.session.execute(text(f"TRUNCATE {table}"))
-                continue
-            rows = delete(table)
-            if table is Role.__table__:
-                rows = rows.where(Role.kind != RoleKind.SYSTEM)
-            db.session.execute(rows)
+        db.session.execute(text(_emptying()))
+
+
+@cache
+def _emptying():
+    """One statement, since it runs before every test."""
+    steps = []
+    for table in reversed(Model.metadata.sorted_tables):
+        if table is LogEntry.__table__:  # it refuses a DELETE
+            steps.append(f"IF EXISTS (SELECT FROM {table}) THEN TRUNCATE {table}; END IF;")
+        elif table is Role.__table__:
+            steps.append(f"DELETE FROM {table} WHERE kind <> '{RoleKind.SYSTEM.value}';")
+        else:
+            steps.append(f"DELETE FROM {table};")
+    return f"DO $$ BEGIN {' '.join(steps)} END $$"

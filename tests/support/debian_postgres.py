@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
-from portal.core.embedded.account import server_account, without_root
+from portal.core.embedded.account import named_account, run_as
 from tests.support.waiting import DEADLINE, eventually
 
 
@@ -21,8 +21,13 @@ def debian_server_url():
         pytest.skip("Debian's postgresql is not installed")
     programs = found[0].parent
     with TemporaryDirectory(dir="/tmp") as folder:  # a short path that its user can reach
-        os.chown(folder, *server_account())
-        options = {"cwd": folder, "env": {}, "stdout": subprocess.DEVNULL, **without_root()}
+        os.chown(folder, *named_account())
+        options = {
+            "cwd": folder,
+            "env": {},
+            "stdout": subprocess.DEVNULL,
+            **run_as(named_account()),
+        }
         initdb = [programs / "initdb", "-D", "data", "-U", "admin", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*initdb, "--no-sync"], check=True, **options)
         postgres = [programs / "postgres", "-D", "data", "-F", "-k", folder, "-h", ""]

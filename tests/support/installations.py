@@ -13,7 +13,7 @@ import httpx
 import psutil
 
 from portal.core.embedded import EmbeddedPostgres
-from portal.notifications.providers.file import written_sms
+from portal.sms.providers.file import written_sms
 from tests.support.waiting import DEADLINE, eventually, free_port
 
 PORTAL = Path(sys.executable).with_name("portal")

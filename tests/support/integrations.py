@@ -16,6 +16,7 @@ from tests.support.fake_provider import Reply, fake_provider
 FEED = f"{COMPANY}/events"
 INVITATION_CHANGED, MEMBERSHIP_CHANGED, ACCESS_CHANGED = PUBLIC_EVENTS
 MEMBER_CHANGED = "pin.identity.member-changed.v1"
+USER_CHANGED, COMPANY_CHANGED = "pin.identity.user-changed.v1", "pin.identity.company-changed.v1"
 
 
 def api_key(world, company, by=None, name="CRM"):

@@ -49,6 +49,18 @@ text = unused
 max-messages = 0
 """
 
+_OVER_SMPP = """
+group = smsc
+smsc = smpp
+smsc-id = operator
+host = 127.0.0.1
+port = {port}
+transceiver-mode = true
+smsc-username = portal
+smsc-password = secret
+system-type = test
+preferred-prefix = "+7"
+"""
 
 _RECEIVED = re.compile(r"Got message \d+: <(\S+) (\S+) (?:ucs-2|udh (\S+) data) (\S+)>$", re.M)
 
@@ -91,7 +103,8 @@ def _unquote(encoded):
 
 
 @contextmanager
-def running_kannel(folder):
+def running_kannel(folder, operator=None):
+    """With a `MobileOperator`, SMS to +7 go through it, and the reports are what it says."""
     ports = set()
     while len(ports) < 4:
         ports.add(free_port())
@@ -99,6 +112,7 @@ def running_kannel(folder):
     configuration = folder / "kannel.conf"
     configuration.write_text(
         _CONFIGURATION.format(admin=admin, boxes=boxes, smsc=smsc, sendsms=sendsms)
+        + (_OVER_SMPP.format(port=operator.port) if operator else "")
     )
     with ExitStack() as cleanup:
         processes = []
@@ -126,6 +140,8 @@ def running_kannel(folder):
             configuration,
             ready=lambda: bearerbox_says(b"Client connected from") and is_listening(sendsms),
         )
+        if operator:
+            eventually(operator.is_bound.is_set)
         yield Kannel(sendsms, folder / "fakesmsc.log", processes)
 
 
@@ -134,7 +150,7 @@ def new_kannel(tmp_path_factory):
     """`with new_kannel() as gateway` runs one for the block."""
     if not all(program.exists() for program in (BEARERBOX, SMSBOX, FAKESMSC)):
         pytest.skip("needs Debian's kannel and kannel-extras")
-    return lambda: running_kannel(tmp_path_factory.mktemp("kannel"))
+    return lambda operator=None: running_kannel(tmp_path_factory.mktemp("kannel"), operator)
 
 
 @pytest.fixture

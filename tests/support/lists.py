@@ -4,6 +4,8 @@ from io import BytesIO
 
 import xlsxwriter
 
+from portal.lists.parsing.reading import read_list
+
 
 def as_csv(*rows, encoding="utf-8"):
     return "\r\n".join(";".join(row) for row in rows).encode(encoding)
@@ -30,3 +32,7 @@ def invited(world):
     """Each invitation's phone and name."""
     sql = "SELECT phone_number, invitee_name FROM identity.company_invitations ORDER BY 1, 2"
     return [tuple(row) for row in world.rows(sql)]
+
+
+def lines_in(source):
+    return read_list(source).lines

@@ -4,7 +4,7 @@ from contextlib import contextmanager, redirect_stderr
 
 import structlog
 
-from portal.core.logs import configure_logs
+from portal.core.telemetry.logs import configure_logs
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from werkzeug.datastructures import MultiDict
 
 from tests.support.races import at_once
 
+_CONTROLS = ("input", "select", "textarea")
+
 
 def words(element):
     return " ".join(element.get_text(" ").split())
@@ -49,6 +51,12 @@ class PageClient:
 
     def get(self, url, **options):
         return self._follow(lambda: self.http.get(url, follow_redirects=True, **options))
+
+    def open(self, url, status=200):
+        """That very page. For a test of what is absent, which an error or a redirect would pass."""
+        page = self.get(url)
+        assert (page.status_code, page.path) == (status, urlsplit(url).path)
+        return page
 
     def post(self, url, data=None, **options):
         """Adds the CSRF token, as the page's own form would."""
@@ -146,7 +154,9 @@ class Page:
 
     def _defaults(self, form):
         data = MultiDict()
-        for control in self.html.select(":is(input, select, textarea)[name]:not([disabled])"):
+        for control in self.html.find_all(_CONTROLS):
+            if not control.has_attr("name") or control.has_attr("disabled"):
+                continue
             owner = control.get("form")
             if not (owner == form.get("id") if owner else control.find_parent("form") is form):
                 continue
@@ -162,13 +172,19 @@ class Page:
         return data
 
     def _check_markup(self):
-        assert len(self.html.select("h1")) == 1
-        ids = Counter(element["id"] for element in self.html.select("[id]"))
+        """Walks the page once: every page is checked, and a selector costs a walk of its own."""
+        elements = self.html.find_all(True)
+        assert sum(element.name == "h1" for element in elements) == 1
+        ids = Counter(element["id"] for element in elements if element.has_attr("id"))
         assert [id_ for id_, times in ids.items() if times > 1] == []
-        for control in self.html.select("input:not([type=hidden]), select, textarea"):
-            assert (
-                control.get("aria-label")
-                or control.find_parent("label")
-                or self.html.select_one(f"label[for='{control.get('id')}']")
-            ), f"no label for {control}"
-        assert not self.html.select("[style], style, script:not([src])"), "the CSP blocks these"
+        labelled = {e["for"] for e in elements if e.name == "label" and e.has_attr("for")}
+        for element in elements:
+            if element.name in _CONTROLS and element.get("type") != "hidden":
+                assert (
+                    element.get("aria-label")
+                    or element.get("id") in labelled
+                    or element.find_parent("label")
+                ), f"no label for {element}"
+            is_inline = element.name == "style" or element.has_attr("style")
+            is_inline |= element.name == "script" and not element.has_attr("src")
+            assert not is_inline, f"the CSP blocks {element}"

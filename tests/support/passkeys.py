@@ -10,7 +10,7 @@ from webauthn.helpers import base64url_to_bytes, bytes_to_base64url, encode_cbor
 
 from portal.accounts.passkeys import Passkey
 from portal.core import clock
-from portal.core.database import db
+from portal.core.db.session import db
 
 ORIGIN = "http://localhost"  # the test client's
 ADD, USE = "Добавить ключ входа", "Войти с ключом входа"
@@ -56,8 +56,8 @@ class Authenticator:
         flags |= _PRESENT | (_VERIFIED if self.verifies else 0)
         return hashlib.sha256(b"localhost").digest() + bytes([flags]) + self.count.to_bytes(4)
 
-    def _client_data(self, deed, options):
-        said = {"type": f"webauthn.{deed}", "challenge": options["challenge"]}
+    def _client_data(self, action, options):
+        said = {"type": f"webauthn.{action}", "challenge": options["challenge"]}
         return json.dumps(said | {"origin": self.origin}).encode()
 
     def _answer(self, **parts):

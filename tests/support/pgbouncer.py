@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
-from portal.core.embedded.account import server_account, without_root
+from portal.core.embedded.account import Account, named_account, run_as
 from tests.support.waiting import DEADLINE, eventually
 
 PGBOUNCER = Path("/usr/sbin/pgbouncer")
@@ -40,14 +40,17 @@ def through_pgbouncer(url):
             key: getattr(connection.info, key) for key in ("host", "port", "user", "password")
         }
         database = connection.info.dbname
+    account = _who_may_reach(server["host"])
     with TemporaryDirectory(dir="/tmp") as folder:  # a short path that its user can reach
         file, log = Path(folder, "pgbouncer.ini"), Path(folder, "pgbouncer.log")
         file.write_text(CONFIGURATION.format(server=_quoted(server), port=PORT, folder=folder))
         for path in (folder, file):
-            os.chown(path, *server_account())
+            os.chown(path, *account)
         with (
             log.open("wb") as output,
-            subprocess.Popen([PGBOUNCER, file], env={}, stderr=output, **without_root()) as bouncer,
+            subprocess.Popen(
+                [PGBOUNCER, file], env={}, stderr=output, **run_as(account)
+            ) as bouncer,
         ):
             try:
                 eventually(lambda: "process up" in log.read_text() or bouncer.poll() is not None)
@@ -56,6 +59,14 @@ def through_pgbouncer(url):
             finally:
                 bouncer.terminate()
                 bouncer.wait(DEADLINE)
+
+
+def _who_may_reach(host):
+    """The owner of the server's socket, whose folder admits nobody else."""
+    if not host.startswith("/"):
+        return named_account()
+    socket = next(Path(host).glob(".s.PGSQL.*")).stat()
+    return Account(socket.st_uid, socket.st_gid)
 
 
 def _quoted(parameters):

@@ -8,9 +8,9 @@ from uuid import uuid4
 import pytest
 
 from portal.core import clock
-from portal.notifications.providers.base import Handed, Sms
-from portal.notifications.providers.registry import open_provider
 from portal.settings import Settings
+from portal.sms.providers.base import Handed, Sms
+from portal.sms.providers.registry import open_provider
 
 PHONE = "+79161234567"
 DIGITS = PHONE.removeprefix("+")

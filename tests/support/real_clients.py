@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from portal.core.embedded.account import server_account, without_root
+from portal.core.embedded.account import named_account, run_as
 from tests.support.api import COMPANY
 from tests.support.fake_provider import Reply, fake_provider
 from tests.support.oauth2_proxy import fetched_oauth2_proxy
@@ -45,8 +45,10 @@ def behind_apache(site, company):
         loads = [f"LoadModule {n}_module {MODULES}/mod_{n}.so" for n in _MODULE_NAMES.split()]
         file.write_text("\n".join([*loads, _APACHE_ITSELF.format(port=port, crm=crm), settings]))
         for path in (folder, file):
-            os.chown(path, *server_account())
-        with _running([APACHE, "-d", folder, "-f", file, "-DFOREGROUND"], port, **without_root()):
+            os.chown(path, *named_account())
+        with _running(
+            [APACHE, "-d", folder, "-f", file, "-DFOREGROUND"], port, **run_as(named_account())
+        ):
             yield _address(port)
 
 

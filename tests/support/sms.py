@@ -3,9 +3,10 @@
 The provider speaks SMSC's protocol, the only one in which a lost send can be asked about.
 """
 
+import threading
 from contextlib import contextmanager
 
-from portal.notifications.queueing import read_from_log
+from portal.sms.queueing import read_from_log
 from portal.worker.schedule import jobs_for
 from tests.support.api import INVITATIONS
 from tests.support.fake_provider import Reply
@@ -60,7 +61,7 @@ def as_the_second(settings):
 @contextmanager
 def worker_steps(world):
     """One worker's jobs by name, to be run a step at a time."""
-    with world.app.app_context(), jobs_for(world.settings) as jobs:
+    with world.app.app_context(), jobs_for(world.settings, threading.Event()) as jobs:
         yield {job.name: job.step for job in jobs}
 
 

@@ -9,8 +9,11 @@ MEMBERS = f"{COMPANY}/members"
 ROLES = f"{COMPANY}/roles"
 
 HIRING = Permission.MANAGE_USERS
+READING = Permission.READ_USERS
 EDITING_ROLES = Permission.MANAGE_ROLES
 INTEGRATIONS = Permission.MANAGE_INTEGRATIONS
+# An owner reads by managing, so reading is not among those that are published.
+AN_OWNERS = sorted([HIRING, EDITING_ROLES, INTEGRATIONS])
 
 
 def set_roles(api, person, *role_ids):

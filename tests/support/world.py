@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import secrets
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,26 +12,28 @@ from uuid import UUID, uuid4
 from sqlalchemy import text
 
 from portal.accounts.operators import SHELL
-from portal.accounts.sessions import change_phone
+from portal.accounts.sessions import Proof, change_phone, start_session
 from portal.accounts.tokens import issue_token
 from portal.accounts.users import find_or_create_user, get_user
 from portal.companies.access import Actor
 from portal.companies.lifecycle import CompanyRequest, create_company, set_company_status
-from portal.companies.models import AGENT_ROLE_ID, CompanyStatus, RoleKind
-from portal.companies.roles import RoleRequest, define_role, roles_of_company
+from portal.companies.models import CompanyStatus, RoleKind
+from portal.companies.roles.definitions import RoleRequest, define_role, roles_of_company
+from portal.console.operators import add_operator
 from portal.core import clock
-from portal.core.database import db, transaction
+from portal.core.db.session import db, transaction
 from portal.invitations.answering import accept, decline
 from portal.invitations.expiry import expire
-from portal.invitations.inviting import invite
-from portal.invitations.model import Invitation
+from portal.invitations.inviting.creating import invite
+from portal.invitations.models import Invitation
 from portal.invitations.revoking import revoke
-from portal.notifications.providers.file import written_sms
+from portal.signin.signup import start_agency
+from portal.sms.providers.file import written_sms
+from portal.web.shared.visitor import cookie_name
 from portal.worker.schedule import jobs_for
-from portal.workflows.operating.staff import add_operator
-from portal.workflows.starting import start_agency
 from tests.support.api import ApiClient
 from tests.support.pages import PageClient
+from tests.support.system_roles import AGENT_ROLE_ID
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ class World:
 
     def suspend(self, company):
         with self.transaction():
-            set_company_status(company.id, CompanyStatus.SUSPENDED)
+            set_company_status(company.id, CompanyStatus.SUSPENDED, None)
 
     def role(self, company, *permissions, name="Наставник"):
         """With no company, a platform role."""
@@ -159,18 +163,33 @@ class World:
         return self.api(company.owner, company)
 
     def browser(self, person=None):
-        """A client for the pages, signed in through them if a person is given."""
+        """A client for the pages. A person is given a session, with no code and no page shown."""
         client = PageClient(self.app)
         if person:
-            client.get("/").submit("Получить код", phoneNumber=person.phone)
-            client.page.submit("Продолжить", code=self.last_code(person.phone))
+            browser = secrets.token_urlsafe(24)
+            with self.transaction():
+                token = start_session(person.id, browser, "", Proof.SMS)
+            for name, value in (("session", token), ("browser", browser)):
+                client.http.set_cookie(cookie_name(name, self.settings), value)
+        return client
+
+    def sign_in(self, person):
+        """A client that has signed in through the pages, by the code in the SMS file."""
+        client = PageClient(self.app)
+        client.get("/").submit("Получить код", phoneNumber=person.phone)
+        client.page.submit("Продолжить", code=self.last_code(person.phone))
         return client
 
     def work(self):
         """Run the worker's jobs until none has anything left to do."""
-        with self.app.app_context(), jobs_for(self.settings) as jobs:
-            while [job for job in jobs if job.step()]:
-                pass
+        # The clean-up costs as much as several other jobs, so it has no part in their rounds.
+        self.run_jobs(lambda name: name == "clean-up", lambda name: name != "clean-up")
+
+    def run_jobs(self, *rounds):
+        with self.app.app_context(), jobs_for(self.settings, threading.Event()) as jobs:
+            for is_in_it in rounds:
+                while [job for job in jobs if is_in_it(job.name) and job.step()]:
+                    pass
 
     # Looking
 
@@ -200,18 +219,21 @@ class World:
         return [message["text"] for message in sent if message["to"] == phone]
 
     def last_code(self, phone):
-        return re.findall(r"#(\d{6})$", "\n".join(self.sms(phone)), re.MULTILINE)[-1]
+        self.run_jobs(lambda name: name == "send-codes")
+        return re.findall(r"#(\d{6})$", "\n".join(self.sms_so_far(phone)), re.MULTILINE)[-1]
 
     @contextmanager
     def unchanged(self):
         """For refusals: no row of the model changes, and no event appears."""
         tables = (
             "companies users role_definitions role_assignments agent_memberships "
-            "company_invitations idempotency_records events"
+            "company_invitations idempotency_records events staff_records recovery_requests"
         )
 
-        def snapshot():
-            return {t: self.rows(f"SELECT * FROM identity.{t} ORDER BY 1") for t in tables.split()}
+        def snapshot():  # taking a company's lock, or being about, is no change
+            row = "to_jsonb(t) - 'access_version' - 'last_used_at'"
+            sql = f"SELECT {row} FROM identity.{{}} t ORDER BY 1"
+            return {table: self.rows(sql.format(table)) for table in tables.split()}
 
         before = snapshot()
         yield

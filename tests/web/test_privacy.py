@@ -68,8 +68,11 @@ def test_rule_7_a_former_member_who_declines_is_not_tied_to_their_new_phone(
 ):
     invitation_id = world.invite(agency, SECRET_PHONE)
     assert world.api(former).decline(invitation_id).status_code == 200
-    assert "Денис" not in olga.get(f"{agency.url}/invitations/{invitation_id}").text
-    assert "Денис" not in olga.get(f"{agency.url}/activity").all(".log tbody tr")[0]
+    own_page = olga.get(f"{agency.url}/invitations/{invitation_id}").text
+    latest = olga.get(f"{agency.url}/activity").all(".log tbody tr")[0]
+    for text in (own_page, latest):
+        assert "555-77-88" in text
+        assert "Денис" not in text
 
 
 def test_a_current_members_new_name_is_shown_and_found(world, agency, pages_showing, found):

@@ -53,7 +53,7 @@ def test_a_webhook_gets_one_test(world, olga, hook_url, twice):
 
 
 def test_a_stored_answer_holds_no_session_in_the_clear(world):
-    browser = world.browser(world.user(ANNA))
+    browser = world.sign_in(world.user(ANNA))
     ((answer,),) = world.rows("SELECT answer FROM identity.last_submissions")
     assert browser.http.get_cookie("portal_session").value not in answer
 
@@ -114,7 +114,9 @@ def test_an_old_check_page_does_not_claim_to_send_what_was_revoked_since(world, 
     check = olga.get(f"{agency.url}/invite").submit("Продолжить", phoneNumber=ANNA)
     check.submit("Отправить приглашение").submit("Отозвать: +7 912 345-67-89")
     with world.unchanged():
-        assert check.submit("Отправить приглашение").all(".notice.success") == []
+        page = check.submit("Отправить приглашение")
+    assert (page.status_code, page.heading) == (200, "+7 912 345-67-89")
+    assert page.all(".notice.success") == []
 
 
 def test_the_language_can_be_switched_after_any_refused_post(world, agency, olga):

@@ -35,3 +35,10 @@ def test_an_unknown_address_offers_a_way_out(world):
 def test_health_checks(world):
     http = world.browser().http
     assert [http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+
+
+def test_the_api_sets_no_cookie_in_a_browser_that_has_one(world):
+    browser = world.browser()
+    assert "Set-Cookie" in browser.get("/").response.headers
+    answer = browser.http.get("/api/v1/companies/my/agent-invitations")
+    assert (answer.status_code, answer.headers.get("Set-Cookie")) == (401, None)

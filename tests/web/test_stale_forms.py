@@ -2,10 +2,10 @@
 
 import pytest
 
-from portal.companies.models import AGENT_ROLE_ID
 from tests.support.integrations import ACCESS_CHANGED, INVITATION_CHANGED, webhook
 from tests.support.lists import paste
 from tests.support.races import at_once
+from tests.support.system_roles import AGENT_ROLE_ID
 from tests.support.team import HIRING, INTEGRATIONS, edit_role, roles_held, set_roles
 
 SAVE = "Сохранить"

@@ -1,19 +1,17 @@
 """Chooses where PostgreSQL's programs come from, and checks that they suit the cluster."""
 
 import re
-import sys
 from pathlib import Path
 
 from portal.core.embedded.account import reported_version, server_account
 from portal.core.embedded.conda_prefix import fetched_bin_folder
 from portal.core.embedded.errors import EmbeddedError
-from portal.core.embedded.pgserver import leftover_bin_folder
 
 _OLDEST_MAJOR = 17  # the first with the builtin locale provider
 
 
 def choose_bin_folder(given: Path | None, cluster: Path) -> Path:
-    folder = given or _fetched_or_leftover()
+    folder = given or fetched_bin_folder()
     major = _major_version(folder)
     version_file = cluster / "PG_VERSION"
     if version_file.exists() and (needed := int(version_file.read_text())) != major:
@@ -27,16 +25,6 @@ def choose_bin_folder(given: Path | None, cluster: Path) -> Path:
             "newer: run the older one as a server of its own, and set PORTAL_DATABASE_URL."
         )
     return folder
-
-
-def _fetched_or_leftover() -> Path:
-    try:
-        return fetched_bin_folder()
-    except EmbeddedError as error:
-        if not (leftover := leftover_bin_folder()):
-            raise
-        sys.stderr.write(f"Warning: {error} Using an earlier release's {leftover}.\n")
-        return leftover
 
 
 def _major_version(folder: Path) -> int:

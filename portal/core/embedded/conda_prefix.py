@@ -18,13 +18,13 @@ COMPLETE_MARK = ".complete"
 
 
 def cache_folder() -> Path:
-    if os.geteuid() == 0:  # `nobody` cannot enter root's home
+    if os.geteuid() == 0:  # the server's account cannot enter root's home
         return Path("/var/cache/agent-portal")
     return platformdirs.user_cache_path("agent-portal")
 
 
 def fetched_bin_folder() -> Path:
-    """Only the first call needs a network."""
+    """The folder of PostgreSQL's programs, which the first call downloads."""
     prefix = cache_folder() / f"postgresql-{MAJOR}"
     try:
         if not _is_complete(prefix):
@@ -50,7 +50,7 @@ def _fetch(prefix: Path) -> None:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             text=True,
-            umask=0o022,  # `nobody` must read it
+            umask=0o022,  # the server's account must read it
             pass_fds=[lock.fileno()],  # if we are killed, the next start waits for it
             start_new_session=True,  # on Ctrl-C `run` ends it, with no traceback
         )

@@ -50,6 +50,8 @@ class EmbeddedPostgres:
                     f"The embedded database is in use, but {self._server.socket_dir} has no socket:"
                     " run this command with the same /tmp as the portal, or restart the portal."
                 )
+            if not self._is_held() and self._server.is_anothers():
+                self._server.stop()
             self._holds.append(locks.acquire(self._holders_lock, shared=True))
             try:
                 self._server.start()

@@ -5,26 +5,22 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from portal.core.embedded.account import server_account, without_root
-from portal.core.embedded.bin_folder import choose_bin_folder
-from portal.core.embedded.pgserver import INSTALLED, PUBLIC_COPY, copy_for_everyone
-
-# All but `spawn` have moved, and were released under this module's name.
-__all__ = ["INSTALLED", "PUBLIC_COPY", "copy_for_everyone", "server_account", "spawn"]
+from portal.core.embedded.account import Account, run_as
 
 
 def spawn(
     program: str,
     *arguments: str,
+    account: Account,
     cluster: Path,
     log: Path,
     lock: BinaryIO,
-    bin_folder: Path | None = None,
+    bin_folder: Path,
 ) -> subprocess.Popen[bytes]:
     """Start a program on `cluster`. It and all its children keep `lock` until they end."""
-    executable = (bin_folder or choose_bin_folder(None, cluster)) / program
+    executable = bin_folder / program
     # We change folder before giving up root, and this name for it skips the parents:
-    # `nobody` needs no way through them, and the path may be of any length.
+    # the account needs no way through them, and the path may be of any length.
     cluster_path = "/proc/self/cwd" if sys.platform == "linux" else cluster
     with log.open("ab") as output:
         return subprocess.Popen(
@@ -36,5 +32,5 @@ def spawn(
             stderr=output,
             pass_fds=[lock.fileno()],
             start_new_session=True,  # Ctrl-C must stop the app first
-            **without_root(),
+            **run_as(account),
         )

@@ -17,7 +17,7 @@ from typing import BinaryIO
 from psycopg import pq
 
 from portal.core.embedded import locks, programs
-from portal.core.embedded.account import server_account
+from portal.core.embedded.account import hand_to_server, named_account, server_account
 from portal.core.embedded.bin_folder import choose_bin_folder
 from portal.core.embedded.errors import EmbeddedError
 
@@ -75,6 +75,10 @@ class Server:
         """Whether the server lives but its socket is not where we look."""
         return not self._is_listening() and bool(self._postmasters())
 
+    def is_anothers(self) -> bool:
+        """Whether it runs under an account that an earlier release chose."""
+        return self.is_running() and self._cluster.stat().st_uid != server_account().user
+
     def start(self) -> None:
         """Return once the server takes connections, adopting one that is already there."""
         self._claim_socket_dir()
@@ -89,6 +93,7 @@ class Server:
         with locks.acquire(self._lock) as lock:
             if not self._cluster.exists():
                 self._initialise(bin_folder, lock)
+            hand_to_server(self._cluster)
             child = self._child = self._spawn_postgres(bin_folder, lock)
         if not self._becomes_ready(alive=lambda: child.poll() is None):
             raise self._failure("did not start")
@@ -108,10 +113,11 @@ class Server:
         if draft.exists():
             shutil.rmtree(draft)
         draft.mkdir(mode=0o700)
-        os.chown(draft, *server_account())
+        os.chown(draft, *named_account())
         initdb = programs.spawn(
             "initdb",
             *_INITDB_OPTIONS,
+            account=named_account(),
             cluster=draft,
             log=self._log,
             lock=lock,
@@ -132,6 +138,7 @@ class Server:
         return programs.spawn(
             "postgres",
             *options,
+            account=server_account(),
             cluster=self._cluster,
             log=self._log,
             lock=lock,
@@ -139,20 +146,26 @@ class Server:
         )
 
     def _claim_socket_dir(self) -> None:
-        """Whoever can enter this folder is a superuser, and anyone could have made it first."""
+        """Makes or checks the socket's private folder.
+
+        Whoever can enter it is a superuser, and anyone could have made it first.
+        """
         user, group = server_account()
         with suppress(FileExistsError):
             self.socket_dir.mkdir(mode=0o700)
         found = self.socket_dir.lstat()
         is_private = stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o077
-        if not is_private or found.st_uid not in (user, os.geteuid()):
+        owners = {user, os.geteuid()}
+        with suppress(FileNotFoundError):  # an earlier release's server may have left it
+            owners.add(self._cluster.stat().st_uid)
+        if not is_private or found.st_uid not in owners:
             raise EmbeddedError(
                 f"{self.socket_dir} is not a private folder of this user: remove it and try again."
             )
         os.chown(self.socket_dir, user, group, follow_symlinks=False)
 
     def _clear_remains(self) -> None:
-        """A killed server leaves lock files, and busy backends that have not noticed."""
+        """Clears what a killed server leaves: lock files, and backends that are still busy."""
 
         def all_ended() -> bool:
             remaining = self._postmasters() + self._backends()
@@ -202,7 +215,7 @@ class Server:
         return alive()
 
     def _require_an_answer(self) -> None:
-        """One that is still recovering refuses at once. Only a frozen one keeps us waiting."""
+        """Refuses a frozen server, which keeps us waiting. A recovering one answers at once."""
         asked_at = time.monotonic()
         if self._ping() == pq.Ping.NO_RESPONSE and (
             time.monotonic() > asked_at + _PING_SECONDS - 1 or self._has_a_full_queue()

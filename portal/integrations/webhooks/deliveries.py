@@ -10,18 +10,18 @@ from sqlalchemy.dialects.postgresql import insert
 
 from portal.companies.access import Actor
 from portal.core import clock
-from portal.core.database import db, transaction
-from portal.core.event_readers import WEBHOOKS, Recorded, read_next_batch
-from portal.core.events import Event
-from portal.core.paging import Page, PageRequest, fetch_page
-from portal.core.rate_limits import Counter, Limit
+from portal.core.db.paging import Page, PageRequest, fetch_page
+from portal.core.db.rate_limits import Counter, Limit
+from portal.core.db.session import db, transaction
+from portal.core.events.log import Event
+from portal.core.events.readers import WEBHOOKS, Recorded, read_next_batch
 from portal.integrations.webhooks.endpoints import lock_endpoint, turn_on
 from portal.integrations.webhooks.models import Delivery, DeliveryStatus, Endpoint
 
 _TESTS = (Limit(10, timedelta(minutes=1)),)
 
 
-class Logged(NamedTuple):
+class LoggedDelivery(NamedTuple):
     delivery: Delivery
     event: Event | None
 
@@ -49,15 +49,15 @@ def replay_undelivered(actor: Actor, endpoint_id: UUID) -> int:
 
 
 def resume(actor: Actor, endpoint_id: UUID) -> None:
-    """All that it has missed goes now, including what ran out of retries."""
+    """Turns the endpoint on and sends all that it missed, even what ran out of retries."""
     if turn_on(actor, endpoint_id):
         replay_undelivered(actor, endpoint_id)
 
 
-def delivery_log(endpoint: Endpoint, fields: object) -> Page[Logged]:
+def delivery_log(endpoint: Endpoint, fields: object) -> Page[LoggedDelivery]:
     query = select(Delivery, Event).outerjoin(Event).where(Delivery.endpoint_id == endpoint.id)
     order = (Delivery.created_at, Delivery.id)
-    return fetch_page(query, PageRequest.read(fields), by=order, item=Logged)
+    return fetch_page(query, PageRequest.read(fields), by=order, item=LoggedDelivery)
 
 
 def count_undelivered(endpoint: Endpoint) -> int:
@@ -68,7 +68,7 @@ def count_undelivered(endpoint: Endpoint) -> int:
 
 
 def _queue(events: Sequence[Recorded]) -> None:
-    """For an endpoint that is off too, so that it has missed nothing when it is turned on."""
+    """Queues a delivery for each endpoint that wants the event, even one that is off for now."""
     wanted = (
         select(
             func.gen_random_uuid(),

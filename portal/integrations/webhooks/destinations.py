@@ -34,7 +34,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def public_addresses(host: str) -> list[str]:
-    """The caller connects to these and not to the name, which could resolve anew to others."""
+    """Resolves the host, refusing a private one. Connect to these: a name may resolve anew."""
     found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     addresses = list(dict.fromkeys(str(info[4][0]) for info in found))
     if not all(is_public(ip_address(address)) for address in addresses):
@@ -43,7 +43,7 @@ def public_addresses(host: str) -> list[str]:
 
 
 def read_destination(written: str) -> str:
-    """Refuses early what can be seen without a look-up. The guard itself is at each send."""
+    """Reads an address, refusing what is wrong without a look-up. Each send checks again."""
     written, allow_private = written.strip(), current_settings().webhooks_allow_private
     schemes = {"https", "http"} if allow_private else {"https"}
     url = _parse(written)

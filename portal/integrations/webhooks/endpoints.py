@@ -1,6 +1,6 @@
 """Setting up, changing and stopping a company's webhooks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Annotated
 from uuid import UUID
 
@@ -10,13 +10,13 @@ from sqlalchemy import select
 from portal.companies.access import Access, Actor, Lock, authorize_integrations
 from portal.companies.events import Cause, IntegrationChanged
 from portal.core import clock
-from portal.core.database import db, is_one_of
+from portal.core.db.session import db, is_one_of
 from portal.core.documents import Request
 from portal.core.errors import InvalidInput, Refusal
-from portal.core.event_readers import last_position, number_new_events
-from portal.core.events import Change, record
+from portal.core.events.log import Change, record
+from portal.core.events.readers import last_position, number_new_events
 from portal.core.i18n import N_, gettext
-from portal.integrations.catalogue import ALL_EVENTS
+from portal.integrations.catalogue import COMPANY_EVENTS
 from portal.integrations.webhooks.destinations import read_destination
 from portal.integrations.webhooks.models import Endpoint, WhyOff
 
@@ -31,9 +31,9 @@ class EndpointNotFound(Refusal):
 
 
 def _known_types(chosen: list[str]) -> list[str]:
-    if not chosen or not ALL_EVENTS.keys() >= set(chosen):
+    if not chosen or not COMPANY_EVENTS.keys() >= set(chosen):
         raise ValueError(gettext("Choose at least one kind of event from the list"))
-    return [event_type for event_type in ALL_EVENTS if event_type in chosen]
+    return [event_type for event_type in COMPANY_EVENTS if event_type in chosen]
 
 
 class EndpointRequest(Request):
@@ -42,7 +42,7 @@ class EndpointRequest(Request):
 
 
 def add_endpoint(actor: Actor, fields: object) -> Endpoint:
-    """Adding the same one again returns the first, so that a double tap does no harm."""
+    """Adds a webhook. The same one again returns the first, so a double tap does no harm."""
     others = endpoints_of(authorize_integrations(actor, Lock.EXCLUSIVE))
     request = EndpointRequest.read(fields)
     for other in others:
@@ -83,7 +83,7 @@ def edit_endpoint(actor: Actor, endpoint_id: UUID, fields: object) -> None:
 
 
 def rotate_secret(actor: Actor, endpoint_id: UUID, generation: int | None) -> bool:
-    """Only if `generation` is still the one in use, or an old page would end a working secret."""
+    """Replaces the secret if `generation` is still in use, so an old page ends no working one."""
     endpoint = lock_endpoint(actor, endpoint_id)
     if generation != endpoint.secret_generation:
         return False
@@ -93,7 +93,7 @@ def rotate_secret(actor: Actor, endpoint_id: UUID, generation: int | None) -> bo
 
 
 def turn_on(actor: Actor, endpoint_id: UUID) -> bool:
-    """Says whether it was off."""
+    """Turns the endpoint on, and says whether it was off."""
     endpoint = lock_endpoint(actor, endpoint_id)
     if not endpoint.why_off:
         return False
@@ -113,19 +113,33 @@ def delete_endpoint(actor: Actor, endpoint_id: UUID) -> None:
     db.session.delete(endpoint)
 
 
-def stop_endpoints_of(member: Actor, actor_id: UUID | None) -> None:
-    stop_endpoints_of_each(member.company_id, [member.user_id], actor_id)
-
-
 def stop_endpoints_of_each(
     company_id: UUID, owners: Collection[UUID], actor_id: UUID | None
 ) -> None:
-    """A step of taking people's access away. The company is locked."""
+    """Turns off the webhooks of people who have lost access. The company is locked."""
+    for endpoint in _lock_those_of(company_id, owners):
+        stop(endpoint, WhyOff.OWNER_LOST_ACCESS, actor_id)
+
+
+def pause_endpoints_of(company_id: UUID, owner_id: UUID, actor_id: UUID | None) -> None:
+    """Turns off a paused member's working webhooks. Their events wait."""
+    for endpoint in _lock_those_of(company_id, [owner_id]):
+        if not endpoint.why_off:
+            stop(endpoint, WhyOff.OWNER_PAUSED, actor_id)
+
+
+def resume_endpoints_of(company_id: UUID, owner_id: UUID, actor_id: UUID | None) -> None:
+    for endpoint in _lock_those_of(company_id, [owner_id]):
+        if endpoint.why_off is WhyOff.OWNER_PAUSED:
+            endpoint.why_off = endpoint.failing_since = None
+            _record(endpoint, actor_id, Cause.WEBHOOK_ON)
+
+
+def _lock_those_of(company_id: UUID, owners: Collection[UUID]) -> Sequence[Endpoint]:
     theirs = select(Endpoint).where(
         Endpoint.company_id == company_id, is_one_of(Endpoint.owner_id, owners)
     )
-    for endpoint in db.session.scalars(theirs.with_for_update(key_share=True)).all():
-        stop(endpoint, WhyOff.OWNER_LOST_ACCESS, actor_id)
+    return db.session.scalars(theirs.with_for_update(key_share=True)).all()
 
 
 def stop(endpoint: Endpoint, why: WhyOff, actor_id: UUID | None) -> None:
@@ -151,7 +165,7 @@ def lock_endpoint(actor: Actor, endpoint_id: UUID, company_lock: Lock = Lock.SHA
 
 
 def _require_no_twin(request: EndpointRequest, others: list[Endpoint]) -> None:
-    """The receiver would get each of their common events twice."""
+    """Refuses a second webhook that would send the same event to the same address."""
     for other in others:
         if other.url == request.url and {*other.event_types} & {*request.event_types}:
             twice = gettext("Another webhook already sends some of these events to this address")

@@ -9,8 +9,8 @@ from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint, literal_column
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.core.database import Model, references
-from portal.integrations.webhooks.pacing import with_jitter, without_a_long_rest
+from portal.core.db.session import Model, references
+from portal.integrations.webhooks.retries import with_jitter, without_a_long_rest
 
 SCHEMA = {"schema": "integrations"}
 
@@ -25,6 +25,7 @@ class WhyOff(enum.StrEnum):
     BY_HAND = "ByHand"
     GONE = "Gone"
     FAILING = "Failing"
+    OWNER_PAUSED = "OwnerPaused"
     OWNER_LOST_ACCESS = "OwnerLostAccess"
 
 
@@ -51,7 +52,7 @@ class Endpoint(Model):
 
     @property
     def host(self) -> str:
-        """For lists and logs: the rest of the address often holds a token."""
+        """The address's host, for lists and logs: the rest often holds a token."""
         return urlsplit(self.url).hostname or ""
 
 
@@ -90,7 +91,7 @@ class Delivery(Model):
         self.status = DeliveryStatus.DELIVERED
 
     def fail(self, now: datetime) -> None:
-        """A test is tried once: someone is watching for its result."""
+        """Plans the next try, or gives up. A test is tried once, since someone is watching."""
         if self.event_row_id is None or self.attempts > len(RETRY_AFTER):
             self.status = DeliveryStatus.FAILED
         else:

@@ -11,12 +11,12 @@ import structlog
 from sqlalchemy import Select, select
 
 from portal.core import clock
-from portal.core.database import db, transaction
+from portal.core.call_pool import CallPool, Task
+from portal.core.db.session import db, transaction
 from portal.core.documents import Document
-from portal.core.events import Event
-from portal.core.lanes import Lane, Task
-from portal.core.metrics import WEBHOOKS
+from portal.core.events.log import Event
 from portal.core.outgoing_http import NoReply, Reply, exchange
+from portal.core.telemetry.metrics import WEBHOOKS
 from portal.integrations.webhooks.destinations import PrivateAddress, public_addresses
 from portal.integrations.webhooks.endpoints import stop
 from portal.integrations.webhooks.models import (
@@ -26,7 +26,7 @@ from portal.integrations.webhooks.models import (
     Endpoint,
     WhyOff,
 )
-from portal.integrations.webhooks.pacing import rest_after
+from portal.integrations.webhooks.retries import rest_after
 from portal.integrations.webhooks.signatures import signed_headers
 from portal.settings import current_settings
 
@@ -46,7 +46,7 @@ class WebhookBody(Document):
     data: dict[str, Any]
 
 
-class WebhookLane(Lane):
+class WebhookSender(CallPool):
     def __init__(self) -> None:
         super().__init__(_ENDPOINTS_AT_ONCE)
 
@@ -117,7 +117,10 @@ def _request(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> htt
 def guarded_call(
     request: httpx.Request, giving_up: threading.Event | None = None
 ) -> Reply | NoReply:
-    """The body of the answer is never read, so the log cannot be made to show someone's page."""
+    """Calls a company's address, which must be public unless the settings allow otherwise.
+
+    The answer's body is never read, so the log cannot be made to show someone's page.
+    """
     call = partial(exchange, request, TIMEOUT_SECONDS, max_body_bytes=None, giving_up=giving_up)
     if current_settings().webhooks_allow_private:
         return call()

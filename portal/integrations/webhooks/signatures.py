@@ -20,7 +20,7 @@ def secret_of(endpoint: Endpoint) -> str:
 
 
 def old_secret_ends_at(endpoint: Endpoint) -> datetime | None:
-    """None unless the one before the last rotation still signs."""
+    """When the secret from before the last rotation stops signing. None if it no longer does."""
     ends_at = endpoint.rotated_at and endpoint.rotated_at + OLD_SECRET_LASTS
     return ends_at if ends_at and clock.now() < ends_at else None
 

@@ -4,8 +4,8 @@ import pytest
 
 from portal.core import clock
 from portal.integrations.webhooks import deliveries, endpoints
-from portal.integrations.webhooks.sending import WebhookLane
-from portal.workflows.webhook_notices import tell_of_next_stopped_webhook
+from portal.integrations.webhooks.notices import tell_of_next_stopped_webhook
+from portal.integrations.webhooks.sending import WebhookSender
 from tests.support.fake_provider import fake_provider
 from tests.support.integrations import receiving
 from tests.support.sms import NO_MONEY, Smsc
@@ -33,7 +33,7 @@ def turn_off_untold(world, company, receiver):
     world.invite(company, sendSms=False)
     with world.app.app_context():
         deliveries.queue_from_log()
-        lane = WebhookLane()
+        lane = WebhookSender()
         while lane.step():
             pass
         lane.close()

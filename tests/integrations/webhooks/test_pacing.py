@@ -4,7 +4,7 @@ import pytest
 
 from portal.core import outgoing_http
 from portal.integrations.webhooks import deliveries, endpoints
-from portal.integrations.webhooks.pacing import rest_after, with_jitter
+from portal.integrations.webhooks.retries import rest_after, with_jitter
 from tests.support.fake_provider import Reply
 from tests.support.integrations import INVITATION_CHANGED
 
@@ -59,15 +59,15 @@ def test_retry_after_holds_back_the_receivers_other_events_too(world, agency, re
     assert len(resting.taken) == 2
 
 
-@pytest.mark.parametrize("deed", ["a test", "a replay", "a new address"])
-def test_whoever_has_mended_the_receiver_need_not_wait(world, resting, travel, deed):
+@pytest.mark.parametrize("action", ["a test", "a replay", "a new address"])
+def test_whoever_has_mended_the_receiver_need_not_wait(world, resting, travel, action):
     moved = {"url": f"{resting.server.url}/new", "eventTypes": [INVITATION_CHANGED]}
     resting.do(
         *{
             "a test": [deliveries.queue_test],
             "a replay": [deliveries.replay_undelivered],
             "a new address": [endpoints.edit_endpoint, moved],
-        }[deed]
+        }[action]
     )
     travel(seconds=10)
     world.work()

@@ -6,10 +6,10 @@ import pytest
 import trustme
 from standardwebhooks import WebhookVerificationError
 
-from portal.core import lanes, outgoing_http
+from portal.core import call_pool, outgoing_http
 from portal.integrations.webhooks import deliveries, endpoints, sending
 from portal.integrations.webhooks.models import RETRY_AFTER
-from portal.integrations.webhooks.pacing import JITTER
+from portal.integrations.webhooks.retries import JITTER
 from portal.worker.schedule import running_worker
 from tests.support.api import INVITATIONS
 from tests.support.fake_provider import Drip, Hang, Raw, Reply, fake_provider
@@ -18,6 +18,7 @@ from tests.support.integrations import (
     FEED,
     INVITATION_CHANGED,
     MEMBER_CHANGED,
+    USER_CHANGED,
     Receiver,
     api_key,
     delivery_rows,
@@ -82,7 +83,8 @@ def test_a_receiver_that_fails_for_a_while_ends_up_with_every_event(
     receiver.recover()
     work_after(hours=1)
 
-    happened = [str(e.event_id) for e in world.events()[earlier:] if e.type != MEMBER_CHANGED]
+    not_for_it = (MEMBER_CHANGED, USER_CHANGED)
+    happened = [str(e.event_id) for e in world.events()[earlier:] if e.type not in not_for_it]
     assert len(happened) == 12
     assert sorted(message["id"] for message in receiver.taken) == sorted(happened)
     assert {row.status for row in delivery_rows(world)} == {"Delivered"}
@@ -199,7 +201,7 @@ def test_a_hanging_call_is_given_up_at_shutdown_and_is_no_attempt(
     world, agency, receiver, monkeypatch
 ):
     monkeypatch.setattr(sending, "TIMEOUT_SECONDS", DEADLINE)
-    monkeypatch.setattr(lanes, "_LAST_CHANCE_SECONDS", 0)
+    monkeypatch.setattr(call_pool, "_LAST_CHANCE_SECONDS", 0)
     receiver.server.reply(Hang())
     invitation_id = world.invite(agency)
     with running_worker(world.app):
@@ -412,7 +414,7 @@ def test_a_call_that_a_killed_worker_had_claimed_is_made_later(world, agency, re
     invitation_id = world.invite(agency)
     with world.app.app_context():
         deliveries.queue_from_log()
-        assert sending.WebhookLane()._next_tasks(1)
+        assert sending.WebhookSender()._next_tasks(1)
 
     work_after(minutes=1)
 

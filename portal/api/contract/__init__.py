@@ -1,1 +1,0 @@
-"""The API's description: OpenAPI, the events' schemas, and a page that shows both."""

@@ -1,0 +1,1 @@
+"""Routes for documents, questions, receipts and erasure in one company."""

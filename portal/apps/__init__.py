@@ -1,1 +1,0 @@
-"""OpenID Connect: a company's apps, and its members' sign-ins to them."""

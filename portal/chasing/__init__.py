@@ -1,0 +1,1 @@
+"""Inviting again, and Select all."""

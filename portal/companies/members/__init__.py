@@ -1,0 +1,1 @@
+"""Membership rows, their reads and history."""

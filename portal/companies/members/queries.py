@@ -1,0 +1,236 @@
+"""Reads about a company's team."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ARRAY, ColumnElement, Select, Text, all_, case, exists, func, literal, select
+
+from portal.accounts.users import User
+from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
+from portal.companies.errors import MemberNotFound
+from portal.companies.models import (
+    MEMBER_FRAGMENTS,
+    Membership,
+    MembershipStatus,
+    Permission,
+    Role,
+    RoleAssignment,
+)
+from portal.companies.offices import in_office
+from portal.companies.queries import IS_HELD, members_seen_by
+from portal.core.db.paging import Page, PageRequest, fetch_page
+from portal.core.db.search import SearchText, matches, may_match
+from portal.core.db.session import db, is_one_of
+from portal.core.documents import ExternalId
+from portal.core.phones import published_phone
+
+_IS_ACTIVE = Membership.status == MembershipStatus.ACTIVE
+# A former member stays as they were on leaving: the company no longer sees their account.
+KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
+KNOWN_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
+# On every page and file for managers. Not for invitees: the first two are the company's own notes.
+NAME_IN_TEAM = func.coalesce(Membership.display_name, Membership.invited_as, KNOWN_NAME)
+# The API and the events promise the person's own name before the one on their invitation.
+_PUBLISHED_NAME = func.coalesce(Membership.display_name, KNOWN_NAME, Membership.invited_as)
+MEMBER_COLUMNS = (Membership, NAME_IN_TEAM, _PUBLISHED_NAME, KNOWN_PHONE)  # of a `Member`
+_NAMES = select(Membership.user_id, NAME_IN_TEAM, KNOWN_PHONE).join_from(Membership, User)
+_WAS_HELD_LAST = (
+    (RoleAssignment.user_id == Membership.user_id)
+    & (RoleAssignment.company_id == Membership.company_id)
+    & (RoleAssignment.ended_at >= Membership.ended_at)
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    membership: Membership
+    name: str | None
+    published_name: str | None
+    phone_number: str
+    access: Access  # what they keep, even while paused
+    reader: Access | None = None
+
+    @property
+    def manages_office_ids(self) -> list[UUID] | None:
+        """The offices that they manage, of those that the reader sees. None is all."""
+        ids, reader = self.membership.manages_office_ids, self.reader
+        return ids and [id_ for id_ in ids if reader is None or reader.reaches([id_])]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What the API and the event say of them: the fields of `WholeMember`."""
+        membership = self.membership
+        return {
+            "user_id": membership.user_id,
+            "name": self.published_name,
+            "phone_number": published_phone(self.phone_number),
+            "role_ids": [role.id for role in self.access.roles],
+            "joined_at": membership.joined_at,
+            "status": membership.status,
+            "paused": self.access.is_paused,
+            "permissions": [] if self.access.is_paused else sorted(self.access.permissions),
+            "external_id": membership.external_id,
+            "email": membership.email,
+            "metadata": membership.custom_data or {},
+            "office_id": membership.office_id,
+            "manages_office_ids": self.manages_office_ids,
+            "version": membership.member_version,
+        }
+
+
+class MemberFilter(PageRequest):
+    q: SearchText = ""
+    external_id: ExternalId | None = None
+    role_id: UUID | None = None
+    office_id: UUID | None = None
+    status: MembershipStatus | None = None
+
+
+def list_members(actor: Actor, fields: object, *, former_by_leaving: bool = False) -> Page[Member]:
+    access = authorize(actor, Permission.READ_USERS)
+    return page_of_members(access, fields, former_by_leaving=former_by_leaving)
+
+
+def page_of_members(
+    access: Access,
+    fields: object,
+    *,
+    former_by_leaving: bool = False,
+    also: Sequence[ColumnElement[bool]] = (),
+) -> Page[Member]:
+    """Lists the latest to join first or, if asked, the latest to leave."""
+    wanted = MemberFilter.read(fields)
+    query = _members(
+        access,
+        Membership.status == (wanted.status or MembershipStatus.ACTIVE),
+        *_chosen(access, wanted),
+        *also,
+    )
+    by_leaving = former_by_leaving and wanted.status is MembershipStatus.ENDED
+    moment: Any = Membership.ended_at if by_leaving else Membership.joined_at
+    page = fetch_page(query, wanted, by=(moment, Membership.id), item=lambda *row: row)
+    return Page(_with_access(access, page.items), page.next_cursor)
+
+
+def get_member(actor: Actor, user_id: UUID) -> Member:
+    access = authorize(actor, Permission.READ_USERS)
+    query = _members(access, _IS_ACTIVE, Membership.user_id == user_id)
+    if row := db.session.execute(query).one_or_none():
+        return Member(*row, access_of(user_id, access.company).kept, access)
+    raise MemberNotFound
+
+
+def count_chosen(
+    access: Access, wanted: MemberFilter, *also: ColumnElement[bool]
+) -> dict[MembershipStatus, int]:
+    query = (
+        select(Membership.status, func.count())
+        .where(members_seen_by(access), *_chosen(access, wanted), *also)
+        .group_by(Membership.status)
+    )
+    return dict.fromkeys(MembershipStatus, 0) | dict(db.session.execute(query).all())
+
+
+def count_holders(access: Access) -> dict[UUID, int]:
+    """Counts the holders of each role."""
+    query = (
+        select(RoleAssignment.role_id, func.count())
+        .where(RoleAssignment.company_id == access.company.id, RoleAssignment.ended_at.is_(None))
+        .group_by(RoleAssignment.role_id)
+    )
+    return dict(db.session.execute(query).all())
+
+
+def count_by_office(access: Access) -> dict[UUID | None, int]:
+    query = select(Membership.office_id, func.count()).where(members_seen_by(access), _IS_ACTIVE)
+    return dict(db.session.execute(query.group_by(Membership.office_id)).all())
+
+
+def members_among(access: Access, user_ids: Collection[UUID]) -> list[Member]:
+    """Gives those who are in the team, in id order, which is the order to lock them in."""
+    query = _members(access, _IS_ACTIVE, is_one_of(Membership.user_id, user_ids))
+    return _with_access(access, db.session.execute(query.order_by(Membership.user_id)).all())
+
+
+def members_with_phones(access: Access, phones: Collection[str]) -> dict[str, Member]:
+    query = _members(access, _IS_ACTIVE, is_one_of(User.phone_number, phones))
+    return {
+        each.phone_number: each for each in _with_access(access, db.session.execute(query).all())
+    }
+
+
+def members_without_phones(access: Access, phones: Collection[str], limit: int) -> list[Member]:
+    """Gives the first few in the team whose number is not among these."""
+    query = _members(
+        access, _IS_ACTIVE, User.phone_number != all_(literal(list(phones), ARRAY(Text)))
+    )
+    return _with_access(access, db.session.execute(query.order_by(NAME_IN_TEAM).limit(limit)).all())
+
+
+def last_roles(former: Collection[Member]) -> dict[UUID, list[Role]]:
+    """What each held on their last day, by user."""
+    query = (
+        select(Membership.user_id, Role)
+        .join(RoleAssignment, _WAS_HELD_LAST)
+        .join(Role, Role.id == RoleAssignment.role_id)
+        .where(is_one_of(Membership.id, [member.membership.id for member in former]))
+    )
+    roles = defaultdict(list)
+    for user_id, role in db.session.execute(query.order_by(Role.created_at)):
+        roles[user_id].append(role)
+    return roles
+
+
+def names_in_company(
+    access: Access, user_ids: Collection[UUID]
+) -> dict[UUID, tuple[str | None, str]]:
+    """The name and phone of present and former members. Anyone else is left out.
+
+    Of any office: it names those who acted on something that the reader can see.
+    """
+    return names_of_members(access, is_one_of(Membership.user_id, user_ids))
+
+
+def names_of_members(
+    access: Access, which: ColumnElement[bool]
+) -> dict[UUID, tuple[str | None, str]]:
+    rows = db.session.execute(_NAMES.where(members_seen_by(access.in_every_office), which))
+    return {user_id: (name, phone) for user_id, name, phone in rows}
+
+
+def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool]]:
+    yield members_matching(access, wanted.q)
+    if wanted.external_id is not None:
+        yield Membership.external_id == wanted.external_id
+    if wanted.role_id:
+        yield exists().where(IS_HELD | _WAS_HELD_LAST, RoleAssignment.role_id == wanted.role_id)
+    if wanted.office_id:
+        yield in_office(Membership.office_id, wanted.office_id)
+
+
+def members_matching(access: Access, search: str) -> ColumnElement[bool]:
+    exactly = matches(search, Membership.known_phone, [Membership.name_keys])
+    candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
+    return exactly if candidates is None else candidates & exactly
+
+
+def _with_access(reader: Access, rows: Sequence[Sequence[Any]]) -> list[Member]:
+    held = access_of_each([membership.user_id for membership, *_ in rows], reader.company)
+    return [
+        Member(m, name, published, phone, held[m.user_id].kept, reader)
+        for m, name, published, phone in rows
+    ]
+
+
+def _members(
+    access: Access, *conditions: ColumnElement[bool]
+) -> Select[Membership, str | None, str | None, str]:
+    return (
+        select(*MEMBER_COLUMNS)
+        .join(User)
+        .where(members_seen_by(access), *conditions)
+        .execution_options(populate_existing=True)
+    )

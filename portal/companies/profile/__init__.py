@@ -1,0 +1,1 @@
+"""What invitees see of it."""

@@ -1,0 +1,1 @@
+"""Transactions, and what is counted in the database."""

@@ -1,0 +1,70 @@
+"""Keyset paging, newest first: a deep page costs the same as the first."""
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+from uuid import UUID
+
+from pydantic import Field, PlainValidator
+from sqlalchemy import Select, tuple_
+from sqlalchemy.orm import InstrumentedAttribute
+
+from portal.core.db.session import db
+from portal.core.documents import Request
+from portal.core.i18n import gettext
+
+T = TypeVar("T")
+
+MAX_PAGE_SIZE = 200
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Cursor(NamedTuple):
+    """The sort key of the last row shown."""
+
+    time: datetime
+    id: UUID
+
+    def encode(self) -> str:
+        microseconds = (self.time - _EPOCH) // _MICROSECOND
+        return base64.urlsafe_b64encode(microseconds.to_bytes(8) + self.id.bytes).decode()
+
+
+def _decode(text: object) -> Cursor:
+    try:
+        raw = base64.urlsafe_b64decode(str(text))
+        return Cursor(_EPOCH + int.from_bytes(raw[:8]) * _MICROSECOND, UUID(bytes=raw[8:]))
+    except (ValueError, OverflowError):
+        raise ValueError(gettext("Pass the cursor exactly as it was given")) from None
+
+
+class PageRequest(Request):
+    limit: int = Field(50, ge=1, le=MAX_PAGE_SIZE)
+    cursor: Annotated[Cursor | None, PlainValidator(_decode, json_schema_input_type=str)] = None
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next_cursor: str | None
+
+
+def fetch_page(
+    query: Select[*tuple[Any, ...]],
+    request: PageRequest,
+    *,
+    by: tuple[InstrumentedAttribute[datetime], InstrumentedAttribute[UUID]],
+    item: Callable[..., T],
+) -> Page[T]:
+    """Run the query for one page, and make an item from the columns of each row."""
+    if request.cursor:
+        query = query.where(tuple_(*by) < tuple(request.cursor))
+    query = query.add_columns(*by).order_by(*(column.desc() for column in by))
+    rows = db.session.execute(query.limit(request.limit + 1)).all()
+    shown = rows[: request.limit]
+    next_cursor = Cursor(*shown[-1][-2:]).encode() if len(rows) > len(shown) else None
+    return Page([item(*row[:-2]) for row in shown], next_cursor)

@@ -1,0 +1,75 @@
+"""Lets only a few of one company's requests in at once, so that it cannot take the whole pool.
+
+The others wait here, where they hold no connection.
+"""
+
+import threading
+from typing import NamedTuple
+from uuid import UUID
+
+from flask import Flask, Response, current_app, request
+
+from portal.core.errors import Unavailable
+
+# Of a process's 16 connections. Apart, so that whoever has a link cannot keep the staff out.
+STAFF_AT_ONCE, GUESTS_AT_ONCE = 6, 4
+PATIENCE_SECONDS = 10
+
+_KEY = "portal.request_slot"
+
+
+class _Slot(NamedTuple):
+    company_id: UUID
+    caller_id: UUID | None  # a member or a key; none for a guest
+
+
+class _Slots:
+    def __init__(self) -> None:
+        self._turns = threading.Condition()
+        self._inside: list[_Slot] = []
+
+    def take(self, slot: _Slot) -> None:
+        with self._turns:
+            if not self._turns.wait_for(lambda: self._has_room_for(slot), PATIENCE_SECONDS):
+                raise Unavailable
+            self._inside.append(slot)
+
+    def give_back(self, slot: _Slot) -> None:
+        with self._turns:
+            self._inside.remove(slot)
+            self._turns.notify_all()
+
+    def _has_room_for(self, slot: _Slot) -> bool:
+        """Whether the request may enter.
+
+        A caller with no slot gets a spare one, so that a busy key can still be revoked.
+        """
+        callers = [caller for company, caller in self._inside if company == slot.company_id]
+        guests = callers.count(None)
+        if slot.caller_id is None:
+            return guests < GUESTS_AT_ONCE
+        return len(callers) - guests < STAFF_AT_ONCE + (slot.caller_id not in callers)
+
+
+def install_request_limit(app: Flask) -> None:
+    app.extensions[_KEY] = _Slots()
+    app.after_request(_before_the_answer_leaves)
+    app.teardown_request(_give_back)
+
+
+def take_request_slot(company_id: UUID, caller_id: UUID | None) -> None:
+    """Waits for a slot and holds it until the answer. Call it outside a transaction."""
+    if _KEY not in request.environ:
+        slot = _Slot(company_id, caller_id)
+        current_app.extensions[_KEY].take(slot)
+        request.environ[_KEY] = slot
+
+
+def _before_the_answer_leaves(response: Response) -> Response:
+    _give_back(None)  # a slow download holds no connection, so it holds no slot
+    return response
+
+
+def _give_back(_: BaseException | None) -> None:
+    if slot := request.environ.pop(_KEY, None):
+        current_app.extensions[_KEY].give_back(slot)

@@ -1,0 +1,1 @@
+"""A process apart, with limits, for reading what people upload."""

@@ -1,0 +1,1 @@
+"""Making invitations: one, a batch, and what either would do."""

@@ -1,0 +1,1 @@
+"""Who sees which, and how they are found."""

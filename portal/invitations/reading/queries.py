@@ -1,0 +1,195 @@
+"""Reads about invitations: a company's, a phone's, and the one behind a link."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Select,
+    SQLColumnExpression,
+    Uuid,
+    any_,
+    bindparam,
+    func,
+    null,
+    select,
+)
+from sqlalchemy.dialects.postgresql import array
+
+from portal.accounts.users import User
+from portal.companies.access import Access, Actor, authorize
+from portal.companies.api_keys import ApiKey
+from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
+from portal.companies.models import Company, CompanyInfo, Membership, Permission, Role
+from portal.core.db.paging import Page, PageRequest, fetch_page
+from portal.core.db.session import db, is_one_of
+from portal.invitations.errors import InvitationNotFound
+from portal.invitations.models import IS_NOT_ERASED, Invitation, Status, has_status, is_overdue
+from portal.invitations.reading.filters import InvitationFilter, chosen_by, invitations_seen_by
+from portal.invitations.reading.search import found_by, matching
+from portal.invitations.reading.views import InvitationView
+
+MOST_AT_ONCE = 10_000
+
+_STATUSES = func.unnest(array([s.value for s in Status])).table_valued("status").render_derived()
+
+
+def list_invitations(
+    actor: Actor, fields: object, *also: ColumnElement[bool]
+) -> Page[InvitationView]:
+    access = authorize(actor, Permission.READ_USERS)
+    return page_of(access, InvitationFilter.read(fields), *also)
+
+
+def page_of(
+    access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
+) -> Page[InvitationView]:
+    return _page(wanted, *chosen_by(access, wanted), *also, company=access.company)
+
+
+def ids_of(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> Select[UUID]:
+    """Selects the ids, newest first: one more than anything is done to at once."""
+    query = select(Invitation.id).where(*chosen_by(access, wanted), *also)
+    return query.order_by(Invitation.created_at.desc(), Invitation.id.desc()).limit(
+        MOST_AT_ONCE + 1
+    )
+
+
+def count_matching(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> int:
+    """Counts to just past `MOST_AT_ONCE`, so that no mix of filters counts a million rows."""
+    some = ids_of(access, wanted, *also).subquery()
+    return db.session.scalars(select(func.count()).select_from(some)).one()
+
+
+def tally(access: Access, search: str = "") -> dict[Status, int]:
+    """Counts by status, in one statement, since the expiry job may be at work."""
+    theirs = invitations_seen_by(access)
+    if search:
+        query = select(Invitation.status, func.count(), func.count().filter(is_overdue()))
+        query = query.where(theirs, found_by(access, search)).group_by(Invitation.status)
+    else:  # each is then one stretch of an index, which is quicker to count than to group
+        stored = _count(theirs, Invitation.status == _STATUSES.c.status).scalar_subquery()
+        query = select(_STATUSES.c.status, stored, _count(theirs, is_overdue()).scalar_subquery())
+    rows = db.session.execute(query).all()
+    counts = dict.fromkeys(Status, 0) | {Status(status): count for status, count, _ in rows}
+    overdue = sum(count for status, _, count in rows if status == Status.PENDING)
+    counts[Status.PENDING] -= overdue
+    counts[Status.EXPIRED] += overdue
+    return counts
+
+
+def count_where(access: Access, which: ColumnElement[bool], search: str = "") -> int:
+    return db.session.scalars(_count(invitations_seen_by(access), which, matching(search))).one()
+
+
+def get_visible_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
+    access = authorize(actor, Permission.READ_USERS)
+    if view := visible_views(access, [invitation_id]).get(invitation_id):
+        return view
+    raise InvitationNotFound
+
+
+def visible_views(access: Access, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+    return _views_by_id(ids, invitations_seen_by(access))
+
+
+def live_among(access: Access, ids: Collection[UUID], limit: int) -> Page[InvitationView]:
+    wanted = InvitationFilter(status=Status.PENDING, limit=limit)
+    return page_of(access, wanted, is_one_of(Invitation.id, ids))
+
+
+def live_invitations(
+    company_id: UUID, which: ColumnElement[bool], limit: int
+) -> Page[InvitationView]:
+    """Lists those that wait, in any office. Managers are shown `live_among`."""
+    conditions = (Invitation.company_id == company_id, has_status(Status.PENDING), which)
+    return _page(PageRequest(limit=limit), *conditions)
+
+
+def find_invitation_unchecked(invitation_id: UUID) -> InvitationView | None:
+    return views_unchecked([invitation_id]).get(invitation_id)
+
+
+def views_unchecked(invitation_ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+    """Reads invitations of any company: the caller checks who may see them."""
+    return _views_by_id(invitation_ids)
+
+
+def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
+    return _page(page, _live_to(phone))
+
+
+def live_from(company_id: UUID, phone: str) -> InvitationView | None:
+    """The company's newest invitation that waits for this phone."""
+    found = live_invitations(company_id, Invitation.phone_number == phone, limit=1).items
+    return found[0] if found else None
+
+
+def count_waiting_for(phone: str) -> int:
+    return db.session.scalars(select(func.count()).where(_live_to(phone))).one()
+
+
+def company_id_of(invitation_id: UUID) -> UUID:
+    query = select(Invitation.company_id).where(Invitation.id == invitation_id)
+    if company_id := db.session.scalar(query):
+        return company_id
+    raise InvitationNotFound
+
+
+def _count(*conditions: ColumnElement[bool]) -> Select[int]:
+    return select(func.count()).select_from(Invitation).where(*conditions)
+
+
+def _live_to(phone: str) -> ColumnElement[bool]:
+    return (Invitation.phone_number == phone) & has_status(Status.PENDING)
+
+
+def _page(
+    page: PageRequest, *conditions: ColumnElement[bool], company: CompanyInfo | None = None
+) -> Page[InvitationView]:
+    """Reads a page, ids first and from an index alone: a search may pass over the whole company."""
+    order = (Invitation.created_at, Invitation.id)
+    found = fetch_page(
+        select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
+    )
+    views = _views_by_id(found.items, company=company)
+    return Page([views[id_] for id_ in found.items], found.next_cursor)
+
+
+def _views_by_id(
+    ids: Collection[UUID], *also: ColumnElement[bool], company: CompanyInfo | None = None
+) -> dict[UUID, InvitationView]:
+    """Reads the views. A `company` that they are all known to have is not read with each."""
+    query = _views(with_company=company is None)
+    if also:
+        query = query.where(*also).execution_options(prepare=False)
+    rows = db.session.execute(query, {"ids": list(ids)}) if ids else ()
+    return {
+        invitation.id: InvitationView(invitation, company or its_company, *others)
+        for invitation, its_company, *others in rows
+    }
+
+
+@cache
+def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
+    def is_member(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[bool]:
+        return (Membership.company_id == Invitation.company_id) & (Membership.user_id == user_id)
+
+    invitee = select(NAME_IN_TEAM).join_from(Membership, User).correlate(Invitation)
+    accepted = is_member(Invitation.accepted_by_user_id) & IS_NOT_ERASED  # they may have come back
+    invitee_name = invitee.where(accepted).scalar_subquery()
+    query = (
+        select(Invitation, Company if with_company else null(), Role)
+        .add_columns(KNOWN_NAME, invitee_name, NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
+        .select_from(Invitation)
+        .join(Role, Role.id == Invitation.target_role_id)
+        .outerjoin(Membership, is_member(Invitation.invited_by_user_id))
+        .outerjoin(User, User.id == Membership.user_id)
+        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
+        .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+        .execution_options(prepare=True)
+    )
+    return query.join(Company, Company.id == Invitation.company_id) if with_company else query

@@ -1,0 +1,42 @@
+"""Who has sent a company's invitations: members, and the company's keys."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from sqlalchemy import Select, select
+
+from portal.companies.access import Access
+from portal.companies.api_keys import ApiKey, keys_by_id, live_keys
+from portal.companies.members.queries import names_in_company, names_of_members
+from portal.companies.models import Membership
+from portal.core.db.session import db
+from portal.invitations.models import Invitation
+from portal.invitations.reading.filters import invitations_seen_by
+
+Recruiter = ApiKey | tuple[str | None, str]  # a key, or a name and a phone
+
+
+def senders_of(access: Access) -> list[UUID]:
+    return list(db.session.scalars(_senders(access)))
+
+
+def all_recruiters(access: Access) -> dict[UUID, Recruiter]:
+    """Whoever has sent any, and those of their keys that are the company's."""
+    senders = names_of_members(access, Membership.user_id.in_(_senders(access)))
+    keys = {key.id: key for key in live_keys(access) if key.scopes and key.user_id in senders}
+    return {**senders, **keys}
+
+
+def recruiters_by_id(access: Access, ids: Collection[UUID]) -> dict[UUID, Recruiter]:
+    keys = {id_: key for id_, key in keys_by_id(ids).items() if key.company_id == access.company.id}
+    return {**names_in_company(access, ids), **keys}
+
+
+def _senders(access: Access) -> Select[UUID]:
+    """Selects each sender once, hopping along the index so as not to read the whole past."""
+    sender = Invitation.invited_by_user_id
+    first = select(sender).where(invitations_seen_by(access)).order_by(sender).limit(1)
+    found = select(first.scalar_subquery().label("id")).cte(recursive=True)
+    following = first.where(sender > found.c.id).scalar_subquery()
+    found = found.union_all(select(following).select_from(found).where(found.c.id.is_not(None)))
+    return select(found.c.id).where(found.c.id.is_not(None))

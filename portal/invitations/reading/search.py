@@ -1,0 +1,76 @@
+"""Finding invitations by name or phone, however long the company's past.
+
+Entering one in the index of fragments costs more than inviting or expiring it. So the worker
+enters those that have ended, and search reads the rest one by one.
+"""
+
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, func, select, update
+
+from portal.accounts.users import NameRequest, User, lock_user
+from portal.companies.access import Access
+from portal.companies.members.events import rename_member
+from portal.companies.models import Membership, MembershipStatus
+from portal.core import clock
+from portal.core.db.search import matches, may_match
+from portal.core.db.session import db
+from portal.invitations.models import (
+    AWAITS_INDEX,
+    FRAGMENTS,
+    IS_NOT_ERASED,
+    IS_PENDING,
+    Invitation,
+    Status,
+    answered_by,
+)
+
+BATCH_SIZE = 200
+_LEFT_ALONE = timedelta(hours=1)
+
+
+def matching(search: str) -> ColumnElement[bool]:
+    """Matches without the index, for rows that something else has narrowed down."""
+    name_keys = [Invitation.search_key, Invitation.account_search_key]
+    return matches(search, Invitation.phone_number, name_keys)
+
+
+def found_by(access: Access, search: str) -> ColumnElement[bool]:
+    candidates = may_match(search, access.company.id, FRAGMENTS)
+    if candidates is None:
+        return matching(search)
+    return (IS_PENDING | AWAITS_INDEX | (Invitation.is_indexed & candidates)) & matching(search)
+
+
+def index_next_batch() -> bool:
+    due = select(Invitation.id).where(
+        AWAITS_INDEX, Invitation.updated_at < clock.now() - _LEFT_ALONE
+    )
+    batch = due.limit(BATCH_SIZE).with_for_update(key_share=True, skip_locked=True)
+    entered = update(Invitation).where(Invitation.id.in_(batch)).values(is_indexed=True)
+    return bool(db.session.scalars(entered.returning(Invitation.id)).all())
+
+
+def rename_user(user_id: UUID, request: NameRequest) -> None:
+    user = lock_user(user_id)
+    rename_member(user, request.name)
+    note_account_name(user)
+
+
+def note_account_name(user: User) -> None:
+    """Copies a locked user's name to what they accepted, except at companies they have left."""
+    employers = select(Membership.company_id).where(
+        Membership.user_id == user.id, Membership.status == MembershipStatus.ACTIVE
+    )
+    accepted = answered_by(user.id) & (Invitation.status == Status.ACCEPTED) & IS_NOT_ERASED
+    in_the_team = select(Membership.invited_as_key).where(
+        Membership.user_id == user.id, Membership.company_id == Invitation.company_id
+    )
+    names = func.concat_ws(" ", user.search_key, in_the_team.scalar_subquery())
+    db.session.execute(
+        update(Invitation)
+        .where(accepted, Invitation.company_id.in_(employers))
+        .values(account_search_key=names),
+        execution_options={"synchronize_session": False},
+    )

@@ -1,0 +1,1 @@
+"""From an uploaded list to invitations."""

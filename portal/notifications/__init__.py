@@ -1,1 +1,0 @@
-"""Event to message to provider: every SMS the portal sends."""

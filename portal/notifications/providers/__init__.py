@@ -1,1 +1,0 @@
-"""One module for each way of getting an SMS out."""

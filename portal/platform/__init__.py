@@ -1,0 +1,1 @@
+"""A larger platform's own users, companies, roles and members, under its own ids."""

@@ -1,0 +1,189 @@
+"""A platform's members. They come with no invitation, and nobody is texted."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID, uuid4
+
+from pydantic import AfterValidator, AwareDatetime, Field
+from sqlalchemy import select
+
+from portal.accounts.operators import Operator, authorize_sync
+from portal.accounts.users import IS_IN_USE, User, UserNotFound, lock_phones_of, lock_user
+from portal.companies.access import Access, Lock, access_of, access_of_each, get_company
+from portal.companies.errors import CompanyClosed
+from portal.companies.events import Cause
+from portal.companies.members.events import member_changes
+from portal.companies.members.history import backdate
+from portal.companies.members.identifiers import already_taken, holders_by_value
+from portal.companies.members.memberships import assign_roles, end_assignments, readmit
+from portal.companies.members.moving_in import ExistingMember, move_in
+from portal.companies.models import CompanyInfo, Membership, MembershipStatus
+from portal.companies.roles.definitions import assignable_role
+from portal.core import clock
+from portal.core.db.session import db, is_one_of
+from portal.core.documents import ExternalId, Request
+from portal.core.errors import InvalidInput, Refusal
+from portal.core.events.log import record
+from portal.core.i18n import gettext
+from portal.platform.results import PutOutcome, Result, attempt
+from portal.team.access_rules import changing_access
+from portal.team.members import end_membership_of
+
+
+def _has_come(moment: datetime) -> datetime:
+    if not 1971 <= moment.year < 9000 or moment > clock.horizon():
+        raise ValueError(gettext("Must be a time in the past"))
+    return moment
+
+
+class MemberRecord(Request):
+    clearable = frozenset({"external_id"})
+
+    role_ids: list[UUID] = Field(max_length=100)
+    membership_id: UUID | None = None
+    joined_at: Annotated[AwareDatetime, AfterValidator(_has_come)] | None = None
+    external_id: ExternalId | None = None
+
+    def is_stored_as(self, membership: Membership, held: Access) -> bool:
+        return (
+            membership.status is MembershipStatus.ACTIVE
+            and {*self.role_ids} == held.role_ids
+            and self.membership_id in (None, membership.id)
+            and self.has_the_details_of(membership)
+        )
+
+    def has_the_details_of(self, membership: Membership) -> bool:
+        external_id = self.given.get("external_id", membership.external_id)
+        return (
+            self.joined_at in (None, membership.joined_at) and external_id == membership.external_id
+        )
+
+
+def unchanged_members(company: CompanyInfo, records: Mapping[UUID, MemberRecord]) -> set[UUID]:
+    """The users whose membership is stored as wanted. `records` are by user, here and below."""
+    stored = _stored(company, records)
+    held = access_of_each(stored, company) if stored else {}
+    return {id_ for id_, row in stored.items() if records[id_].is_stored_as(row, held[id_].kept)}
+
+
+def put_members(
+    company: CompanyInfo, records: Mapping[UUID, MemberRecord], *, announce: bool
+) -> dict[UUID, PutOutcome]:
+    """Brings in the newcomers, then changes the others in order. The company is locked."""
+    outcomes: dict[UUID, PutOutcome] = dict.fromkeys(
+        unchanged_members(company, records), Result.UNCHANGED
+    )
+    changed = {id_: wanted for id_, wanted in records.items() if id_ not in outcomes}
+    lock_phones_of(changed)  # or an erasure could miss the new membership
+    stored = _stored(company, changed)
+    outcomes |= _refusals(company, changed, stored)
+    new = [
+        ExistingMember(
+            each.membership_id or uuid4(),
+            id_,
+            frozenset(each.role_ids),
+            each.joined_at or clock.now(),
+            each.external_id,
+        )
+        for id_, each in changed.items()
+        if id_ not in outcomes and id_ not in stored
+    ]
+    move_in(company, new, announce=announce)
+    outcomes |= dict.fromkeys((each.user_id for each in new), Result.CREATED)
+    rest = [id_ for id_ in changed if id_ not in outcomes]
+    return outcomes | {id_: attempt(_change, company, stored[id_], changed[id_]) for id_ in rest}
+
+
+def remove_member(by: Operator, company_id: UUID, user_id: UUID) -> None:
+    authorize_sync(by)
+    company = get_company(company_id, Lock.EXCLUSIVE)
+    end_membership_of(
+        access_of(lock_user(user_id).id, company), None, Cause.REMOVED, keep_sent=False
+    )
+
+
+def require_users(user_ids: Collection[UUID], field: str) -> None:
+    if _unknown_users(user_ids):
+        raise InvalidInput.at(field, UserNotFound().title)
+
+
+def _unknown_users(user_ids: Collection[UUID]) -> set[UUID]:
+    known = select(User.id).where(is_one_of(User.id, user_ids), IS_IN_USE)
+    return {*user_ids} - {*db.session.scalars(known)}
+
+
+def _stored(company: CompanyInfo, user_ids: Collection[UUID]) -> dict[UUID, Membership]:
+    theirs = select(Membership).where(
+        Membership.company_id == company.id, is_one_of(Membership.user_id, user_ids)
+    )
+    return {
+        row.user_id: row
+        for row in db.session.scalars(theirs.execution_options(populate_existing=True))
+    }
+
+
+def _refusals(
+    company: CompanyInfo, records: Mapping[UUID, MemberRecord], stored: Mapping[UUID, Membership]
+) -> dict[UUID, Refusal]:
+    """A refusal for each record that names what is not there, with no query for each record."""
+    if company.is_closed:
+        return dict.fromkeys(records, CompanyClosed())
+    unknown, bad_roles = _unknown_users(records), {}
+    for role_id in {role_id for each in records.values() for role_id in each.role_ids}:
+        try:
+            assignable_role(company.id, role_id)
+        except Refusal as refusal:
+            bad_roles[role_id] = refusal
+    named = [each.membership_id for each in records.values() if each.membership_id]
+    taken = {*db.session.scalars(select(Membership.id).where(is_one_of(Membership.id, named)))}
+    ids_taken = _external_ids_taken(company, records)
+
+    def refusal_of(user_id: UUID, wanted: MemberRecord) -> Refusal | None:
+        if user_id in unknown:
+            return UserNotFound()
+        if user_id in stored and wanted.membership_id not in (None, stored[user_id].id):
+            return InvalidInput.at(
+                "membershipId", gettext("This membership already has another id")
+            )
+        if user_id not in stored and wanted.membership_id in taken:
+            return InvalidInput.at("membershipId", gettext("Another membership has this id"))
+        if user_id in ids_taken:
+            return already_taken("external_id")
+        return next((bad_roles[id_] for id_ in wanted.role_ids if id_ in bad_roles), None)
+
+    return {id_: refused for id_, wanted in records.items() if (refused := refusal_of(id_, wanted))}
+
+
+def _external_ids_taken(company: CompanyInfo, records: Mapping[UUID, MemberRecord]) -> set[UUID]:
+    """Those who would get an id that another member keeps. Two may swap theirs in one file."""
+    wanted = {id_: each.external_id for id_, each in records.items() if each.external_id}
+    holders, refused = holders_by_value(company.id, "external_id", wanted.values()), set()
+    changing = {id_ for id_, each in records.items() if "external_id" in each.given}
+    for user_id, value in wanted.items():
+        keepers = {id_ for id_ in holders[value] if id_ not in changing or wanted.get(id_) == value}
+        if keepers and user_id not in keepers:
+            refused.add(user_id)
+        else:
+            holders[value].add(user_id)
+    return refused
+
+
+def _change(company: CompanyInfo, membership: Membership, wanted: MemberRecord) -> Result:
+    user_id, role_ids = lock_user(membership.user_id).id, {*wanted.role_ids}
+    has_the_details = wanted.has_the_details_of(membership)
+    external_id = wanted.given.get("external_id", membership.external_id)
+    if membership.status is not MembershipStatus.ACTIVE:
+        membership.external_id = external_id
+        readmit(company, membership, role_ids, wanted.joined_at)
+        return Result.CREATED
+    membership.external_id = external_id
+    if wanted.joined_at and wanted.joined_at != membership.joined_at:
+        backdate(membership, wanted.joined_at)
+    held = access_of(user_id, company).kept
+    if not has_the_details:
+        record(*member_changes([held], None, Cause.MEMBER_EDITED))
+    with changing_access(company, [user_id], None, Cause.ROLES_SET):
+        end_assignments(company.id, [user_id], held.role_ids - role_ids)
+        assign_roles(company.id, user_id, role_ids - held.role_ids)
+    return Result.UPDATED

@@ -1,0 +1,1 @@
+"""How data ends: erasure, closing, export, clean-up."""

@@ -1,0 +1,1 @@
+"""What `portal serve` and wsgi.py run."""

@@ -1,0 +1,1 @@
+"""Proving a phone: signing in, up and out."""

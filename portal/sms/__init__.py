@@ -1,0 +1,1 @@
+"""Which SMS go, and what became of them."""

@@ -1,0 +1,128 @@
+"""Hears invitation events from Kafka instead of the log, as one of a consumer group."""
+
+import time
+from contextlib import closing
+
+import structlog
+from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import (
+    CorruptRecordError,
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    UnsupportedCodecError,
+)
+from pydantic import ValidationError
+
+from portal.core.db.session import transaction
+from portal.core.events.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connection_options
+from portal.core.telemetry.metrics import MALFORMED_RECORDS
+from portal.core.telemetry.tracing import valid_traceparent
+from portal.invitations.events import InvitationChanged
+from portal.settings import Settings
+from portal.sms.queueing import Heard, handle_events
+
+GROUP = "agent-portal-notifications"
+SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
+
+_LOOK_AGAIN_SECONDS = 2  # for a topic that is missing
+
+# Connecting again will not mend these, so they count as the job's failures.
+_NO_OUTAGE = (
+    UnsupportedCodecError,
+    CorruptRecordError,
+    TopicAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+)
+
+log = structlog.get_logger()
+
+
+class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Notes a join under way: kafka-python discards one that ends between two polls."""
+
+    is_joining = False
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        self.is_joining = True
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        self.is_joining = False
+
+
+class InvitationConsumer:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._consumer: KafkaConsumer | None = None
+        self._membership = _Membership()
+        self._look_again_at = 0.0
+
+    def read_next_batch(self) -> bool:
+        """Handles a batch, then commits its offsets, so a crash between the two only repeats."""
+        try:
+            if self._consumer is None and not self._finds_the_topic():
+                return False
+            consumer = self._connect()
+            records = [r for batch in consumer.poll(timeout_ms=200).values() for r in batch]
+            if records:
+                with transaction():
+                    handle_events([heard for record in records if (heard := _read(record))])
+                consumer.commit(timeout_ms=TIMEOUT_MS)
+        except KafkaError as error:
+            self.close()
+            if isinstance(error, _NO_OUTAGE):
+                raise
+            log.warning("kafka.unavailable", error=repr(error))
+            return False
+        except Exception:
+            self.close()  # or the next poll would carry on past the records that were not handled
+            raise
+        return bool(records) or self._membership.is_joining  # so that polling does not pause
+
+    def close(self) -> None:
+        consumer, self._consumer = self._consumer, None
+        if consumer:
+            consumer.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+
+    def _finds_the_topic(self) -> bool:
+        """Whether the topic exists.
+
+        Without it kafka-python would try to join for ever, in silence.
+        """
+        if time.monotonic() < self._look_again_at:
+            return False
+        topic, options = InvitationChanged.event_type, connection_options(self._settings)
+        with closing(KafkaAdminClient(request_timeout_ms=TIMEOUT_MS, **options)) as admin:
+            if topic in admin.list_topics():
+                return True
+        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
+        self._look_again_at = time.monotonic() + _LOOK_AGAIN_SECONDS
+        return False
+
+    def _connect(self) -> KafkaConsumer:
+        if self._consumer is None:
+            self._consumer = KafkaConsumer(
+                group_id=GROUP,
+                session_timeout_ms=SESSION_TIMEOUT_MS,
+                heartbeat_interval_ms=1000,
+                auto_offset_reset="earliest",
+                enable_auto_commit=False,
+                fetch_max_wait_ms=100,
+                **NO_NEW_TOPICS,
+                **connection_options(self._settings),
+            )
+            self._membership = _Membership()
+            self._consumer.subscribe([InvitationChanged.event_type], listener=self._membership)
+        return self._consumer
+
+
+def _read(record: ConsumerRecord) -> Heard | None:
+    try:
+        event = InvitationChanged.model_validate_json(record.value or b"")
+    except ValidationError:  # its text would quote the record
+        log.warning("kafka.malformed_record", partition=record.partition, offset=record.offset)
+        MALFORMED_RECORDS.inc()
+        return None
+    header = dict(record.headers).get("traceparent") or b""
+    return event, valid_traceparent(header.decode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Changing who is in the team and what they hold."""

@@ -1,0 +1,1 @@
+"""A manager's invitations, and the invitee's page."""

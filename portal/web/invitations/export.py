@@ -1,0 +1,129 @@
+"""The current list of invitations, or of members, as a file."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from flask import Response
+
+from portal.companies.members import queries
+from portal.companies.models import Permission
+from portal.core.db.session import transaction
+from portal.core.i18n import gettext
+from portal.invitations.links import link_to
+from portal.invitations.reading.queries import list_invitations
+from portal.invitations.reading.views import InvitationView
+from portal.lists.parsing.writing import Cell
+from portal.paperwork.questions import Question, questions_of
+from portal.sms.queries import deliveries
+from portal.web.reports.wording import word
+from portal.web.shared.company_guard import company_blueprint, current_access, current_actor
+from portal.web.shared.downloads import local, page_by_page, phone_cell, table_file
+from portal.web.shared.list_filters import member_filters, offices, wanted_invitations
+from portal.web.shared.wording import sms_status, status_name
+
+bp = company_blueprint("export", "", Permission.READ_USERS)
+
+
+@bp.get("/invitations.<any(csv, xlsx):extension>")
+def download(extension: str) -> Response:
+    wanted = wanted_invitations()
+    header = [
+        gettext("Name"),
+        gettext("Phone"),
+        gettext("Status"),
+        gettext("Role"),
+        gettext("Invited by"),
+        gettext("Sent"),
+        gettext("Answer by"),
+        gettext("Link"),
+        gettext("Answered"),
+        "SMS",
+        *_office_heading(),
+    ]
+    rows = page_by_page(
+        lambda paging: list_invitations(current_actor(), {**wanted.fields, **paging}, wanted.also),
+        _invitation_rows,
+    )
+    return table_file("invitations", extension, header, rows)
+
+
+@bp.get("/team.<any(csv, xlsx):extension>")
+def team(extension: str) -> Response:
+    filters = member_filters()
+    queries.MemberFilter.read(filters)
+    with transaction():
+        questions = questions_of(current_access().company)
+    header = [
+        gettext("Name"),
+        gettext("Phone"),
+        gettext("Roles"),
+        gettext("Joined"),
+        gettext("Id in your system"),
+        *_office_heading(),
+        *([gettext("Left on"), gettext("Reason")] if filters["status"] else []),
+        gettext("E-mail"),
+        *(question.label for question in questions),
+    ]
+    rows = page_by_page(
+        lambda paging: queries.list_members(
+            current_actor(), {**filters, **paging}, former_by_leaving=True
+        ),
+        lambda people: _member_rows(people, questions),
+    )
+    return table_file("team", extension, header, rows)
+
+
+def _invitation_rows(views: Sequence[InvitationView]) -> list[list[Cell]]:
+    sms = deliveries([view.invitation.id for view in views])
+    return [
+        [
+            view.name,
+            phone_cell(invitation.phone_number),
+            status_name(invitation.current_status),
+            view.role.title,
+            view.key_name or view.inviter_name_in_team,
+            local(invitation.created_at),
+            local(invitation.expires_at),
+            link_to(invitation.id) if invitation.is_live else None,
+            local(invitation.accepted_at or invitation.declined_at),
+            sms_status(status) if (status := sms[invitation.id].status) else None,
+            *_office_cell(invitation.office_id),
+        ]
+        for view in views
+        for invitation in [view.invitation]
+    ]
+
+
+def _member_rows(
+    people: Sequence[queries.Member], questions: Sequence[Question]
+) -> list[list[Cell]]:
+    last_roles, rows = queries.last_roles(people), list[list[Cell]]()
+    for member in people:
+        membership = member.membership
+        roles = member.access.roles or last_roles.get(membership.user_id, ())
+        why = membership.end_reason or (
+            membership.end_cause and word(membership.end_cause, "ending")
+        )
+        rows.append(
+            [
+                member.name,
+                phone_cell(member.phone_number),
+                ", ".join(role.title for role in roles),
+                local(membership.joined_at),
+                membership.external_id,
+                *_office_cell(membership.office_id),
+                *([local(membership.ended_at), why] if membership.ended_at else []),
+                membership.email,
+                *((membership.answers or {}).get(question.key) for question in questions),
+            ]
+        )
+    return rows
+
+
+def _office_heading() -> list[str]:
+    """Gives the column to a company that has ever had an office: old rows name archived ones."""
+    return [gettext("Office")] if offices() else []
+
+
+def _office_cell(office_id: UUID | None) -> list[Cell]:
+    return [offices().get(office_id) if office_id else None for _ in _office_heading()]

@@ -1,0 +1,1 @@
+"""Registering an app, and signing in to one."""

@@ -1,0 +1,1 @@
+"""Pages about documents, receipts and questions: the publisher's, the team's and one's own."""

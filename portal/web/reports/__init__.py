@@ -1,0 +1,1 @@
+"""Overview, Activity, the report."""

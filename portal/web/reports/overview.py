@@ -1,0 +1,115 @@
+"""A company at a glance: what needs doing, how hiring goes, and who did what."""
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from portal.companies.members.queries import count_by_office
+from portal.companies.members.staff_records import StaffStatus
+from portal.companies.models import Permission
+from portal.core.db.session import transaction
+from portal.core.i18n import gettext
+from portal.invitations.inviting.quota import quota_of
+from portal.invitations.reading.queries import count_where, tally
+from portal.invitations.reading.recruiters import senders_of
+from portal.joining.deciding import count_waiting
+from portal.paperwork import standing
+from portal.paperwork.models import DocumentKind
+from portal.paperwork.queries import versions_asked_by
+from portal.reports import funnel as statistics
+from portal.reports.activity import company_activity
+from portal.reports.digests import set_digest, wants_digest
+from portal.reports.last_visits import note_visit
+from portal.sms.progress import Progress, stopped_at
+from portal.sms.queries import count_delivered, count_sent_since, count_unreached, messages_seen_by
+from portal.staff.queries import count_records
+from portal.web.shared.company_guard import (
+    company_blueprint,
+    current_access,
+    current_actor,
+    for_readers,
+)
+from portal.web.shared.forms import query_fields
+from portal.web.shared.list_filters import recruiter_names
+
+bp = company_blueprint("overview", "", Permission.MANAGE_USERS)
+
+_WEEKS = 8
+_ANSWERS = 8
+_ANSWERED = ("Accepted", "Declined")
+
+
+@bp.get("")
+@for_readers
+def index() -> ResponseReturnValue:
+    access, company_id = current_access(), current_actor().company_id
+    quota = quota_of(access.company)
+    with transaction():
+        funnel = statistics.Funnel(tally(access), statistics.median_time_to_answer(access))
+        weeks = statistics.recent_weeks(access, _WEEKS)
+        since = note_visit(access)
+        answers = statistics.answers_since(access, since, _ANSWERS)
+        sms = {
+            "delivered": count_delivered(company_id, messages_seen_by(access)),
+            "troubled": count_unreached(access),
+            "today": count_sent_since(company_id, quota.started_at),
+        }
+        undecided = count_where(access, stopped_at(Progress.SIGNED_IN, company_id))
+        unconfirmed = count_records(access, {})[StaffStatus.WAITING]
+        team_size = sum(count_by_office(access).values()) + unconfirmed
+        invited_today = quota.used()
+        requests, has_digest = count_waiting(access), wants_digest(access)
+        paperwork = standing.waiting_for(access.user_id, [access.company])
+        withdrawals, documents = (
+            standing.recent_withdrawals(access),
+            versions_asked_by([access.company]),
+        )
+    return render_template(
+        "reports/overview/index.html",
+        waiting_paperwork=paperwork,
+        withdrawals=len({view.receipt.user_id for view in withdrawals}),
+        has_a_consent=any(version.kind is DocumentKind.CONSENT for version in documents),
+        funnel=funnel,
+        weeks=weeks,
+        answers=answers,
+        since=since,
+        sms=sms,
+        undecided=undecided,
+        team_size=team_size,
+        unconfirmed=unconfirmed,
+        requests=requests,
+        has_digest=has_digest,
+        quota=quota,
+        invited_today=invited_today,
+    )
+
+
+@bp.post("/digest")
+def choose_digest() -> ResponseReturnValue:
+    wanted = "on" in request.form
+    with transaction():
+        set_digest(current_actor(), wanted=wanted)
+    if wanted:
+        flash(gettext("You will get an SMS each morning when there is news."), "success")
+    else:
+        flash(gettext("The daily summary is off."), "success")
+    return redirect(url_for(".index"), 303)
+
+
+@bp.get("/activity")
+@for_readers
+def activity() -> ResponseReturnValue:
+    filters = query_fields("q", "kind", "actorId", "from", "to", "cursor")
+    with transaction():
+        page = company_activity(current_actor(), filters)
+        known = {
+            entry.event.actor_id
+            for entry in page.items
+            if entry.event.payload.get("status") not in _ANSWERED
+        }
+        actors = recruiter_names({*senders_of(current_access()), *filter(None, known)})
+    return render_template(
+        "reports/overview/activity.html",
+        page=page,
+        filters=filters,
+        actors=sorted(actors.items(), key=lambda option: option[1]),
+    )

@@ -1,0 +1,1 @@
+"""Pages about existing staff: the manager's, and the person's own confirmation."""

@@ -1,1 +1,0 @@
-"""The few tasks that span features."""

@@ -1,1 +1,0 @@
-"""Inviting a list: upload, check, fix, confirm."""

@@ -1,1 +1,0 @@
-"""What an operator does. The console, `/platform` and the commands all come here."""

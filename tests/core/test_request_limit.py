@@ -1,0 +1,91 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+
+from portal.companies.access import Lock, get_company
+from portal.core import request_limit
+from portal.core.db.connections import POOL_SIZE
+from portal.core.db.session import db
+from tests.support.api import INVITATIONS
+from tests.support.waiting import DEADLINE, eventually
+
+WAITING = """
+    SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
+"""
+
+
+@pytest.fixture
+def arrivals(monkeypatch):
+    seen, take = [], request_limit._Slots.take
+    monkeypatch.setattr(request_limit._Slots, "take", lambda *its: seen.append(1) or take(*its))
+    return seen
+
+
+def accepting(world, company):
+    person = world.user()
+    return partial(world.api(person).accept, world.invite(company, person.phone))
+
+
+def test_one_companys_waiting_staff_and_guests_leave_another_served(
+    world, agency, arrivals, monkeypatch
+):
+    monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", DEADLINE)
+    other = world.company()
+    others_api, others_guest = world.owner_api(other), accepting(world, other)
+    calls = [partial(world.owner_api(agency).invite, world.phone()) for _ in range(POOL_SIZE)]
+    calls += [accepting(world, agency) for _ in range(POOL_SIZE)]
+    let_in = request_limit.STAFF_AT_ONCE + request_limit.GUESTS_AT_ONCE
+
+    with ThreadPoolExecutor(len(calls) + 1) as threads:
+
+        def aside(call, *arguments):
+            return threads.submit(call, *arguments).result(DEADLINE)
+
+        with world.transaction():
+            get_company(agency.id, Lock.EXCLUSIVE)
+            waiting = [threads.submit(call) for call in calls]
+            eventually(lambda: len(arrivals) == len(calls))
+            eventually(lambda: len(aside(world.rows, WAITING)) >= let_in)
+
+            assert aside(others_api.invite, world.phone()).status_code == 201
+            assert aside(others_guest).status_code == 200
+            assert len(aside(world.rows, WAITING)) <= let_in
+
+        assert 503 not in {call.result(DEADLINE).status_code for call in waiting}
+
+
+def test_a_request_that_gets_no_share_is_told_to_come_back(world, agency, monkeypatch):
+    api, accept = world.owner_api(agency), accepting(world, agency)
+    monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(request_limit, "GUESTS_AT_ONCE", 0)
+
+    with world.unchanged():
+        refused = accept()
+
+    assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
+    assert api.invite(world.phone()).status_code == 201  # the staff's share is apart
+
+
+def test_a_share_comes_back_however_the_request_ends(world, agency, monkeypatch):
+    api, browser = world.owner_api(agency), world.browser(agency.owner)
+    monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(request_limit, "STAFF_AT_ONCE", 1)
+
+    assert api.invite("no phone").status_code == 400
+    with monkeypatch.context() as broken:
+        broken.setitem(world.app.view_functions, "api.team.list_roles", lambda: 1 / 0)
+        assert api.get("/companies/my/roles").status_code == 500
+    browser.get(f"{agency.url}/team")
+
+    assert api.get(INVITATIONS).status_code == 200
+
+
+def test_a_busy_process_keeps_its_connections(world):
+    def server_processes():
+        with world.app.app_context(), ExitStack() as lent:
+            busy = [lent.enter_context(db.engine.connect()) for _ in range(POOL_SIZE)]
+            return {each.exec_driver_sql("SELECT pg_backend_pid()").scalar() for each in busy}
+
+    assert server_processes() == server_processes()
