@@ -5,8 +5,6 @@ from werkzeug.routing import RequestRedirect
 
 from portal.api import (
     company,
-    feed,
-    integrations,
     invitations,
     joining,
     me,
@@ -16,6 +14,7 @@ from portal.api import (
     team,
 )
 from portal.api.credentials import authenticate, forget_key
+from portal.api.integrations import feed, inbound_hooks, keys_and_apps, webhooks
 from portal.api.openapi import reference
 from portal.api.paperwork import routes as paperwork
 from portal.api.platform import companies, records
@@ -34,7 +33,9 @@ for routes in (
     offices,
     joining,
     company,
-    integrations,
+    keys_and_apps,
+    webhooks,
+    inbound_hooks,
     companies,
     records,
     reference,

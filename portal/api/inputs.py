@@ -15,11 +15,16 @@ from portal.paperwork.agreeing import PersonsReply
 D = TypeVar("D", bound=Document)
 
 
-def json_body() -> object:
-    """The parsed body, or None if it is not JSON. The action says so after checking permission."""
+def whole_body() -> bytes:
     body = request.get_data()
     if request.content_length is None and len(body) == request.max_content_length:
         abort(413)  # Werkzeug cuts a chunked body at the limit and says nothing
+    return body
+
+
+def json_body() -> object:
+    """The parsed body, or None if it is not JSON. The action says so after checking permission."""
+    body = whole_body()
     if not request.is_json:
         return None
     try:

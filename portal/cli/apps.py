@@ -13,9 +13,9 @@ def apps() -> None:
 
 
 @apps.command()
-@click.option("--leaked", is_flag=True, help="Stop publishing the earlier keys at once.")
+@click.option("--leaked", is_flag=True, help="Sign with it at once, and withdraw the earlier keys.")
 def rotate_key(leaked: bool) -> None:
-    """Sign with a new key from now on. What the earlier ones signed still verifies."""
+    """Publish a new key, which signs in two hours. What the earlier ones signed still verifies."""
     with operator_session(), transaction():
         key = signing_keys.rotate_key(withdraw_earlier=leaked)
     print_json(keyId=key.kid)

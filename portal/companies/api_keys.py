@@ -30,6 +30,7 @@ from portal.core.events.log import Change, record
 from portal.core.i18n import N_, gettext
 
 KEY_PREFIX = "apk_"
+HOOK_SCOPE = "inbound-hook"  # of the key behind an inbound hook. It opens no route of the API
 MAX_KEYS = 20
 
 _HINT_LENGTH = len(KEY_PREFIX) + 6
@@ -47,6 +48,10 @@ class KeyAlreadyShown(Refusal):
     code = "IDENTITY_API_KEY_SHOWN"
     status = 409
     message = N_("A key is shown only once. If you did not save it, revoke it and make another")
+
+
+class HookAlreadyShown(KeyAlreadyShown):
+    message = N_("The address is shown only once. If you did not save it, make another hook")
 
 
 class Scope(enum.StrEnum):
@@ -78,12 +83,19 @@ class ApiKey(Model):
     expires_at: Mapped[datetime | None]
 
     @property
+    def is_a_hook(self) -> bool:
+        return self.scopes == [HOOK_SCOPE]
+
+    @property
     def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= clock.now()
 
 
 _IS_LIVE = ApiKey.revoked_at.is_(None)
 _IS_A_MEMBERS = ApiKey.scopes.is_(None)
+_IS_A_HOOKS = ApiKey.scopes.is_not_distinct_from([HOOK_SCOPE])
+_TOO_MANY_KEYS = N_("A company can have %(limit)d keys. Revoke one first")
+_TOO_MANY_HOOKS = N_("A company can have %(limit)d inbound hooks. Delete one first")
 _BY_HASH = """
 SELECT id, user_id, company_id, scopes, last_used_at, scopes IS NULL AND EXISTS (
     SELECT FROM identity.agent_memberships maker
@@ -133,31 +145,40 @@ def create_key(actor: Actor, fields: object) -> NewKey:
 def create_company_key(actor: Actor, fields: object, form_id: UUID | None = None) -> NewKey:
     maker = authorize_integrations(actor, Lock.EXCLUSIVE)
     request = CompanyKeyRequest.read(fields)
-    key = ApiKey(
-        name=request.name,
-        scopes=[scope.value for scope in Scope if scope in request.scopes],
-        permissions=None if maker.is_owner else sorted(maker.permissions),
-        hiring_only=not maker.changes_members,
-        expires_at=request.expires_at,
-    )
+    scopes = [scope.value for scope in Scope if scope in request.scopes]
+    key = _company_key(maker, name=request.name, scopes=scopes, expires_at=request.expires_at)
     return _issue(actor, form_id or uuid4(), key)
 
 
+def create_hook_key(maker: Access, name: str, form_id: UUID) -> NewKey:
+    """Makes the key that an inbound hook invites with. The company is locked."""
+    return _issue(maker.actor, form_id, _company_key(maker, name=name, scopes=[HOOK_SCOPE]))
+
+
+def _company_key(maker: Access, **fields: object) -> ApiKey:
+    ceiling = None if maker.is_owner else sorted(maker.permissions)
+    return ApiKey(permissions=ceiling, hiring_only=not maker.changes_members, **fields)
+
+
 def _issue(actor: Actor, form_id: UUID, key: ApiKey) -> NewKey:
-    secret, now = KEY_PREFIX + secret_from_form("api key", actor, form_id), clock.now()
+    prefix, purpose = ("", HOOK_SCOPE) if key.is_a_hook else (KEY_PREFIX, "api key")
+    secret, now = prefix + secret_from_form(purpose, actor, form_id), clock.now()
     if earlier := db.session.scalar(select(ApiKey).where(ApiKey.secret_hash == hash_of(secret))):
         if earlier.revoked_at or not is_second_tap(earlier.created_at):
-            raise KeyAlreadyShown
+            raise HookAlreadyShown if key.is_a_hook else KeyAlreadyShown
         return NewKey(earlier, secret)
 
     live = select(func.count()).where(ApiKey.company_id == actor.company_id, _IS_LIVE)
-    if db.session.scalars(live).one() >= MAX_KEYS:
-        too_many = gettext("A company can have %(limit)d keys. Revoke one first", limit=MAX_KEYS)
-        raise InvalidInput.at("name", too_many)
+    if (
+        db.session.scalars(live.where(_IS_A_HOOKS if key.is_a_hook else ~_IS_A_HOOKS)).one()
+        >= MAX_KEYS
+    ):
+        too_many = _TOO_MANY_HOOKS if key.is_a_hook else _TOO_MANY_KEYS
+        raise InvalidInput.at("name", gettext(too_many, limit=MAX_KEYS))
     key.id, key.company_id, key.user_id = uuid4(), actor.company_id, actor.user_id
     key.hint, key.secret_hash, key.created_at = secret[:_HINT_LENGTH], hash_of(secret), now
     db.session.add(key)
-    _record(key, actor.user_id, Cause.KEY_CREATED)
+    _record(key, actor.user_id, Cause.HOOK_ADDED if key.is_a_hook else Cause.KEY_CREATED)
     return NewKey(key, secret)
 
 
@@ -220,7 +241,7 @@ def use_key(secret: str) -> KeyInUse:
 def revoke_keys(which: ColumnElement[bool], actor_id: UUID | None) -> None:
     revoked = update(ApiKey).where(which, _IS_LIVE).values(revoked_at=clock.now())
     for key in db.session.scalars(revoked.returning(ApiKey)).all():
-        _record(key, actor_id, Cause.KEY_REVOKED)
+        _record(key, actor_id, Cause.HOOK_DELETED if key.is_a_hook else Cause.KEY_REVOKED)
 
 
 def _record(key: ApiKey, actor_id: UUID | None, cause: Cause) -> None:

@@ -50,8 +50,16 @@ class Cause(enum.StrEnum):
     PHONE_SET = "phone_set"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
+    HOOK_ADDED = "hook_added"
+    HOOK_EDITED = "hook_edited"
+    HOOK_DELETED = "hook_deleted"
+    CRM_CONNECTED = "crm_connected"
+    CRM_MATCHED = "crm_matched"
+    CRM_DISCONNECTED = "crm_disconnected"
+    DISMISSAL_FAILED = "dismissal_failed"
     ACCOUNT_CHANGED = "account_changed"
     MEMBER_EDITED = "member_edited"
+    EMAIL_APPROVED = "email_approved"
     MOVED = "moved"
     LIMIT_SET = "limit_set"
     OFFICE_OPENED = "office_opened"
@@ -67,6 +75,7 @@ class Cause(enum.StrEnum):
     APP_EDITED = "app_edited"
     APP_ROTATED = "app_rotated"
     APP_DELETED = "app_deleted"
+    LOGOUT_LOST = "logout_lost"
     WEBHOOK_ADDED = "webhook_added"
     WEBHOOK_EDITED = "webhook_edited"
     WEBHOOK_ROTATED = "webhook_rotated"
@@ -180,4 +189,4 @@ class MemberHelped(Payload):
 class IntegrationChanged(Payload):
     event_type = "portal.integration-changed"
 
-    name: str  # of an API key or an app, or a webhook's host
+    name: str  # of a key, a hook or an app, or the host of a webhook or a CRM

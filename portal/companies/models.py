@@ -327,6 +327,7 @@ class Membership(Model):
     member_version: Mapped[int] = mapped_column(server_default="0")  # of all that the API shows
     external_id: Mapped[str | None]
     email: Mapped[str | None]
+    approved_email: Mapped[str | None]  # the last one that an owner wrote or approved
     # Of those two, by name: a value that was meant for them while another member had it.
     clashes: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
     # The API's `metadata`, a name that SQLAlchemy keeps for itself.
@@ -348,6 +349,11 @@ class Membership(Model):
     # What search reads. Triggers copy them from the columns above and from the account.
     known_phone: Mapped[str] = mapped_column(server_default="", deferred=True)
     name_keys: Mapped[str] = mapped_column(server_default="", deferred=True)
+
+    @property
+    def trusted_email(self) -> str | None:
+        """Their e-mail, if an owner stands behind it. Anyone can type someone else's."""
+        return self.email if self.email == self.approved_email else None
 
     def set_pause(self, paused_for: PausedFor | None, reason: str | None = None) -> None:
         self.paused_at = (self.paused_at or clock.now()) if paused_for else None

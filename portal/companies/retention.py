@@ -47,6 +47,7 @@ def _erase_memberships(person: ErasedPerson) -> int:
         .values(last_phone=person.placeholder, last_name=None, last_search_key="")
         .values(invited_as=None, invited_as_key=None, external_id=None, custom_data=None)
         .values(display_name=None, end_reason=None, email=None, clashes=None, answers=None)
+        .values(approved_email=None)
         .returning(Membership)
     ).all()
     nothing: dict[str, object] = {"name": None, "externalId": None, "metadata": {}}

@@ -12,6 +12,7 @@ from portal.companies.members.staff_records import StaffRecord, make_agents
 from portal.companies.models import Permission
 from portal.core.db.session import db
 from portal.core.documents import Document
+from portal.crm.connecting import distrust_addresses_from
 from portal.integrations.webhooks.endpoints import stop_endpoints_of_each
 from portal.integrations.webhooks.models import Endpoint, WhyOff
 from portal.invitations.models import Invitation, Status, has_status
@@ -43,6 +44,7 @@ def recover_account(user_id: UUID, phone: str, *, end_integrations: bool) -> Rec
 
     recovered = integrations_of(user_id).model_copy(update={"ended": end_integrations})
     if end_integrations:
+        distrust_addresses_from(user_id)
         for company_id in company_ids:
             revoke_every_key(company_id, None, made_by=user_id)
             stop_endpoints_of_each(company_id, [user_id], None)

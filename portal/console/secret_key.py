@@ -1,6 +1,6 @@
 """Holds an installation to its secret key, and moves it to another."""
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 
 from portal.accounts.codes import Code
 from portal.accounts.sessions import BrowserSession, KnownBrowser
@@ -20,6 +20,8 @@ from portal.core.db.rate_limits import RateHit
 from portal.core.db.session import Model, db, transaction
 from portal.core.documents import Document
 from portal.core.signing import unseal
+from portal.crm.connector import Trouble
+from portal.crm.models import Connection
 from portal.integrations.webhooks.models import Endpoint
 from portal.oidc import signing_keys
 from portal.oidc.grants import end_grants
@@ -35,6 +37,7 @@ class KeyChange(Document):
     sign_in_links_ended: int
     app_sign_ins_ended: int
     webhook_secrets_changed: int
+    crm_addresses_lost: int
     # Their records stay: a repeat is then refused, where it would otherwise be done twice.
     idempotency_keys_spent: int
 
@@ -74,11 +77,13 @@ def change_key() -> KeyChange:
         sign_in_links_ended=_count(SignInLink),
         app_sign_ins_ended=_count(Grant),
         webhook_secrets_changed=_count(Endpoint),
+        crm_addresses_lost=_count(Connection),
         idempotency_keys_spent=_count(IdempotencyRecord),
     )
     end_grants()  # their tokens were sealed with the old key
     for model in _FOUND_BY_KEYED_HASH:
         db.session.execute(delete(model))
+    db.session.execute(update(Connection).values(trouble=Trouble.ADDRESS_LOST))
     replace_key_check(key_check())
     signing_keys.rotate_key(withdraw_earlier=True)
     return change

@@ -157,6 +157,10 @@ def region_of(phone: str) -> str | None:
     return phonenumbers.region_code_for_number(phonenumbers.parse(phone))
 
 
+def is_foreign(phone: str) -> bool:
+    return region_of(phone) != current_settings().phone_regions[0]
+
+
 def digits_of(text: str) -> str:
     """The text's digits in ASCII, whatever script they were typed in."""
     digits = re.sub(r"\D+", "", text)

@@ -9,11 +9,12 @@ from authlib.oauth2.rfc6749 import AccessDeniedError, AuthorizationEndpointMixin
 
 from portal.companies.access import get_company
 from portal.companies.models import CompanyInfo
-from portal.oidc.browser import Browser
 from portal.oidc.consents import give_consent
-from portal.oidc.messages import Call, OAuthAnswer
+from portal.oidc.health import note_refusal
 from portal.oidc.models import App
-from portal.oidc.provider import provider
+from portal.oidc.protocol.browser import Browser
+from portal.oidc.protocol.messages import Call, OAuthAnswer
+from portal.oidc.protocol.provider import provider
 from portal.oidc.registry import find_app
 
 
@@ -22,10 +23,6 @@ class Need(enum.Enum):
     MEMBERSHIP = enum.auto()
     ACTIVE_COMPANY = enum.auto()
     CONSENT = enum.auto()
-
-
-class CannotGoBack(Exception):
-    """The request is wrong, and there is no trusted address to say so at."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +59,9 @@ class Asking:
         )
 
     def refuse(self) -> OAuthAnswer:
-        answer = provider.create_authorization_response(
+        return provider.create_authorization_response(
             self.flow.request, grant=self.flow, error=AccessDeniedError()
         )
-        if "Location" not in answer.headers:
-            raise CannotGoBack(AccessDeniedError.error)
-        return answer
 
 
 def ask(call: Call, browser: Browser) -> Asking | OAuthAnswer:
@@ -75,8 +69,7 @@ def ask(call: Call, browser: Browser) -> Asking | OAuthAnswer:
     try:
         flow = provider.get_consent_grant(call, session=browser)
     except OAuth2Error as error:
-        if error.redirect_uri is None:
-            raise CannotGoBack(f"{error.error}: {error.description}") from None
+        note_refusal(call, error.error or "", error.description)
         return provider.handle_error_response(call, error)
     app = find_app(str(call.payload.client_id))
     assert app

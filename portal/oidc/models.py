@@ -1,5 +1,6 @@
 """An app, a person's consent to it, and each sign-in."""
 
+import enum
 import hmac
 from datetime import datetime
 from typing import Any
@@ -7,15 +8,35 @@ from uuid import UUID
 
 from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, ClientMixin
 from sqlalchemy import ForeignKey, Index, Text
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.secrets import hash_of
 from portal.core.db.session import Model, references
 from portal.integrations.webhooks.models import SCHEMA
 
-SCOPES = ("openid", "profile", "phone", "offline_access")
+SCOPES = ("openid", "profile", "email", "phone", "offline_access")
 AUTH_METHODS = ["client_secret_basic", "client_secret_post"]
+
+
+class EmailClaim(enum.StrEnum):
+    FIXED = "Fixed"  # made from `sub`
+    MEMBER = "Member"  # the member's own, once an owner has approved it
+
+
+class Mistake(enum.StrEnum):
+    """What was wrong with an app's request."""
+
+    REDIRECT = "Redirect"
+    LOGOUT_REDIRECT = "LogoutRedirect"
+    NO_PKCE = "NoPkce"
+    WRONG_PKCE = "WrongPkce"
+    SCOPE = "Scope"
+    FLOW = "Flow"
+    SECRET = "Secret"
+    CODE = "Code"
+    REUSE = "Reuse"
+    OTHER = "Other"
 
 
 class App(Model, ClientMixin):
@@ -28,19 +49,28 @@ class App(Model, ClientMixin):
     redirect_uris: Mapped[list[str]] = mapped_column(ARRAY(Text))
     home_url: Mapped[str]
     backchannel_logout_uri: Mapped[str | None]
+    post_logout_redirect_uris: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
+    require_pkce: Mapped[bool] = mapped_column(server_default="true")  # unless it sends a nonce
+    email_claim: Mapped[EmailClaim] = mapped_column(server_default="Fixed")
     secret_hash: Mapped[bytes] = mapped_column(unique=True)
     secret_made_at: Mapped[datetime]
     free_at: Mapped[datetime]  # until then a worker is calling it, or it rests after a failure
     created_at: Mapped[datetime]
     deleted_at: Mapped[datetime | None]  # the row stays, as its logouts are still to be sent
 
+    # How it is doing, for its page.
+    last_sign_in_at: Mapped[datetime | None]
+    last_refresh_at: Mapped[datetime | None]
+    last_mistake: Mapped[Mistake | None]
+    last_mistake_detail: Mapped[str | None]  # an address that it sent, or the protocol's own words
+    last_mistake_at: Mapped[datetime | None]
+
     # What Authlib asks of a client.
 
     @property
     def client_metadata(self) -> dict[str, Any]:
-        return {
-            "post_logout_redirect_uris": [self.home_url, f"{self.home_url}/", *self.redirect_uris]
-        }
+        usual = [self.home_url, f"{self.home_url}/", *self.redirect_uris]
+        return {"post_logout_redirect_uris": usual + self.post_logout_redirect_uris}
 
     def get_client_id(self) -> str:
         return str(self.id)
@@ -91,9 +121,10 @@ class Grant(Model, AuthorizationCodeMixin):
     authenticated_at: Mapped[datetime]
     scope: Mapped[str]
     redirect_uri: Mapped[str]
-    code_challenge: Mapped[str]
+    code_challenge: Mapped[str | None]
     nonce: Mapped[str | None]
     generation: Mapped[int]  # 0 while the code is unused; then the refresh token that is in force
+    recent_answers: Mapped[dict[str, str] | None] = mapped_column(JSONB)  # see `refreshes`
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
 
@@ -130,6 +161,6 @@ class Logout(Model):
     app_id: Mapped[UUID] = mapped_column(ForeignKey(App.id))
     user_id: Mapped[UUID] = mapped_column(references("users"))
     attempts: Mapped[int] = mapped_column(server_default="0")
-    due_at: Mapped[datetime]
+    due_at: Mapped[datetime | None]  # none once the portal has given up, until an owner has seen it
     http_status: Mapped[int | None]
     failure: Mapped[str | None]  # why there was no answer

@@ -29,7 +29,7 @@ from portal.core.urls import MAX_ADDRESS_LENGTH, Address, is_safe_for_secrets, o
 from portal.integrations.webhooks.destinations import read_destination
 from portal.integrations.webhooks.retries import without_a_long_rest
 from portal.oidc.grants import end_void_grants
-from portal.oidc.models import App
+from portal.oidc.models import App, EmailClaim
 
 MAX_APPS = 10
 MAX_REDIRECT_URIS = 10
@@ -74,6 +74,7 @@ def _fit_for_a_code(address: str) -> str:
 
 
 _Redirect = Annotated[Address, AfterValidator(_fit_for_a_redirect)]
+_ExactAddress = Annotated[_Redirect, AfterValidator(_fit_for_a_code)]
 _Destination = Annotated[
     str, Field(max_length=MAX_ADDRESS_LENGTH), AfterValidator(read_destination)
 ]
@@ -81,16 +82,18 @@ _Destination = Annotated[
 
 class AppRequest(Request):
     name: Name
-    redirect_uris: list[Annotated[_Redirect, AfterValidator(_fit_for_a_code)]] = Field(
-        min_length=1, max_length=MAX_REDIRECT_URIS
-    )
+    redirect_uris: list[_ExactAddress] = Field(min_length=1, max_length=MAX_REDIRECT_URIS)
     home_url: _Redirect | None = None
     backchannel_logout_uri: _Destination | None = None
+    post_logout_redirect_uris: list[_ExactAddress] = Field([], max_length=MAX_REDIRECT_URIS)
+    require_pkce: bool = Field(True, strict=True)
+    email_claim: EmailClaim = EmailClaim.FIXED
 
     @property
     def settings(self) -> dict[str, object]:
         return dict(self) | {
             "redirect_uris": list(dict.fromkeys(self.redirect_uris)),
+            "post_logout_redirect_uris": list(dict.fromkeys(self.post_logout_redirect_uris)),
             "home_url": self.home_url or origin_of(self.redirect_uris[0]),
         }
 

@@ -1,12 +1,12 @@
 """The keys that sign ID and logout tokens. They are stored sealed with the portal's secret key."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from joserfc import jws
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet, RSAKey
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
@@ -18,6 +18,7 @@ from portal.integrations.webhooks.models import SCHEMA
 from portal.oidc.grants import IDLE_LIFETIME
 
 ALGORITHM = "RS256"
+PUBLISHED_BEFORE_SIGNING = timedelta(hours=2)  # some apps keep the keys for an hour, come what may
 PUBLISHED_AFTER_RETIRING = IDLE_LIFETIME  # an app shows its last ID token when it signs someone out
 
 _PURPOSE = "signing key"
@@ -30,7 +31,7 @@ class SigningKey(Model):
     id: Mapped[str] = mapped_column(primary_key=True)
     sealed_pem: Mapped[str]
     created_at: Mapped[datetime]
-    retired_at: Mapped[datetime | None]
+    retired_at: Mapped[datetime | None]  # when the next takes over, which may be still to come
 
 
 def signing_key() -> RSAKey:
@@ -45,14 +46,14 @@ def signing_key() -> RSAKey:
 
 
 def published_keys() -> KeySet:
-    """The current and recent keys, less any retired one that does not unseal.
+    """The current key, the next and the recent ones, less any retired one that does not unseal.
 
     Earlier releases left such ones behind.
     """
-    is_recent = SigningKey.retired_at > clock.now() - PUBLISHED_AFTER_RETIRING
-    sealed = db.session.scalars(select(SigningKey.sealed_pem).where(is_recent))
-    retired = [_imported(pem) for each in sealed if (pem := unseal(_PURPOSE, each))]
-    return KeySet([signing_key(), *retired])
+    current, since = signing_key(), clock.now() - PUBLISHED_AFTER_RETIRING
+    sealed = db.session.scalars(select(SigningKey.sealed_pem).where(_signs_after(since)))
+    keys = [_imported(pem) for each in sealed if (pem := unseal(_PURPOSE, each))]
+    return KeySet([current, *(key for key in keys if key.kid != current.kid)])
 
 
 def is_signed_here(token: str) -> bool:
@@ -66,16 +67,15 @@ def is_signed_here(token: str) -> bool:
 
 
 def rotate_key(*, withdraw_earlier: bool = False) -> RSAKey:
-    """Makes a new signing key. Earlier ones stay published unless withdrawn."""
+    """Makes the next key, which signs once apps have it, or at once if the rest are withdrawn."""
     advisory_lock(_PURPOSE)
     if stored_key_check() not in (None, key_check()):  # it has been changed under this process
         raise WrongSecretKey
     now, pem = clock.now(), RSAKey.generate_key(2048).as_pem(private=True).decode()
     if withdraw_earlier:
         db.session.execute(delete(SigningKey))
-    db.session.execute(
-        update(SigningKey).where(SigningKey.retired_at.is_(None)).values(retired_at=now)
-    )
+    latest = update(SigningKey).where(SigningKey.retired_at.is_(None))
+    db.session.execute(latest.values(retired_at=now + PUBLISHED_BEFORE_SIGNING))
     key = _imported(pem)
     db.session.add(SigningKey(id=key.kid, sealed_pem=seal(_PURPOSE, pem), created_at=now))
     return key
@@ -88,7 +88,12 @@ def opens_current_key() -> bool:
 
 
 def _sealed_current_key() -> str | None:
-    return db.session.scalar(select(SigningKey.sealed_pem).where(SigningKey.retired_at.is_(None)))
+    in_turn = select(SigningKey.sealed_pem).order_by(SigningKey.retired_at.asc().nulls_last())
+    return db.session.scalar(in_turn.where(_signs_after(clock.now())).limit(1))
+
+
+def _signs_after(moment: datetime) -> ColumnElement[bool]:
+    return SigningKey.retired_at.is_(None) | (SigningKey.retired_at > moment)
 
 
 @lru_cache(maxsize=64)  # checking a private key takes far longer than signing with it

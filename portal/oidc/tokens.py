@@ -9,20 +9,14 @@ from uuid import UUID
 from authlib.oauth2.rfc6749 import TokenMixin
 
 from portal.accounts.users import User, get_user
-from portal.companies.access import access_of, get_company
-from portal.companies.members.memberships import find_membership
 from portal.core import clock
 from portal.core.db.session import db
-from portal.core.phones import is_a_number
 from portal.core.signing import seal, unseal
+from portal.oidc.claims import claims_of
 from portal.oidc.grants import find_grant
 from portal.oidc.models import App, Grant
 
 TOKEN_LIFETIME = timedelta(minutes=5)
-CLAIMS = (
-    *("sub", "name", "phone_number", "phone_number_verified", "org_id", "org_name"),
-    *("roles", "permissions", "office_id", "external_id"),
-)
 
 Kind = Literal["code", "access_token", "refresh_token"]
 
@@ -35,23 +29,9 @@ class Subject(NamedTuple):
     grant: Grant | None = None
 
     def claims(self, scope: str) -> dict[str, Any]:
-        """The person's claims as of now, in the app's company alone. Empty ones are left out."""
-        claims: dict[str, Any] = {"sub": str(self.user.id)}
-        if "profile" in scope.split():
-            claims["name"] = self.user.name
-        if "phone" in scope.split() and is_a_number(self.user.phone_number):
-            claims |= {"phone_number": self.user.phone_number, "phone_number_verified": True}
-        if self.app and (membership := find_membership(self.app.company_id, self.user.id)):
-            held = access_of(self.user.id, get_company(self.app.company_id))
-            claims |= {
-                "org_id": str(held.company.id),
-                "org_name": held.company.name,
-                "roles": [role.code for role in held.roles],
-                "permissions": sorted(held.permissions),
-                "office_id": membership.office_id and str(membership.office_id),
-                "external_id": membership.external_id,
-            }
-        return {name: value for name, value in claims.items() if value is not None}
+        if self.app is None:  # Authlib is only comparing an `id_token_hint`
+            return {"sub": str(self.user.id)}
+        return claims_of(self.user, self.app, scope.split())
 
 
 @dataclass(frozen=True)

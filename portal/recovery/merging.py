@@ -25,6 +25,7 @@ from portal.core.errors import ConcurrencyConflict, InvalidInput
 from portal.core.events.log import record
 from portal.core.i18n import gettext
 from portal.core.phones import is_a_number, no_phone
+from portal.crm.matching import pass_link
 from portal.invitations.reading.search import note_account_name
 from portal.paperwork.models import Receipt
 from portal.signin.phone_change import set_phone
@@ -96,12 +97,15 @@ def _take_over(held: Access, keep_id: UUID) -> None:
         kept.answers = (dropped.answers or {}) | (kept.answers or {}) or None
         for field, value in identifiers.items():
             offer_identifier(kept, field, getattr(kept, field) or value)
+        if not kept.trusted_email:
+            kept.approved_email = dropped.approved_email
         kept.manages_office_ids = _limit_of_both(before, held)
         assign_roles(company.id, keep_id, held.role_ids)
     record(*member_changes([access_of(keep_id, company)], None, Cause.MERGED))
     if dropped.paused_for is PausedFor.A_MANAGERS_WORD:
         pause(company, keep_id, dropped.paused_for, dropped.pause_reason, None)
         require_an_owner(company, [before])
+    pass_link(company.id, held.user_id, keep_id)
     end_membership_of(held, None, Cause.MERGED, keep_sent=True)
 
 

@@ -92,7 +92,7 @@ def _kinds(company: CompanyInfo) -> dict[ActivityKind, ColumnElement[bool]]:
             _is(MembershipChanged) & Event.cause.in_(_COMINGS_AND_GOINGS),
             _is(MembershipChanged) & (Event.cause == Cause.MERGED) & has_ended,
             _is(UserAccessChanged) & (Event.cause == Cause.ROLES_SET),
-            _is(MemberChanged) & Event.cause.in_(edits),
+            _is(MemberChanged) & Event.cause.in_([*edits, Cause.EMAIL_APPROVED]),
             _is(MemberChanged, ReceiptChanged) & Event.cause.in_([Cause.ANSWERED, Cause.WITHDRAWN]),
             _adds_an_owner(company),
         ),

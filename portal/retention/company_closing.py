@@ -25,6 +25,7 @@ from portal.core.documents import Name, Request
 from portal.core.errors import ConcurrencyConflict, InvalidInput
 from portal.core.i18n import N_, gettext
 from portal.core.text import search_key
+from portal.crm.connecting import end_connection
 from portal.integrations.webhooks.endpoints import endpoints_of, stop
 from portal.integrations.webhooks.models import WhyOff
 from portal.invitations.models import Status, has_status
@@ -91,6 +92,7 @@ def close(locked: CompanyInfo, actor_id: UUID | None, reason: str | None = None)
     db.session.execute(delete(Draft).where(Draft.id.in_(idle)))
     for model in (SentList, ColumnMapping):
         db.session.execute(delete(model).where(model.company_id == company.id))
+    end_connection(company.id, actor_id)  # first, or everyone would be dismissed in the CRM
     end_every_membership(company, actor_id, Cause.CLOSED)
     end_records(
         lock_records(StaffRecord.company_id == company.id, IS_LISTED), StaffStatus.REMOVED, actor_id

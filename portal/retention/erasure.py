@@ -26,6 +26,7 @@ from portal.core.errors import ConcurrencyConflict
 from portal.core.events.log import watching_changes
 from portal.core.i18n import N_, gettext
 from portal.core.phones import erased_phone, is_a_number, is_erased
+from portal.inbound_hooks.models import HookCall
 from portal.invitations.models import (
     Invitation,
     Status,
@@ -67,6 +68,7 @@ class Erased(Document):
     api_keys: list[str]
     webhooks: list[str]
     join_requests: int
+    hook_calls: int
     staff_records: int
     receipts: int
     passkeys: int
@@ -120,6 +122,7 @@ def erase_person(phone: str) -> Erased:
         api_keys=list(ended.keys),
         webhooks=list(ended.webhooks),
         join_requests=rows[JoinRequest],
+        hook_calls=rows[HookCall],
         staff_records=rows[StaffRecord],
         receipts=rows[Receipt],
         passkeys=rows[Passkey],

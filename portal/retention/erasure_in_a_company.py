@@ -23,6 +23,7 @@ from portal.core.errors import ConcurrencyConflict, Refusal
 from portal.core.events.log import watching_changes
 from portal.core.i18n import N_
 from portal.core.phones import erased_phone
+from portal.inbound_hooks.models import HookCall
 from portal.invitations.models import Invitation
 from portal.invitations.notes import Note
 from portal.joining.models import JoinRequest
@@ -64,6 +65,7 @@ class ErasedHere(Document):
     notes: int
     messages: int
     join_requests: int
+    hook_calls: int
     staff_records: int
     receipts: int
     imports: int
@@ -129,6 +131,7 @@ def erase_in_company(company_id: UUID, phone: str, user: User | None) -> ErasedH
         notes=rows[Note],
         messages=rows[Message],
         join_requests=rows[JoinRequest],
+        hook_calls=rows[HookCall],
         staff_records=rows[StaffRecord],
         receipts=rows[Receipt],
         imports=rows[Draft],

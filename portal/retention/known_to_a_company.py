@@ -22,12 +22,14 @@ from portal.core.db.retention import Column
 from portal.core.db.session import db, is_one_of
 from portal.core.events.log import Event
 from portal.core.phones import is_a_number
+from portal.inbound_hooks.models import HookCall
 from portal.invitations.models import Invitation, Status
 from portal.joining.models import JoinRequest
 
 _NAMED_IN: list[tuple[Any, Column]] = [
     (Invitation, Invitation.invitee_name),
     (JoinRequest, JoinRequest.name),
+    (HookCall, HookCall.name),
     (StaffRecord, StaffRecord.name),
 ]
 
@@ -150,18 +152,19 @@ def _numbers_in_the_team(company_id: UUID, accounts: list[User]) -> set[str]:
 
 
 def _has_rows(company_id: UUID, periods: list[PhonePeriod], *, unless_joined: bool = False) -> bool:
-    not_joined = {
+    not_joined: dict[Any, ColumnElement[bool]] = {
         Invitation: Invitation.status != Status.ACCEPTED,
         JoinRequest: true(),
+        HookCall: HookCall.invitation_id.is_(None),
         StaffRecord: StaffRecord.status != StaffStatus.CONFIRMED,
     }
 
-    def any_in(model: type[Invitation | JoinRequest | StaffRecord]) -> ColumnElement[bool]:
+    def any_in(model: Any) -> ColumnElement[bool]:
         return exists().where(
             model.company_id == company_id,
             within(periods, model.phone_number, model.created_at),
             not_joined[model] if unless_joined else true(),
         )
 
-    found = or_(any_in(Invitation), any_in(JoinRequest), any_in(StaffRecord))
+    found = or_(*map(any_in, not_joined))
     return bool(db.session.scalar(select(found)))

@@ -21,6 +21,7 @@ from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Company, Membership, Office, PausedFor, Role, RoleAssignment
 from portal.core.db.session import db, is_one_of
 from portal.core.phones import published_phone
+from portal.inbound_hooks.models import HookCall
 from portal.invitations.models import Invitation
 from portal.invitations.notes import Note
 from portal.joining.models import JoinRequest
@@ -42,6 +43,7 @@ _THE_COMPANYS_OWN = (
     "display_name",
     "external_id",
     "custom_data",
+    "fields",
     "pause_reason",
     "end_reason",
 )
@@ -103,6 +105,7 @@ def own_data(user_id: UUID) -> bytes:
         "joinRequests": _rows(
             JoinRequest, "company_id name phone_number status created_at", theirs(JoinRequest)
         ),
+        "formsAndRobots": _rows(HookCall, "company_id phone_number created_at", to_them(HookCall)),
         "staffRecords": _rows(
             StaffRecord,
             "company_id name phone_number email status office_id target_role_id joined_at "

@@ -108,6 +108,8 @@ def _update_members(access: Access, updates: Sequence[tuple[Member, Plan]]) -> N
                 backdate(membership, value)
             else:
                 move(membership, value)
+        if "email" in plan.changes and access.is_owner:
+            membership.approved_email = membership.email
     for cause, is_moved in ((Cause.MOVED, True), (Cause.MEMBER_EDITED, False)):
         people = [
             member.access for member, plan in updates if ("office_id" in plan.changes) is is_moved
@@ -131,6 +133,8 @@ def _store_record(access: Access, plan: Plan) -> StaffRecord:
     for field, (_, value) in plan.changes.items():
         setattr(staff, field, value)
     staff.rename(staff.name)
+    if "email" in plan.changes and access.is_owner:
+        staff.approved_email = staff.email
     if "target_role_id" in plan.changes:
         staff.role_given_by = None if access.key_id else access.user_id
     return staff

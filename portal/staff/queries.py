@@ -17,7 +17,7 @@ from portal.companies.members.staff_records import (
 from portal.companies.models import Company
 from portal.companies.offices import in_office
 from portal.core.db.paging import Page, PageRequest, fetch_page
-from portal.core.db.search import SearchText, matches
+from portal.core.db.search import SearchText, is_this_id, matches
 from portal.core.db.session import db, is_one_of
 from portal.core.errors import Refusal
 from portal.core.i18n import N_
@@ -91,7 +91,8 @@ def records_waiting_for(phone: str, wanted: PageRequest) -> Page[tuple[StaffReco
 
 def _chosen(access: Access, wanted: StaffFilter) -> Iterator[ColumnElement[bool]]:
     yield staff_seen_by(access)
-    yield matches(wanted.q, StaffRecord.phone_number, [StaffRecord.search_key])
+    found = matches(wanted.q, StaffRecord.phone_number, [StaffRecord.search_key])
+    yield found | is_this_id(wanted.q, StaffRecord.external_id)
     if wanted.office_id:
         yield in_office(StaffRecord.office_id, wanted.office_id)
     if wanted.role_id:

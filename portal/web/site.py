@@ -18,6 +18,8 @@ from portal.web.console import (
     people,
     reauthenticate,
 )
+from portal.web.crm import connection, matching
+from portal.web.inbound_hooks import hooks, waiting
 from portal.web.integrations import api_keys, webhooks
 from portal.web.invitations import browse, export, invite, invitee, select_all
 from portal.web.joining import ask, links, requests
@@ -44,7 +46,7 @@ from portal.web.signin import (
     signup,
 )
 from portal.web.staff import confirming, records
-from portal.web.team import bulk, members, offices, pausing, roles
+from portal.web.team import bulk, emails, members, offices, pausing, roles
 
 _OWN_PAGES = (
     by_phone,
@@ -78,6 +80,7 @@ _COMPANY_PAGES = (
     requests,
     members,
     pausing,
+    emails,
     records,
     bulk,
     offices,
@@ -93,6 +96,10 @@ _COMPANY_PAGES = (
     api_keys,
     registration,
     webhooks,
+    hooks,
+    waiting,
+    connection,
+    matching,
 )
 
 _POLICY = "default-src 'self'; base-uri 'none'; {}frame-ancestors 'none'; object-src 'none'"

@@ -17,6 +17,8 @@ from portal.core.db.rate_limits import RateHit
 from portal.core.db.session import db, transaction
 from portal.core.events import readers
 from portal.core.telemetry.job_runs import JobRecord
+from portal.crm import syncing, turns
+from portal.crm.models import Connection, Link
 from portal.integrations.webhooks import models as webhooks
 from portal.integrations.webhooks.models import RETRY_AFTER, Delivery, Endpoint
 from portal.integrations.webhooks.retries import JITTER
@@ -71,6 +73,10 @@ WAITS = (
     Wait(Delivery.due_at, _pause_after(Delivery.attempts), webhooks.IS_WAITING, is_then_due=True),
     Wait(App.free_at, LEASE),
     Wait(Logout.due_at, _pause_after(Logout.attempts), is_then_due=True),
+    Wait(Connection.free_at, turns.LEASE),
+    Wait(Link.due_at, syncing.TRY_AGAIN_AFTER, is_then_due=True),
+    Wait(Link.tried_at),
+    Wait(Link.changed_at),
     Wait(Digest.news_since),
     Wait(Digest.due_at, timedelta(hours=25), is_then_due=True),  # as when summer time ends
     Wait(Draft.sms_not_before, timedelta(hours=13), is_then_due=True),

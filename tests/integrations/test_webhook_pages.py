@@ -44,7 +44,7 @@ def saved(world):
 
 
 def test_a_webhook_is_added_once_however_often_the_form_is_sent(world, form):
-    first, second = (form.submit("Сохранить", url=URL, eventTypes=ACCESS_CHANGED) for _ in "12")
+    first, second = (form.submit("Сохранить", url=URL, types=ACCESS_CHANGED) for _ in "12")
 
     assert (first.heading, first.path) == ("crm.example.test", second.path)
     assert saved(world) == [(URL, [ACCESS_CHANGED])]
@@ -53,9 +53,9 @@ def test_a_webhook_is_added_once_however_often_the_form_is_sent(world, form):
 
 def test_the_form_names_every_fault_and_keeps_what_was_typed(world, form):
     with world.unchanged():
-        private = form.submit("Сохранить", url="https://10.0.0.1/", eventTypes=ACCESS_CHANGED)
-        both = form.submit("Сохранить", url="crm\0", eventTypes=[])
-        unknown = form.submit("Сохранить", url=URL, eventTypes="portal.role-changed")
+        private = form.submit("Сохранить", url="https://10.0.0.1/", types=ACCESS_CHANGED)
+        both = form.submit("Сохранить", url="crm\0", types=[])
+        unknown = form.submit("Сохранить", url=URL, types="portal.role-changed")
 
     assert private.all(".fault") == ["Адрес должен быть доступен из интернета"]
     assert private.value("url") == "https://10.0.0.1/"
@@ -74,7 +74,7 @@ def test_a_company_has_only_so_many(world, agency, form):
 def test_changing_it_keeps_the_secret_and_each_has_its_own(world, form):
     page = form.submit("Сохранить", url=URL)
     settings = page.click("Изменить")
-    changed = settings.submit("Сохранить", url=f"{URL}/2", eventTypes=INVITATION_CHANGED)
+    changed = settings.submit("Сохранить", url=f"{URL}/2", types=INVITATION_CHANGED)
     assert saved(world) == [(f"{URL}/2", [INVITATION_CHANGED])]
 
     another = form.submit("Сохранить", url=URL)

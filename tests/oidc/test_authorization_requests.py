@@ -41,7 +41,7 @@ def test_an_unknown_app_is_told_nothing(crm, allowed):
 
 def test_a_wrong_request_goes_back_with_its_error_the_state_and_the_issuer(crm, allowed):
     for error, changes in (
-        ("invalid_request", {"code_challenge": None, "code_challenge_method": None}),
+        ("invalid_request", {"code_challenge": None, "code_challenge_method": None, "nonce": None}),
         ("invalid_request", {"code_challenge": None}),
         ("invalid_request", {"code_challenge": "short"}),
         ("invalid_request", {"code_challenge_method": None}),
@@ -71,12 +71,12 @@ def test_a_repeated_parameter_is_refused(crm, allowed):
         assert (page.status_code, "Multiple" in page.text) == (400, True), again
 
 
-def test_a_visitor_signs_in_before_any_error_sends_them_to_the_app(world, crm, anna):
-    page = world.browser().get(crm.url(scope="profile"))
-    page = page.submit("Получить код", phoneNumber=anna.phone)
+def test_a_wrong_request_is_refused_before_anyone_spends_an_sms(world, crm):
+    assert world.browser().get(crm.url(scope="profile")).query["error"] == "invalid_scope"
 
-    back = page.submit("Продолжить", code=world.last_code(anna.phone))
-    assert back.query["error"] == "invalid_scope"
+    unverified = Client(world, world.unverified())
+    page = world.browser().get(unverified.url(scope="profile"))
+    assert (page.status_code, "invalid_scope" in page.text) == (400, True)
 
 
 def test_an_unverified_company_cannot_send_outsiders_to_its_site(world, browser):

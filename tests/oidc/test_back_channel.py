@@ -10,6 +10,7 @@ from portal.integrations.webhooks.retries import JITTER
 from portal.worker.schedule import running_worker
 from tests.support.apps import stored, with_back_channel
 from tests.support.fake_provider import Hang, Reply, fake_provider
+from tests.support.pages import activity_lines
 from tests.support.races import at_once
 from tests.support.waiting import DEADLINE, eventually
 
@@ -43,15 +44,44 @@ def test_a_failed_logout_is_shown_and_tried_again_with_a_new_token(
     assert "HTTP 503" not in page.text
 
 
-def test_the_portal_gives_up_when_a_webhook_would(world, signed_out, travel):
+@pytest.fixture
+def given_up(world, signed_out, travel):
     signed_out.server.always(Reply(status=500))
     world.work()
     for pause in RETRY_AFTER:
         travel(seconds=pause.total_seconds() * (1 + JITTER))
         world.work()
+    return signed_out
 
-    assert len(signed_out.server.requests) == len(RETRY_AFTER) + 1
+
+def test_the_portal_gives_up_when_a_webhook_would_and_says_so(world, agency, given_up, olga):
+    assert len(given_up.server.requests) == len(RETRY_AFTER) + 1
+    log = activity_lines(olga.open(f"{agency.url}/activity"))
+    assert log[0] == "Приложение не получило сигнал о выходе: CRM"
+
+    page = olga.open(agency.url).click("Приложение «CRM» не получило сигнал о выходе")
+    assert page.all(".notice.error li") == ["Анна Иванова"]
+    assert "Анна Иванова" not in page.submit("Их сеансы уже завершены").text
+    assert "сигнал о выходе" not in olga.open(agency.url).text
+
+
+def test_a_logout_that_was_given_up_can_be_sent_again(world, agency, given_up, olga, travel):
+    given_up.server.always(Reply())
+    olga.open(f"{agency.url}/integrations/apps/{given_up.id}").submit("Повторить сейчас")
+    travel(seconds=2)
+    world.work()
+
     assert stored(world, "app_logouts") == []
+
+
+def test_taking_the_address_away_drops_no_waiting_logout_in_silence(
+    world, agency, signed_out, olga
+):
+    url = f"{agency.url}/integrations/apps/{signed_out.id}"
+    olga.open(f"{url}/settings").submit("Сохранить", backchannelLogoutUri="")
+    world.work()
+
+    assert olga.open(url).all(".notice.error li") == ["Анна Иванова"]
 
 
 def test_an_app_rests_as_long_as_it_asks(world, signed_out, travel):

@@ -73,7 +73,7 @@ def test_another_site_cannot_allow(world, crm, anna, browser):
 
 
 def test_an_app_that_wants_more_has_to_ask(crm, anna, browser):
-    page = browser.get(crm.url(scope="openid email"))
+    page = browser.get(crm.url(scope="openid groups"))
     assert "Анна" not in " ".join(page.all(".points li"))
     tokens = crm.redeem(page.submit(ALLOW).query["code"]).json
 

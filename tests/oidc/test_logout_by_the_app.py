@@ -28,14 +28,14 @@ def test_with_this_browsers_id_token_it_signs_out_of_every_app_here(
     assert not crm.is_shut_out(laptops)
 
 
-def test_without_an_id_token_it_asks_and_does_not_go_back(crm, browser):
+def test_without_an_id_token_it_asks_before_it_goes_back(crm, browser):
     tokens = crm.sign_in(browser)
 
     page = browser.get(crm.logout_url(client_id=crm.id, post_logout_redirect_uri=HOME))
     assert is_signed_in(browser)
     assert crm.userinfo(tokens).status_code == 200
 
-    assert page.double_tap(YES).status_code == 200
+    assert page.double_tap(YES).url == HOME
     assert crm.is_shut_out(tokens)
 
 

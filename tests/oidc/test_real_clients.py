@@ -1,13 +1,18 @@
 """Clients that we did not write sign a member in, in Chromium, and shut a removed one out."""
 
+from urllib.parse import urlencode
+
 import pytest
 
-from portal.oidc.flows import RefreshedIdToken
+from portal.oidc.protocol.flows import RefreshedIdToken
 from tests.browser.steps import enter_code, press, see_heading
 from tests.support.api import COMPANY
+from tests.support.apps import Client
 from tests.support.chromium import in_chromium
+from tests.support.fake_provider import Reply, fake_provider
+from tests.support.keycloak import running_keycloak
 from tests.support.live import live_server
-from tests.support.real_clients import behind_apache, behind_oauth2_proxy
+from tests.support.real_clients import behind_apache, behind_oauth2_proxy, in_django
 from tests.support.waiting import eventually
 
 SIGN_IN = "Вход в «CRM»"
@@ -119,3 +124,77 @@ def test_oauth2_proxy_keeps_someone_it_never_refreshed_only_while_the_id_token_l
         remove(site, agency, anna)
 
         eventually(lambda: SHUT_OUT in reloaded(tab))
+
+
+@in_chromium
+def test_django_signs_a_member_in_with_no_setting_but_the_addresses(tab, site, agency, anna):
+    with in_django(site, agency) as crm:
+        sign_in(tab, site, f"{crm}/oidc/authenticate/", anna)
+
+        assert tab.locator("pre").inner_text() == f"{anna.id}@agent-portal.invalid"
+
+
+@pytest.fixture
+def callback():
+    """An app's own page, at another site than the portal's."""
+    with fake_provider() as server:
+        server.always(Reply("<h1>CRM</h1>", headers=(("Content-Type", "text/html"),)))
+        server.address = f"{server.url.replace('127.0.0.1', 'localhost')}/callback"
+        yield server
+
+
+@in_chromium
+def test_a_form_post_goes_back_by_itself(tab, site, agency, anna, callback):
+    url = site.settings.base_url
+    app = Client(site, agency, redirectUris=[callback.address])
+    site.configure(base_url=url)
+
+    asked = app.url(response_mode="form_post", redirect_uri=callback.address)
+    sign_in(tab, site, url + asked, anna)
+
+    code = callback.requests[0].form["code"]
+    assert app.redeem(code, redirect_uri=callback.address).status_code == 200
+
+
+@in_chromium
+def test_keycloak_brokers_a_sign_in_and_ends_it_when_the_member_is_removed(
+    tab, site, agency, anna, callback, tmp_path
+):
+    site.configure(base_url=(portal := site.settings.base_url.replace("127.0.0.1", "localhost")))
+    with running_keycloak(tmp_path / "keycloak.log") as keycloak:
+        fields = {
+            "name": "CRM",
+            "redirectUris": [f"{keycloak.issuer}/broker/portal/endpoint"],
+            "backchannelLogoutUri": f"{keycloak.issuer}/protocol/openid-connect/logout/"
+            "backchannel-logout",
+        }
+        made = site.owner_api(agency).post(f"{COMPANY}/apps", fields).json
+        config = {
+            "issuer": portal,
+            "authorizationUrl": f"{portal}/oauth/authorize",
+            "tokenUrl": f"{portal}/oauth/token",
+            "userInfoUrl": f"{portal}/oauth/userinfo",
+            "jwksUrl": f"{portal}/oauth/keys",
+            "useJwksUrl": "true",
+            "validateSignature": "true",
+            "clientId": made["clientId"],
+            "clientSecret": made["clientSecret"],
+            "clientAuthMethod": "client_secret_post",
+            "defaultScope": "openid profile email",
+        }
+        keycloak.create_realm(
+            identityProviders=[{"alias": "portal", "providerId": "oidc", "config": config}],
+            clients=[{"clientId": "crm", "publicClient": True, "redirectUris": [callback.address]}],
+        )
+        asked = {"client_id": "crm", "response_type": "code", "kc_idp_hint": "portal"}
+        query = urlencode(asked | {"redirect_uri": callback.address})
+
+        sign_in(tab, site, f"{keycloak.issuer}/protocol/openid-connect/auth?{query}", anna)
+
+        (user,) = keycloak.read("/users")
+        known = [user[name] for name in ("username", "firstName", "lastName")]
+        assert known == [str(anna.id), "Анна", "Иванова"]
+        assert len(keycloak.read(f"/users/{user['id']}/sessions")) == 1
+        remove(site, agency, anna)
+        site.work()
+        assert keycloak.read(f"/users/{user['id']}/sessions") == []

@@ -59,16 +59,21 @@ def test_first_requests_at_once_make_one_key(world, crm):
     assert len(seen[0]) == 1
 
 
-def test_rotating_breaks_no_live_token_unless_the_key_has_leaked(crm, browser, portal):
+def test_rotating_breaks_no_live_token_unless_the_key_has_leaked(crm, browser, portal, travel):
     old = crm.sign_in(browser)
 
     key_id = answer(portal("apps", "rotate-key"))["keyId"]
-    assert published(crm) == [key_id, signer(old)]
+    assert published(crm) == [signer(old), key_id]
     assert crm.verified(old["id_token"])["sub"] == crm.userinfo(old).json["sub"]
-    assert signer(crm.refresh(old).json) == key_id
+    while_apps_fetch_it = crm.refresh(old).json
+    assert signer(while_apps_fetch_it) == signer(old)
+
+    travel(hours=2)
+    later = crm.refresh(while_apps_fetch_it).json
+    assert (signer(later), published(crm)) == (key_id, [key_id, signer(old)])
 
     key_id = answer(portal("apps", "rotate-key", "--leaked"))["keyId"]
-    assert published(crm) == [key_id]
+    assert (signer(crm.refresh(later).json), published(crm)) == (key_id, [key_id])
 
 
 def test_a_retired_key_goes_after_thirty_days(world, crm, travel):
@@ -76,7 +81,7 @@ def test_a_retired_key_goes_after_thirty_days(world, crm, travel):
     with world.transaction():
         key_id = rotate_key().kid
 
-    travel(days=30, seconds=1)
+    travel(days=30, hours=2, seconds=1)
     assert published(crm) == [key_id]
     world.work()
     assert [key.id for key in stored(world, "signing_keys")] == [key_id]

@@ -7,6 +7,7 @@ from tests.support.api import COMPANY, ApiClient
 from tests.support.apps import CALLBACK, EVERY_SCOPE, Client, error_of, stored
 from tests.support.logs import captured_logs
 from tests.support.races import at_once
+from tests.support.team import remove
 
 INVALID_GRANT = (400, "invalid_grant")
 
@@ -63,19 +64,42 @@ def test_a_replayed_code_ends_what_it_gave_and_nothing_else(crm, browser):
     assert not crm.is_shut_out(kept)
 
 
-def test_a_reused_refresh_token_ends_its_family(crm, browser):
+def test_a_refresh_token_gives_the_same_answer_for_30_seconds_and_then_ends_its_family(
+    crm, browser, travel
+):
     first = crm.sign_in(browser)
-    latest = crm.refresh(crm.refresh(first).json).json
+    second = crm.refresh(first).json
+    latest = crm.refresh(second).json
 
+    travel(seconds=20)
+    assert (crm.refresh(first).json, crm.refresh(second).json) == (second, latest)
+
+    travel(seconds=11)
     assert error_of(crm.refresh(first)) == INVALID_GRANT
     assert crm.is_shut_out(latest)
 
 
-@pytest.mark.parametrize("what", ["code", "refresh token"])
-def test_of_uses_at_once_one_wins_and_the_others_end_its_tokens(crm, browser, what):
-    code, tokens = crm.code(browser), crm.sign_in(browser)
+def test_refreshes_at_once_get_one_answer_and_end_nothing(crm, browser):
+    tokens = crm.sign_in(browser)
 
-    answers = at_once(*[lambda: crm.redeem(code) if what == "code" else crm.refresh(tokens)] * 4)
+    first, *others = at_once(*[lambda: crm.refresh(tokens).json] * 4)
+
+    assert others == [first] * 3
+    assert not crm.is_shut_out(first)
+
+
+def test_a_repeated_refresh_gives_nothing_to_someone_removed_meanwhile(crm, anna, browser, owner):
+    tokens = crm.sign_in(browser)
+    crm.refresh(tokens)
+    remove(owner, anna)
+
+    assert error_of(crm.refresh(tokens)) == INVALID_GRANT
+
+
+def test_of_uses_of_a_code_at_once_one_wins_and_the_others_end_its_tokens(crm, browser):
+    code = crm.code(browser)
+
+    answers = at_once(*[lambda: crm.redeem(code)] * 4)
 
     won, *lost = sorted(answers, key=lambda answer: answer.status_code)
     assert [*map(error_of, lost)] == [INVALID_GRANT] * 3
@@ -151,18 +175,21 @@ def test_a_refresh_may_narrow_the_scope_and_never_widen_it(crm, browser):
 
 
 def test_a_scope_that_sign_in_ignored_is_ignored_in_a_refresh(crm, browser):
-    scope = f"{EVERY_SCOPE} email"
+    scope = f"{EVERY_SCOPE} groups"
 
     assert crm.refresh(crm.sign_in(browser, scope=scope), scope=scope).json["scope"] == EVERY_SCOPE
 
 
-def test_userinfo_takes_the_token_from_the_header_alone(crm, browser):
+def test_userinfo_takes_the_token_from_the_header_or_the_body_and_never_the_address(crm, browser):
     token = crm.sign_in(browser)["access_token"]
 
     refused = browser.http.get("/oauth/userinfo", query_string={"access_token": token})
     assert (refused.status_code, refused.headers["WWW-Authenticate"][:6]) == (401, "Bearer")
     bearer = {"Authorization": f"Bearer {token}"}
     assert crm.http.post("/oauth/userinfo", headers=bearer).status_code == 200
+    body = {"access_token": token}
+    assert crm.http.post("/oauth/userinfo", data=body).status_code == 200
+    assert crm.http.post("/oauth/userinfo", data=body, headers=bearer).status_code == 400
 
 
 def test_claims_are_of_the_apps_company_alone(world, agency, crm, anna, browser):

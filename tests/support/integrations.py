@@ -49,7 +49,7 @@ def app_of(world, company, name="CRM", origin="https://crm.example.test"):
 def webhook(world, company, url, by=None, event_types=tuple(PUBLIC_EVENTS)):
     with world.transaction():
         actor = Actor((by or company.owner).id, company.id)
-        return add_endpoint(actor, {"url": url, "eventTypes": list(event_types)})
+        return add_endpoint(actor, {"url": url, "types": list(event_types)})
 
 
 def delivery_rows(world):

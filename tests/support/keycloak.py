@@ -26,8 +26,11 @@ class Keycloak:
     def __init__(self, url, http):
         self.url, self.issuer, self._http = url, f"{url}/realms/platform", http
 
-    def create_realm(self, *, clients, users):
-        self._admin("", {"realm": "platform", "enabled": True, "clients": clients, "users": users})
+    def create_realm(self, **parts):
+        self._admin("", {"realm": "platform", "enabled": True, **parts})
+
+    def read(self, path):
+        return self._admin(f"/platform{path}", method="GET").json()
 
     def log_out(self, user_id):
         self._admin(f"/platform/users/{user_id}/logout")
@@ -44,10 +47,11 @@ class Keycloak:
             return self._http.get("/realms/master").is_success
         return False
 
-    def _admin(self, path, body=None):
+    def _admin(self, path, body=None, method="POST"):
         headers = {"Authorization": f"Bearer {self.token('admin', 'admin-cli', 'master')}"}
-        answer = self._http.post(f"/admin/realms{path}", json=body, headers=headers)
+        answer = self._http.request(method, f"/admin/realms{path}", json=body, headers=headers)
         assert answer.is_success, answer.text
+        return answer
 
 
 def keycloak_user(id_, username, name, **attributes):

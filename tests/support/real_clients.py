@@ -1,4 +1,4 @@
-"""Apache and oauth2-proxy in front of a CRM, each with the settings that docs/apps.md gives."""
+"""A CRM in Django, or behind Apache or oauth2-proxy, with the settings that docs/apps.md gives."""
 
 import os
 import re
@@ -15,6 +15,7 @@ from portal.core.embedded.account import named_account, run_as
 from tests.support.api import COMPANY
 from tests.support.fake_provider import Reply, fake_provider
 from tests.support.oauth2_proxy import fetched_oauth2_proxy
+from tests.support.stock_clients import stock_clients_bin
 from tests.support.waiting import DEADLINE, eventually, free_port, is_listening
 
 MANUAL = Path(__file__).parents[2] / "docs" / "apps.md"
@@ -28,6 +29,32 @@ DefaultRuntimeDir .
 PidFile apache.pid
 ErrorLog "|/bin/cat"
 ProxyPass / {crm}/
+"""
+_DJANGO_ITSELF = """
+import sys, django
+from django.conf import settings
+from django.core.management import call_command
+
+SECRET_KEY, ALLOWED_HOSTS, ROOT_URLCONF = "a key that only tests use", ["localhost"], __name__
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": sys.argv[2]}}
+INSTALLED_APPS = [f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions")]
+MIDDLEWARE = [
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+]
+AUTHENTICATION_BACKENDS = ["mozilla_django_oidc.auth.OIDCAuthenticationBackend"]
+settings.configure(**{name: value for name, value in globals().items() if name.isupper()})
+django.setup()
+
+from django.http import HttpResponse
+from django.urls import include, path
+
+def home(request):
+    return HttpResponse(f"<h1>CRM</h1><pre>{getattr(request.user, 'email', '')}</pre>")
+
+urlpatterns = [path("", home), path("oidc/", include("mozilla_django_oidc.urls"))]
+call_command("migrate", verbosity=0)
+call_command("runserver", f"127.0.0.1:{sys.argv[1]}", use_reloader=False)
 """
 
 
@@ -61,6 +88,17 @@ def behind_oauth2_proxy(site, company, *flags):
         file.write_text(settings)
         own = [f"--http-address=127.0.0.1:{port}", f"--upstream={crm}", "--cookie-secure=false"]
         with _running([program, f"--config={file}", *own, *flags], port):
+            yield _address(port)
+
+
+@contextmanager
+def in_django(site, company):
+    """Its home page shows the signed-in user's e-mail."""
+    python, port = stock_clients_bin() / "python", free_port()
+    settings = _registered(site, company, port, "python", "/oidc/callback/")
+    with TemporaryDirectory() as folder:
+        argv = [python, "-I", "-c", settings + _DJANGO_ITSELF, str(port), f"{folder}/crm.db"]
+        with _running(argv, port):
             yield _address(port)
 
 

@@ -199,7 +199,7 @@ def test_the_feed_gives_the_new_type_only_to_those_who_ask(api, anna):
 
 def test_a_webhook_gets_the_new_type_only_if_it_is_ticked(world, agency):
     form = world.browser(agency.owner).get(f"{agency.url}/integrations").click("Новый вебхук")
-    unticked = form.html.select("[name=eventTypes]:not([checked])")
+    unticked = form.html.select("[name=types]:not([checked])")
     assert [box["value"] for box in unticked] == [
         MEMBER_CHANGED,
         "pin.identity.join-request-changed.v1",

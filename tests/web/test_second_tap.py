@@ -83,7 +83,7 @@ def test_editing_a_webhook_cannot_make_a_duplicate(world, agency, olga):
     other = webhook(world, agency, HOOK, event_types=[ACCESS_CHANGED])
     form = olga.get(f"{agency.url}/integrations/webhooks/{other.id}/settings")
     with world.unchanged():
-        page = form.submit("Сохранить", eventTypes=[INVITATION_CHANGED, ACCESS_CHANGED])
+        page = form.submit("Сохранить", types=[INVITATION_CHANGED, ACCESS_CHANGED])
     assert "Другой вебхук уже отправляет" in page.all(".fault")[0]
 
 

@@ -83,7 +83,7 @@ def test_a_webhooks_old_address_does_not_come_back(world, agency, olga):
     form = olga.get(url)
     olga.get(url).submit(SAVE, url="https://new.example.test/")
 
-    refused(world, form, eventTypes=[INVITATION_CHANGED, ACCESS_CHANGED]).submit(SAVE)
+    refused(world, form, types=[INVITATION_CHANGED, ACCESS_CHANGED]).submit(SAVE)
 
     assert world.rows("SELECT url, event_types FROM integrations.webhook_endpoints") == [
         ("https://new.example.test/", [INVITATION_CHANGED, ACCESS_CHANGED])

@@ -12,7 +12,7 @@ from flask import Flask
 from flask_babel import force_locale
 from pydantic.alias_generators import to_camel
 
-from portal.api.documents import FeedItem
+from portal.api.documents import FeedDocument, FeedItem
 from portal.api.openapi.described import DESCRIPTIONS, Description, Key
 from portal.api.openapi.fields import meaning_of
 from portal.api.openapi.schemas import Json, Schemas
@@ -30,12 +30,14 @@ from portal.core.errors import (
 )
 from portal.integrations.catalogue import ALL_EVENTS, COMPANY_EVENTS
 from portal.integrations.webhooks.sending import WebhookBody
-from portal.invitations.events import InvitationChanged
 
 _PATH_PARAMETER = re.compile(r"<id:(\w+)>")
 _JSON = "application/json"
 _TEXT = {"type": "string"}
 _UUID = {"type": "string", "format": "uuid"}
+# With `format: uuid`, generated clients put an object where a header needs text.
+_UUID_AS_TEXT = _TEXT | {"pattern": "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
+_SCHEMAS = "#/components/schemas"
 _INTRODUCTION = (
     "Send `Authorization: Bearer` with an API key from the Integrations page, or with a JWT. "
     "Routes under `/companies/my` act in that key's or token's company, and need the permission "
@@ -58,9 +60,8 @@ def openapi_document(app: Flask) -> Json:
     described = [route.description for route in routes]
     models = [model for d in described for model in (d.gives, d.body, d.query) if model]
     models += [Problem, WebhookBody, *ALL_EVENTS.values()]
-    schemas = Schemas(dict.fromkeys(models), "#/components/schemas")
-    an_event = schemas.example(schemas.reference(InvitationChanged))
-    schemas.by_name[FeedItem.__name__]["properties"]["data"]["examples"] = [an_event]
+    schemas = Schemas(dict.fromkeys(models), _SCHEMAS)
+    _type_the_feed(schemas)
 
     paths: dict[str, Json] = defaultdict(dict)
     with force_locale("en"):
@@ -85,6 +86,23 @@ def openapi_document(app: Flask) -> Json:
                 "operatorKey": _key_scheme("Begins `opk_`."),
             },
         },
+    }
+
+
+def _type_the_feed(schemas: Schemas) -> None:
+    """Gives each type of event a feed item of its own, so that a generated client types `data`."""
+    untyped, mapping = schemas.by_name.pop(FeedItem.__name__), {}
+    for event_type, payload in ALL_EVENTS.items():
+        name, fields = f"{payload.__name__}Item", untyped["properties"]
+        own = {
+            "type": fields["type"] | {"const": event_type, "examples": [event_type]},
+            "data": schemas.reference(payload) | {"description": fields["data"]["description"]},
+        }
+        schemas.by_name[name] = untyped | {"title": name, "properties": fields | own}
+        mapping[event_type] = f"{_SCHEMAS}/{name}"
+    schemas.by_name[FeedDocument.__name__]["properties"]["items"]["items"] = {
+        "oneOf": [{"$ref": reference} for reference in mapping.values()],
+        "discriminator": {"propertyName": "type", "mapping": mapping},
     }
 
 
@@ -148,7 +166,9 @@ def _parameters(route: _Route, schemas: Schemas) -> Iterator[Json]:
         yield _parameter(name, "path", _UUID | {"examples": [example]}, description, required=True)
     if key := route.description.key:
         description = "A new UUID for each action. A repeat returns the first answer."
-        yield _parameter(KEY_HEADER, "header", _UUID, description, required=key is Key.REQUIRED)
+        yield _parameter(
+            KEY_HEADER, "header", _UUID_AS_TEXT, description, required=key is Key.REQUIRED
+        )
     if query := route.description.query:
         for name, field in schemas.resolve(schemas.reference(query))["properties"].items():
             not_null = field.get("anyOf", [field])[0]

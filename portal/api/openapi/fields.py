@@ -60,6 +60,44 @@ MEANINGS = {
         "Where members open it. By default, the first redirect's origin.", "https://crm.example.com"
     ),
     "backchannelLogoutUri": Meaning("Gets a logout token when a sign-in ends."),
+    "postLogoutRedirectUris": Meaning("Where a logout may lead, besides the addresses above.", []),
+    "requirePkce": Meaning("With false, it may send neither PKCE nor a `nonce`.", True),
+    "emailClaim": Meaning("A made-up address, or the member's once an owner has approved it."),
+    "webhookId": Meaning("The webhook.", "0f8a1c52-7d3e-4b69-a0c4-5e2b9d817f36"),
+    "enabled": Meaning("False once it has been turned off, by hand or for failing.", True),
+    "secret": Meaning("Checks each call's signature.", "whsec_c2VjcmV0IG9mIHRoZSB3ZWJob29r"),
+    **{
+        f"{schema}.{field}": meaning
+        for schema in ("EndpointRequest", "WebhookDocument", "NewWebhookDocument")
+        for field, meaning in {
+            "url": Meaning("Public, and https.", "https://crm.example.com/hooks"),
+            "types": Meaning("The types of event that it gets.", [InvitationChanged.event_type]),
+        }.items()
+    },
+    "inboundHookId": Meaning("The inbound hook.", "6c1d7e04-92ab-4f35-8d60-3b7a5c9e1f28"),
+    "fields": Meaning("What the sender calls each field, where the name is not the usual one."),
+    "NewHookDocument.url": Meaning(
+        "POST a form, JSON or a query to it, with no header. It is a secret, and is given once.",
+        "https://agents.example.com/api/v1/hooks/3f9c0a7e5b1d48c2a6e4f0b8d7c51e92",
+    ),
+    **{
+        f"{schema}.{field}": meaning
+        for schema in ("HookRequest", "HookDocument", "NewHookDocument")
+        for field, meaning in {
+            "name": Meaning("Pages show it as the sender.", "Анкета на сайте"),
+            "invitesPerDay": Meaning("Its own daily limit, within the company's.", 100),
+        }.items()
+    },
+    **{
+        f"{schema}.{field}": Meaning(f"The name of the field with the {what}.", example)
+        for schema in ("FieldNamesRequest", "FieldNamesDocument")
+        for field, (what, example) in {
+            "phone": ("phone", "contact.mobile"),
+            "name": ("person's name", "contact.title"),
+            "email": ("e-mail", "contact.mail"),
+            "id": ("`externalId`", "lead"),
+        }.items()
+    },
     "locale": Meaning("The language of the SMS and of the first page.", "ru"),
     "metadata": Meaning(
         "Up to 20 string pairs, 4 KB in all. The invitee never sees them.", {"desk": "12"}
@@ -167,7 +205,7 @@ MEANINGS = {
     "OwnInvitationDocument.externalId": Meaning("Always null."),
     "InvitationDocument.phoneNumber": _STORED_PHONE,
     "position": Meaning("Rises, with gaps. Pass the last one as `after`.", 1042),
-    "q": Meaning("Words of a name, or any form or part of a phone.", "анна"),
+    "q": Meaning("Words of a name, any form or part of a phone, or a whole `externalId`.", "анна"),
     "roleId": Meaning("The role.", _ROLE),
     "roleIds": Meaning("All the person's roles in the company.", [_ROLE]),
     "row": Meaning("The number that a spreadsheet shows.", 2),
@@ -304,6 +342,7 @@ MEANINGS = {
             "notes": "notes were deleted",
             "messages": "SMS lost their number and text",
             "joinRequests": "join requests lost the person",
+            "hookCalls": "calls of inbound hooks were deleted",
             "staffRecords": "staff records lost the person",
             "receipts": "receipts lost the person",
             "imports": "uploaded lists lost their row",

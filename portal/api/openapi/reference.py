@@ -26,6 +26,8 @@ _SECTIONS = {
     "joining": "Join links and requests",
     "company": "The company",
     "integrations": "Keys and apps",
+    "webhooks": "Webhooks",
+    "inbound_hooks": "Inbound hooks",
     "me": "The caller's own",
     "auth": "Signing in",
     "platform": "For the operator",

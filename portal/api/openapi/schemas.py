@@ -48,7 +48,7 @@ class Schemas:
         schema = self.resolve(schema)
         if "enum" in schema:
             return schema["enum"][0]
-        if choices := schema.get("anyOf"):
+        if choices := schema.get("anyOf") or schema.get("oneOf"):
             return None if {"type": "null"} in choices else self.example(choices[0])
         if schema["type"] == "array":
             return [self.example(schema["items"])]

@@ -22,6 +22,7 @@ class Source(enum.StrEnum):
     LIST = "List"
     JOIN_LINK = "JoinLink"
     API = "Api"
+    INBOUND_HOOK = "InboundHook"
     UNKNOWN = "Unknown"  # with no invitation, or from before this was recorded
 
 

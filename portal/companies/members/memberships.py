@@ -130,6 +130,8 @@ def _take_particulars(
         value = getattr(given, field, None) or getattr(staff, field, None) or earlier.get(field)
         if may_replace or not getattr(membership, field):
             offer_identifier(membership, field, value)
+    if staff and staff.approved_email:
+        membership.approved_email = staff.approved_email
 
 
 def readmit(

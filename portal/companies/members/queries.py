@@ -22,7 +22,7 @@ from portal.companies.models import (
 from portal.companies.offices import in_office
 from portal.companies.queries import IS_HELD, members_seen_by
 from portal.core.db.paging import Page, PageRequest, fetch_page
-from portal.core.db.search import SearchText, matches, may_match
+from portal.core.db.search import SearchText, is_this_id, matches, may_match
 from portal.core.db.session import db, is_one_of
 from portal.core.documents import ExternalId
 from portal.core.phones import published_phone
@@ -214,7 +214,8 @@ def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool
 def members_matching(access: Access, search: str) -> ColumnElement[bool]:
     exactly = matches(search, Membership.known_phone, [Membership.name_keys])
     candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
-    return exactly if candidates is None else candidates & exactly
+    found = exactly if candidates is None else candidates & exactly
+    return found | is_this_id(search, Membership.external_id)
 
 
 def _with_access(reader: Access, rows: Sequence[Sequence[Any]]) -> list[Member]:

@@ -49,6 +49,7 @@ class StaffRecord(Model):
     office_id: Mapped[UUID | None] = mapped_column(references("offices"))
     external_id: Mapped[str | None]
     email: Mapped[str | None]
+    approved_email: Mapped[str | None]  # as on a membership
     joined_at: Mapped[datetime]
     new_person: Mapped[bool]  # as on an invitation
     role_given_by: Mapped[UUID | None] = mapped_column(references("users"))  # none for a key
@@ -126,7 +127,7 @@ def end_records(records: Sequence[StaffRecord], status: StaffStatus, actor_id: U
     db.session.execute(delete(MembershipPeriod).where(theirs))
     for each in records:
         each.status, each.ended_at = status, clock.now()
-        each.external_id = each.email = None
+        each.external_id = each.email = each.approved_email = None
         if status is not StaffStatus.DECLINED:  # the manager must see who said no
             each.rename(None)
     record(*(Change(each.id, StaffRecordEnded.taken_from(each), actor_id) for each in records))

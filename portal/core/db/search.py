@@ -18,6 +18,7 @@ from sqlalchemy import (
     true,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.orm import QueryableAttribute
 
 from portal.core.documents import printable
 from portal.core.phones import UnreadablePhone, digits_of, international_start, read_phone
@@ -71,6 +72,11 @@ def matches(
     query: str, phone: SQLColumnExpression[str], name_keys: Sequence[SQLColumnExpression[Any]]
 ) -> ColumnElement[bool]:
     return and_(true(), *(term.is_in(phone, name_keys) for term in _terms_of(query)))
+
+
+def is_this_id(query: str, external_id: QueryableAttribute[str | None]) -> ColumnElement[bool]:
+    """Whether the query is the whole id, in either case. An index can answer that."""
+    return external_id.in_(sorted({query, query.upper(), query.lower()}))
 
 
 def may_match(query: str, company_id: UUID, indexed: str) -> ColumnElement[bool] | None:

@@ -19,7 +19,7 @@ from portal.core.db.session import Model, advisory_lock, db, transaction
 from portal.core.db.statements import run
 from portal.core.events.log import Event
 
-KAFKA, NOTIFICATIONS, WEBHOOKS = "kafka", "notifications", "webhooks"
+CRM, KAFKA, NOTIFICATIONS, WEBHOOKS = "crm", "kafka", "notifications", "webhooks"
 
 BATCH_SIZE = 1000
 LEASE = timedelta(seconds=20)  # how long a killed worker keeps its reader from the others

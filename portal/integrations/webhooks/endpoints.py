@@ -38,7 +38,7 @@ def _known_types(chosen: list[str]) -> list[str]:
 
 class EndpointRequest(Request):
     url: Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(read_destination)]
-    event_types: Annotated[list[str], AfterValidator(_known_types)]
+    types: Annotated[list[str], AfterValidator(_known_types)]
 
 
 def add_endpoint(actor: Actor, fields: object) -> Endpoint:
@@ -46,7 +46,7 @@ def add_endpoint(actor: Actor, fields: object) -> Endpoint:
     others = endpoints_of(authorize_integrations(actor, Lock.EXCLUSIVE))
     request = EndpointRequest.read(fields)
     for other in others:
-        if (other.url, other.event_types) == (request.url, request.event_types):
+        if (other.url, other.event_types) == (request.url, request.types):
             return other
     _require_no_twin(request, others)
     if len(others) >= MAX_ENDPOINTS:
@@ -57,7 +57,7 @@ def add_endpoint(actor: Actor, fields: object) -> Endpoint:
         company_id=actor.company_id,
         owner_id=actor.user_id,
         url=request.url,
-        event_types=request.event_types,
+        event_types=request.types,
         after_position=last_position(),
         free_at=clock.now(),
         created_at=clock.now(),
@@ -71,14 +71,14 @@ def add_endpoint(actor: Actor, fields: object) -> Endpoint:
 def edit_endpoint(actor: Actor, endpoint_id: UUID, fields: object) -> None:
     endpoint = lock_endpoint(actor, endpoint_id, Lock.EXCLUSIVE)
     request = EndpointRequest.read(fields)
-    if (endpoint.url, endpoint.event_types) == (request.url, request.event_types):
+    if (endpoint.url, endpoint.event_types) == (request.url, request.types):
         return
     others = endpoints_of(authorize_integrations(actor))
     _require_no_twin(request, [other for other in others if other is not endpoint])
     if endpoint.url != request.url:  # whoever chose where the data goes answers for it
         endpoint.owner_id, endpoint.failing_since = actor.user_id, None
         endpoint.end_long_rest(clock.now())
-    endpoint.url, endpoint.event_types = request.url, request.event_types
+    endpoint.url, endpoint.event_types = request.url, request.types
     _record(endpoint, actor.user_id, Cause.WEBHOOK_EDITED)
 
 
@@ -167,7 +167,7 @@ def lock_endpoint(actor: Actor, endpoint_id: UUID, company_lock: Lock = Lock.SHA
 def _require_no_twin(request: EndpointRequest, others: list[Endpoint]) -> None:
     """Refuses a second webhook that would send the same event to the same address."""
     for other in others:
-        if other.url == request.url and {*other.event_types} & {*request.event_types}:
+        if other.url == request.url and {*other.event_types} & {*request.types}:
             twice = gettext("Another webhook already sends some of these events to this address")
             raise InvalidInput.at("url", twice)
 

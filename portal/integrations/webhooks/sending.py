@@ -115,13 +115,15 @@ def _request(endpoint: Endpoint, delivery: Delivery, event: Event | None) -> htt
 
 
 def guarded_call(
-    request: httpx.Request, giving_up: threading.Event | None = None
+    request: httpx.Request, giving_up: threading.Event | None, *, max_body_bytes: int | None = None
 ) -> Reply | NoReply:
     """Calls a company's address, which must be public unless the settings allow otherwise.
 
-    The answer's body is never read, so the log cannot be made to show someone's page.
+    The answer's body is read only if asked for, so a log cannot be made to show someone's page.
     """
-    call = partial(exchange, request, TIMEOUT_SECONDS, max_body_bytes=None, giving_up=giving_up)
+    call = partial(
+        exchange, request, TIMEOUT_SECONDS, max_body_bytes=max_body_bytes, giving_up=giving_up
+    )
     if current_settings().webhooks_allow_private:
         return call()
     if request.url.scheme != "https":  # saved while the operator still allowed it

@@ -14,7 +14,7 @@ from portal.companies.access import Access
 from portal.companies.members.events import rename_member
 from portal.companies.models import Membership, MembershipStatus
 from portal.core import clock
-from portal.core.db.search import matches, may_match
+from portal.core.db.search import is_this_id, matches, may_match
 from portal.core.db.session import db
 from portal.invitations.models import (
     AWAITS_INDEX,
@@ -32,15 +32,20 @@ _LEFT_ALONE = timedelta(hours=1)
 
 def matching(search: str) -> ColumnElement[bool]:
     """Matches without the index, for rows that something else has narrowed down."""
-    name_keys = [Invitation.search_key, Invitation.account_search_key]
-    return matches(search, Invitation.phone_number, name_keys)
+    return _by_name_or_phone(search) | is_this_id(search, Invitation.external_id)
 
 
 def found_by(access: Access, search: str) -> ColumnElement[bool]:
     candidates = may_match(search, access.company.id, FRAGMENTS)
     if candidates is None:
         return matching(search)
-    return (IS_PENDING | AWAITS_INDEX | (Invitation.is_indexed & candidates)) & matching(search)
+    likely = IS_PENDING | AWAITS_INDEX | (Invitation.is_indexed & candidates)
+    return (likely & _by_name_or_phone(search)) | is_this_id(search, Invitation.external_id)
+
+
+def _by_name_or_phone(search: str) -> ColumnElement[bool]:
+    name_keys = [Invitation.search_key, Invitation.account_search_key]
+    return matches(search, Invitation.phone_number, name_keys)
 
 
 def index_next_batch() -> bool:

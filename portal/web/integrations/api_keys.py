@@ -14,6 +14,9 @@ from portal.core import clock
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
+from portal.crm.connecting import connection_of
+from portal.crm.states import count_failed_dismissals
+from portal.inbound_hooks.hooks import hooks_of
 from portal.integrations.webhooks.endpoints import endpoints_of
 from portal.oidc.registry import apps_of
 from portal.web.shared.company_guard import company_blueprint, current_access, current_actor
@@ -30,7 +33,9 @@ bp = company_blueprint(
 def index() -> ResponseReturnValue:
     access = current_access()
     with transaction():
-        keys, endpoints = api_keys.live_keys(access), endpoints_of(access)
+        keys = [key for key in api_keys.live_keys(access) if not key.is_a_hook]
+        endpoints, hooks = endpoints_of(access), hooks_of(access)
+        crm, not_dismissed = connection_of(access.company.id), count_failed_dismissals(access)
         apps = apps_of(access.company.id)
         makers = names_in_company(access, {key.user_id for key in keys})
         off_the_feed = {key.id for key in api_keys.keys_without_the_feed(access)}
@@ -41,6 +46,9 @@ def index() -> ResponseReturnValue:
         makers=makers,
         off_the_feed=off_the_feed,
         endpoints=endpoints,
+        hooks=hooks,
+        crm=crm,
+        not_dismissed=not_dismissed,
     )
 
 

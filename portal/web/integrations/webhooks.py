@@ -63,7 +63,7 @@ def form(endpoint_id: UUID | None = None, refusal: Refusal | None = None) -> Res
 @bp.post("/new")
 @bp.post("/<id:endpoint_id>/settings")
 def save(endpoint_id: UUID | None = None) -> ResponseReturnValue:
-    fields = {"url": request.form.get("url"), "eventTypes": request.form.getlist("eventTypes")}
+    fields = {"url": request.form.get("url"), "types": request.form.getlist("types")}
     try:
         with transaction():
             if endpoint_id:
@@ -135,7 +135,7 @@ def delete(endpoint_id: UUID) -> ResponseReturnValue:
 def _version(endpoint: Endpoint) -> ShownValues:
     ticked = {event_type: event_name(event_type) for event_type in endpoint.event_types}
     return ShownValues(
-        one("url", gettext("Address"), endpoint.url), ticks("eventTypes", gettext("Events"), ticked)
+        one("url", gettext("Address"), endpoint.url), ticks("types", gettext("Events"), ticked)
     )
 
 

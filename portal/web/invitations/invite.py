@@ -44,6 +44,7 @@ bp = company_blueprint("invite", "/invite", Permission.MANAGE_USERS)
 _CARRIED = (
     "phoneNumber",
     "inviteeName",
+    "externalId",  # only from an inbound hook's call
     "targetRoleId",
     "expiresInDays",
     "officeId",
@@ -188,7 +189,8 @@ def _preview() -> InvitePreview:
 def _fields() -> dict[str, object]:
     words = {"message": request.form.get("message"), "locale": request.form.get("locale") or None}
     who = form_fields("phoneNumber", "inviteeName") | {
-        "newPerson": request.form.get("holder") == "new"
+        "newPerson": request.form.get("holder") == "new",
+        "externalId": request.form.get("externalId") or None,
     }
     return who | form_terms() | words | _limit()
 

@@ -8,8 +8,9 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.core.db.session import transaction
-from portal.oidc.messages import Call
-from portal.oidc.provider import discovery_document, provider
+from portal.oidc.health import note_trade
+from portal.oidc.protocol.messages import Call
+from portal.oidc.protocol.provider import discovery_document, provider, trade_for_tokens
 from portal.oidc.signing_keys import published_keys
 
 bp = Blueprint("oauth_endpoints", __name__)
@@ -38,7 +39,9 @@ def token() -> ResponseReturnValue:
     """Trades a code or refresh token. A refusal commits too, as a replay ends the sign-in."""
     call = _call()
     with transaction():
-        return provider.create_token_response(call)
+        answer = trade_for_tokens(call)
+        note_trade(call, answer)
+    return answer
 
 
 @bp.route("/oauth/userinfo", methods=["GET", "POST"])
@@ -71,4 +74,9 @@ def _call() -> Call:
     """Reads the OAuth request from the body alone: a secret in an address ends up in logs."""
     if any(len(values) > 1 for values in request.form.listvalues()):
         raise InvalidRequestError("A parameter is repeated")
-    return Call(request.method, request.form, request.headers.get("Authorization", ""))
+    authorization = request.headers.get("Authorization", "")
+    if token := request.form.get("access_token"):  # RFC 6750, 2.2
+        if authorization:
+            raise InvalidRequestError("Send the token in one way only")
+        authorization = f"Bearer {token}"
+    return Call(request.method, request.form, authorization)

@@ -6,18 +6,20 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.companies.access import authorize_owner
+from portal.companies.members.queries import names_in_company
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
 from portal.core.urls import is_safe_for_secrets
-from portal.oidc import registry
-from portal.oidc.logouts import failing_logouts
-from portal.oidc.models import SCOPES, App
+from portal.oidc import logouts, registry
+from portal.oidc.models import SCOPES, App, EmailClaim
 from portal.settings import current_settings
-from portal.web.shared.company_guard import company_blueprint, current_actor
+from portal.team.emails import count_unapproved
+from portal.web.oidc.wording import email_claims, mistake_in_words
+from portal.web.shared.company_guard import company_blueprint, current_access, current_actor
 from portal.web.shared.forms import errors_by_field, form_words
-from portal.web.shared.stale_forms import ShownValues, StaleForm, one
+from portal.web.shared.stale_forms import ShownValues, StaleForm, one, ticks
 
 bp = company_blueprint(
     "apps", "/integrations/apps", Permission.MANAGE_USERS, Permission.MANAGE_INTEGRATIONS
@@ -28,15 +30,19 @@ bp = company_blueprint(
 def show(app_id: UUID, secret: str | None = None) -> ResponseReturnValue:
     with transaction():
         app = registry.get_app(current_actor(), app_id)
-        failing, a_failure = failing_logouts(app)
+        undelivered = logouts.undelivered_logouts(app)
+        names = names_in_company(current_access(), undelivered.lost_user_ids)
+        unapproved = app.email_claim is EmailClaim.MEMBER and count_unapproved(current_access())
     return render_template(
         "oidc/apps/show.html",
         app=app,
         secret=secret,
         scope=" ".join(SCOPES),
         is_safe=is_safe_for_secrets(current_settings().base_url),
-        failing=failing,
-        a_failure=a_failure,
+        undelivered=undelivered,
+        names=names,
+        unapproved=unapproved,
+        mistake=app.last_mistake and mistake_in_words(app.last_mistake),
         form_id=uuid4(),
     )
 
@@ -52,6 +58,7 @@ def form(app_id: UUID | None = None, refusal: Refusal | None = None) -> Response
         app=app,
         form_id=uuid4(),
         version=app and _version(app),
+        email_claims=email_claims().items(),
         refusal=refusal,
         errors=errors_by_field(refusal),
     )
@@ -97,6 +104,22 @@ def replace_secret(app_id: UUID) -> ResponseReturnValue:
     return show(app_id, secret)
 
 
+@bp.post("/<id:app_id>/logouts/again")
+def send_logouts_again(app_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        logouts.send_logouts_again(current_actor(), app_id)
+    flash(gettext("The portal will try again now."), "success")
+    return redirect(url_for(".show", app_id=app_id), 303)
+
+
+@bp.post("/<id:app_id>/logouts/done")
+def forget_lost_logouts(app_id: UUID) -> ResponseReturnValue:
+    with transaction():
+        logouts.forget_lost_logouts(current_actor(), app_id, request.form.getlist("userId", UUID))
+    flash(gettext("Saved"), "success")
+    return redirect(url_for(".show", app_id=app_id), 303)
+
+
 @bp.post("/<id:app_id>/delete")
 def delete(app_id: UUID) -> ResponseReturnValue:
     try:
@@ -124,6 +147,9 @@ def _fields() -> dict[str, object]:
         "redirectUris": form_words("redirectUris") or None,
         "homeUrl": request.form.get("homeUrl") or None,
         "backchannelLogoutUri": request.form.get("backchannelLogoutUri") or None,
+        "postLogoutRedirectUris": form_words("postLogoutRedirectUris"),
+        "requirePkce": "withoutPkce" not in request.form,
+        "emailClaim": request.form.get("emailClaim"),
     }
 
 
@@ -137,4 +163,11 @@ def _version(app: App) -> ShownValues:
             gettext("Back-channel logout address"),
             app.backchannel_logout_uri,
         ),
+        one(
+            "postLogoutRedirectUris",
+            gettext("Addresses after logout"),
+            "\n".join(app.post_logout_redirect_uris),
+        ),
+        one("emailClaim", gettext("E-mail"), app.email_claim, email_claims()[app.email_claim]),
+        ticks("withoutPkce", "PKCE", {} if app.require_pkce else {"1": gettext("Not required")}),
     )

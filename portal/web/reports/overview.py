@@ -8,10 +8,13 @@ from portal.companies.members.staff_records import StaffStatus
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
 from portal.core.i18n import gettext
+from portal.crm.states import count_failed_dismissals
+from portal.inbound_hooks.waiting import count_waiting_calls
 from portal.invitations.inviting.quota import quota_of
 from portal.invitations.reading.queries import count_where, tally
 from portal.invitations.reading.recruiters import senders_of
 from portal.joining.deciding import count_waiting
+from portal.oidc.logouts import apps_with_lost_logouts
 from portal.paperwork import standing
 from portal.paperwork.models import DocumentKind
 from portal.paperwork.queries import versions_asked_by
@@ -58,6 +61,9 @@ def index() -> ResponseReturnValue:
         team_size = sum(count_by_office(access).values()) + unconfirmed
         invited_today = quota.used()
         requests, has_digest = count_waiting(access), wants_digest(access)
+        deaf_apps = apps_with_lost_logouts(company_id) if access.has_integrations else []
+        leads = count_waiting_calls(access) if access.hires else 0
+        not_dismissed = count_failed_dismissals(access) if access.changes_members else 0
         paperwork = standing.waiting_for(access.user_id, [access.company])
         withdrawals, documents = (
             standing.recent_withdrawals(access),
@@ -66,6 +72,9 @@ def index() -> ResponseReturnValue:
     return render_template(
         "reports/overview/index.html",
         waiting_paperwork=paperwork,
+        deaf_apps=deaf_apps,
+        leads=leads,
+        not_dismissed=not_dismissed,
         withdrawals=len({view.receipt.user_id for view in withdrawals}),
         has_a_consent=any(version.kind is DocumentKind.CONSENT for version in documents),
         funnel=funnel,

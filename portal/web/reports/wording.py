@@ -18,6 +18,7 @@ _WORDS: dict[str, dict[str, str]] = {
         Source.LIST: N_("A list"),
         Source.JOIN_LINK: N_("A join link"),
         Source.API: N_("The API"),
+        Source.INBOUND_HOOK: N_("An inbound hook"),
         Source.UNKNOWN: N_("Not recorded"),
     },
     "progress": {

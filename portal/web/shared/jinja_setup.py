@@ -14,16 +14,18 @@ from markupsafe import Markup
 from pydantic import HttpUrl
 from werkzeug.local import LocalProxy
 
+from portal.companies.members.history import Source
 from portal.companies.models import Permission
 from portal.companies.offices import NO_OFFICE
 from portal.companies.profile.logos import logo_path
 from portal.core import resources
-from portal.core.i18n import LANGUAGES, current_language, gettext
+from portal.core.i18n import LANGUAGES, N_, current_language, gettext
 from portal.core.phones import (
     example_phone,
     format_phone,
     is_a_number,
     is_erased,
+    is_foreign,
     mask_phone,
     region_of,
 )
@@ -39,6 +41,7 @@ from portal.sms.queueing import sends_invitations
 from portal.web import demo_inbox
 from portal.web.companies.wording import profile_label
 from portal.web.console import wording as operator_wording
+from portal.web.crm import wording as crm_wording
 from portal.web.integrations import wording as webhook_wording
 from portal.web.invitations.sharing import ways_to_share
 from portal.web.reports import wording as hiring_wording
@@ -118,6 +121,8 @@ def install_jinja(app: Flask, *, demo: bool) -> None:
         why_off=webhook_wording.why_off,
         delivery_status=webhook_wording.delivery_status,
         delivery_result=webhook_wording.delivery_result,
+        crm_trouble=crm_wording.trouble_in_words,
+        crm_state=crm_wording.state_of,
     )
     app.jinja_env.tests.update(erased=is_erased, a_number=is_a_number, soon=is_soon)
     app.jinja_env.globals.update(
@@ -143,6 +148,7 @@ def install_jinja(app: Flask, *, demo: bool) -> None:
         is_demo=demo,
         settings=LocalProxy(current_settings),
         name_or_phone=name_or_phone,
+        key_in_words=key_in_words,
         span_of_days=span_of_days,
         this_page=this_page,
         MAX_FILE_BYTES=MAX_FILE_BYTES,
@@ -169,8 +175,7 @@ def phone(number: str) -> str:
 
 
 def foreign_country(number: str) -> str | None:
-    region = region_of(number)
-    if region is None or region == current_settings().phone_regions[0]:
+    if not is_foreign(number) or (region := region_of(number)) is None:
         return None
     name: str = Locale(current_language()).territories.get(region, region)
     return name
@@ -184,8 +189,13 @@ def person(view: InvitationView) -> str:
 def inviter(view: InvitationView) -> str:
     """Names the sender for managers. An invitee sees the account's own name, or none."""
     if view.key_name:
-        return gettext("the key %(name)s", name=quoted(view.key_name))
+        return key_in_words(view.key_name, is_a_hook=view.invitation.source is Source.INBOUND_HOOK)
     return name_or_phone(view.inviter_name_in_team, view.inviter_phone or "")
+
+
+def key_in_words(name: str, *, is_a_hook: bool) -> str:
+    words = N_("the hook %(name)s") if is_a_hook else N_("the key %(name)s")
+    return gettext(words, name=quoted(name))
 
 
 def name_or_phone(name: str | None, number: str) -> str:

@@ -20,7 +20,7 @@ from portal.sms.progress import Progress, stopped_at
 from portal.sms.queries import not_delivered
 from portal.web.shared.company_guard import current_access, current_actor
 from portal.web.shared.forms import query_fields
-from portal.web.shared.jinja_setup import name_or_phone, quoted
+from portal.web.shared.jinja_setup import key_in_words, name_or_phone
 
 NOT_DELIVERED_TAB = "NotDelivered"
 NARROWING = (
@@ -108,7 +108,7 @@ def recruiter_names(ids: Collection[UUID]) -> dict[UUID, str]:
 
 def _named(recruiters: dict[UUID, Recruiter]) -> dict[UUID, str]:
     return {
-        id_: gettext("the key %(name)s", name=quoted(who.name))
+        id_: key_in_words(who.name, is_a_hook=who.is_a_hook)
         if isinstance(who, ApiKey)
         else name_or_phone(*who)
         for id_, who in recruiters.items()

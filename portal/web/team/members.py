@@ -18,6 +18,7 @@ from portal.core import clock
 from portal.core.db.session import transaction
 from portal.core.errors import Forbidden, InvalidInput, Refusal
 from portal.core.i18n import gettext
+from portal.crm.states import person_in_crm
 from portal.invitations.inviting.preview import seen_live_to
 from portal.invitations.reading.queries import visible_views
 from portal.invitations.reading.views import InvitationView
@@ -106,6 +107,7 @@ def member(
         owners = holders_of(current_actor().company_id, owner_role_id(), only_unpaused=True)
         clashes = clashes_seen_by(access, user_id) if found.membership.clashes else []
         recovery = latest_request(access, found.membership)
+        in_crm = person_in_crm(access, user_id)
         questions = questions_of(access.company)
         receipts = latest_receipts(access, [user_id]) if access.company.has_paperwork else {}
     page = render_template(
@@ -117,6 +119,7 @@ def member(
         removals=removals,
         clashes=clashes,
         recovery=recovery,
+        in_crm=in_crm,
         questions=questions,
         receipts=list(receipts.values()),
         is_recovery_late=recovery and recovery.expires_at <= clock.now(),

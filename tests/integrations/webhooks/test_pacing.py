@@ -61,7 +61,7 @@ def test_retry_after_holds_back_the_receivers_other_events_too(world, agency, re
 
 @pytest.mark.parametrize("action", ["a test", "a replay", "a new address"])
 def test_whoever_has_mended_the_receiver_need_not_wait(world, resting, travel, action):
-    moved = {"url": f"{resting.server.url}/new", "eventTypes": [INVITATION_CHANGED]}
+    moved = {"url": f"{resting.server.url}/new", "types": [INVITATION_CHANGED]}
     resting.do(
         *{
             "a test": [deliveries.queue_test],

@@ -253,7 +253,7 @@ def test_410_turns_it_off_and_nothing_is_missed_meanwhile(world, agency, receive
 
 def test_410_from_a_former_address_leaves_the_new_one_on(world, agency, receiver, work_after):
     def gone_after_the_move(_):
-        moved = {"url": f"{receiver.server.url}/new", "eventTypes": [INVITATION_CHANGED]}
+        moved = {"url": f"{receiver.server.url}/new", "types": [INVITATION_CHANGED]}
         receiver.do(endpoints.edit_endpoint, moved)
         return Reply(status=410)
 

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 from authlib.oauth2.rfc6749 import (
     AuthorizationCodeGrant,
+    InvalidGrantError,
     InvalidRequestError,
     OAuth2Request,
     RefreshTokenGrant,
@@ -16,9 +17,10 @@ from portal.accounts.users import note_use
 from portal.core import clock
 from portal.core.db.session import db
 from portal.core.text import has_control_characters
-from portal.oidc.browser import Browser
 from portal.oidc.grants import CODE_LIFETIME, IDLE_LIFETIME, end_grants, keep_the_latest
 from portal.oidc.models import AUTH_METHODS, App, Grant
+from portal.oidc.protocol.browser import Browser
+from portal.oidc.protocol.refreshes import recent_answer
 from portal.oidc.signing_keys import is_signed_here
 from portal.oidc.tokens import (
     TOKEN_LIFETIME,
@@ -34,7 +36,14 @@ from portal.settings import current_settings
 MAX_NONCE_LENGTH = 512
 _MAX_AGE_DIGITS = 20  # Authlib's arithmetic overflows on a few hundred
 
+USED_TWICE = "It has been used before, so the sign-in has ended"
+
 _Request = OAuth2Request[App, Subject]
+
+
+class AlreadyAnswered(Exception):
+    def __init__(self, answer: dict[str, Any]) -> None:
+        self.answer = answer
 
 
 class CodeFlow(AuthorizationCodeGrant[App, Subject, Grant]):
@@ -46,8 +55,6 @@ class CodeFlow(AuthorizationCodeGrant[App, Subject, Grant]):
         nonce = sent.get("nonce", "")
         if len(nonce) > MAX_NONCE_LENGTH or has_control_characters(nonce):
             raise InvalidRequestError("Invalid 'nonce'")
-        if sent.get("response_mode", "query") != "query":
-            raise InvalidRequestError("The only 'response_mode' is 'query'")
         if len(sent.get("max_age", "")) > _MAX_AGE_DIGITS:
             raise InvalidRequestError("Invalid 'max_age'")
         if "id_token_hint" in sent and not is_signed_here(sent["id_token_hint"]):
@@ -66,7 +73,7 @@ class CodeFlow(AuthorizationCodeGrant[App, Subject, Grant]):
             authenticated_at=browser.authenticated_at,
             scope=request.scope,
             redirect_uri=request.payload.redirect_uri,
-            code_challenge=request.payload.data["code_challenge"],
+            code_challenge=request.payload.data.get("code_challenge"),
             nonce=request.payload.data.get("nonce"),
             generation=0,
             created_at=now,
@@ -107,13 +114,15 @@ class RefreshFlow(RefreshTokenGrant[App, Subject, Token]):
         """Does nothing: `next_tokens` has used the old token up."""
 
 
-class RequiredChallenge(CodeChallenge):
-    """Requires PKCE with S256. Authlib would allow `plain`, and excuse a client with a secret."""
+class Challenge(CodeChallenge):
+    """PKCE with S256 alone. Authlib would allow `plain`, and excuse every client with a secret."""
 
     SUPPORTED_CODE_CHALLENGE_METHOD = ["S256"]  # noqa: RUF012 - Authlib's own attribute
 
     def is_code_challenge_required(self, request: _Request) -> bool:
-        return True
+        """A nonce stands in for it (RFC 9700, 2.1.1). One that was sent is always checked."""
+        is_signing_in = request.method == "GET"  # and not redeeming the code
+        return is_signing_in and request.client.require_pkce and "nonce" not in request.form
 
 
 class RefreshedIdToken(OpenIDToken[App, Subject, Grant]):
@@ -151,17 +160,20 @@ def next_tokens(
         "access_token": write_token("access_token", grant, scope),
         "expires_in": int(TOKEN_LIFETIME.total_seconds()),
         "scope": scope,
+        "session_state": str(grant.id),  # Keycloak matches a logout's `sid` to this
         **({"refresh_token": write_token("refresh_token", grant)} if include_refresh_token else {}),
     }
 
 
 def _use_once(kind: Kind, written: str, client: App) -> Token | None:
-    """Reads a code or refresh token. A second use means theft, and ends the sign-in."""
+    """Reads a code or refresh token. A later use means theft, and ends the sign-in."""
     token = read_token(kind, written)
     if token is None or not token.check_client(client):
         return None
     if not token.is_the_latest:
+        if kind == "refresh_token" and (answer := recent_answer(token)):
+            raise AlreadyAnswered(answer)
         end_grants(Grant.id == token.grant.id)
-        return None
+        raise InvalidGrantError(USED_TWICE)
     note_use(token.grant.user_id)
     return token

@@ -18,7 +18,7 @@ from portal.companies.api_keys import ApiKey, Scope
 from portal.core.db.session import transaction
 from portal.core.documents import Document
 from portal.oidc import registry
-from portal.oidc.models import App
+from portal.oidc.models import App, EmailClaim
 
 bp = Blueprint("integrations", __name__, url_prefix="/companies/my")
 
@@ -46,6 +46,9 @@ class AppDocument(Document):
     redirect_uris: list[str]
     home_url: str
     backchannel_logout_uri: str | None
+    post_logout_redirect_uris: list[str]
+    require_pkce: bool
+    email_claim: EmailClaim
 
     @classmethod
     def of(cls, app: App, **given: object) -> Self:
@@ -63,7 +66,7 @@ def list_keys() -> ResponseReturnValue:
     """All on one page, without those that act as a member. Needs `identity.integrations.manage`."""
     with transaction():
         keys = api_keys.live_keys(authorize_integrations(caller_in_company()))
-    items = [KeyDocument.of(key) for key in keys if key.scopes]
+    items = [KeyDocument.of(key) for key in keys if key.scopes and not key.is_a_hook]
     return PageOf[KeyDocument](items=items, next_cursor=None).as_json()
 
 

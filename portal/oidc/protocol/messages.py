@@ -12,6 +12,8 @@ from portal.settings import current_settings
 
 
 class OAuthAnswer(NamedTuple):
+    """For a browser it is a redirect, a form to post, or an error with no address to go to."""
+
     body: dict[str, Any] | str
     status: int
     headers: dict[str, str]
@@ -31,7 +33,7 @@ class _Parameters(OAuth2Payload):
 
     @property
     def scope(self) -> str | None:
-        """The known scopes asked for. Others are ignored, since many clients ask for `email`."""
+        """The known scopes asked for. Others are ignored: clients ask for `groups` and the like."""
         asked = self._sent.get("scope", "").split()
         return " ".join(known for known in SCOPES if known in asked) or None
 

@@ -1,0 +1,1 @@
+"""Keys, apps, the feed, webhooks and inbound hooks."""

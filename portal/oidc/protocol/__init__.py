@@ -1,0 +1,1 @@
+"""Our side of Authlib, which keeps the protocol."""

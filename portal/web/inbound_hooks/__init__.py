@@ -1,0 +1,1 @@
+"""Setting up an inbound hook, and the people who wait at one."""
