@@ -1,16 +1,26 @@
 """What becomes of inbound hooks and their calls in clean-up, erasure and export."""
 
-from sqlalchemy import delete
+from datetime import timedelta
 
+from sqlalchemy import ColumnElement, delete, func, literal, select
+
+from portal.companies.models import Company
+from portal.core import clock
 from portal.core.db.retention import (
     A_COMPANYS_OWN,
     ErasedPerson,
     Export,
     Table,
-    older_than,
     rows_changed,
 )
 from portal.inbound_hooks.models import KEPT_FOR_DAYS, Hook, HookCall
+
+
+def _are_old() -> ColumnElement[bool]:
+    """Picks old calls. A company's shorter term for candidates holds for them too."""
+    own = select(Company.candidate_retention_days).where(Company.id == HookCall.company_id)
+    days = func.least(own.scalar_subquery(), KEPT_FOR_DAYS)
+    return HookCall.created_at + days * literal(timedelta(days=1)) < clock.now()
 
 
 def _erase_calls(person: ErasedPerson) -> int:
@@ -28,7 +38,7 @@ TABLES = [
     ),
     Table(
         HookCall,
-        spent=older_than(HookCall.created_at, days=KEPT_FOR_DAYS),
+        spent=_are_old,
         erase=_erase_calls,
         in_one_company=True,
         export=Export("inbound-calls", "id hook_id fields outcome invitation_id created_at"),

@@ -187,3 +187,15 @@ def test_erasure_finds_the_number_in_any_field_and_old_calls_go(world, agency, h
     travel(days=31)
     world.work()
     assert hook.outcomes == []
+
+
+def test_a_shorter_term_for_candidates_holds_for_calls(world, agency, hook, travel):
+    other = InboundHook(world, world.company())
+    for each in (hook, other):
+        each.send("+4915112345678")
+    sql = "UPDATE identity.companies SET candidate_retention_days = 2 WHERE id = :id"
+    world.rows(sql, id=agency.id)
+
+    travel(days=3)
+    world.work()
+    assert (hook.outcomes, other.outcomes) == ([], ["Waiting"])

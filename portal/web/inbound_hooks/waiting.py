@@ -30,7 +30,7 @@ def index() -> ResponseReturnValue:
         calls=calls,
         total=total,
         warnings=warnings,
-        days=KEPT_FOR_DAYS,
+        days=min(access.company.candidate_retention_days or KEPT_FOR_DAYS, KEPT_FOR_DAYS),
         wording=wording,
     )
 
