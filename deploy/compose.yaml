@@ -1,41 +1,34 @@
-# One host: the portal, PostgreSQL and a single Apache Kafka broker.
+# One host: the portal with HTTPS, PostgreSQL and, in the profile `kafka`, one Apache Kafka broker.
 # Settings go in .env beside this file. docs/operations.md has the steps.
 name: agent-portal
 
-x-portal: &portal
-  build: {context: .., dockerfile: deploy/Dockerfile}
-  env_file: .env
-  environment:
-    PORTAL_DATABASE_URL: postgresql://portal:${POSTGRES_PASSWORD:?set it in .env}@postgres/portal
-    PORTAL_SECRET_KEY: ${PORTAL_SECRET_KEY:?set it in .env}
-    PORTAL_BASE_URL: ${PORTAL_BASE_URL:?set it in .env to the address that SMS links will carry}
-    # The port is published on loopback alone, so visitors come through a proxy on this host.
-    PORTAL_TRUSTED_PROXIES: ${PORTAL_TRUSTED_PROXIES:-1}
-    PORTAL_BACKUP_DIR: ${PORTAL_BACKUP_DIR:-/data/backups}
-    PORTAL_KAFKA_BOOTSTRAP_SERVERS: kafka:9092
+x-logging: &rotated
+  driver: json-file
+  options: {max-size: 20m, max-file: "5"}
 
 services:
   portal:
-    <<: *portal
+    build: {context: .., dockerfile: deploy/Dockerfile}
+    command: [serve, --https, --host, 0.0.0.0]
+    env_file: .env
+    environment:
+      PORTAL_DATABASE_URL: postgresql://portal:${POSTGRES_PASSWORD:?set it in .env}@postgres/portal
+      PORTAL_SECRET_KEY: ${PORTAL_SECRET_KEY:?set it in .env}
+      PORTAL_BASE_URL: ${PORTAL_BASE_URL:?set it in .env to the address that SMS links will carry}
+      PORTAL_BACKUP_DIR: ${PORTAL_BACKUP_DIR:-/data/backups}
     init: true
     restart: unless-stopped
     stop_grace_period: 30s
-    ports: ["127.0.0.1:8000:8000"]
+    logging: *rotated
+    ports: ["80:80", "443:443"]
     volumes: ["portal:/data"]
     depends_on:
       postgres: {condition: service_healthy}
-      topics: {condition: service_completed_successfully}
-
-  topics:
-    <<: *portal
-    command: [kafka, create-topics]
-    healthcheck: {disable: true}
-    depends_on:
-      kafka: {condition: service_healthy}
 
   postgres:
     image: postgres:18
     restart: unless-stopped
+    logging: *rotated
     # Its ERROR lines would quote phones.
     command: [postgres, -c, log_min_messages=log, -c, log_min_error_statement=panic]
     environment:
@@ -51,6 +44,8 @@ services:
   kafka:
     image: apache/kafka:4.0.0
     restart: unless-stopped
+    profiles: [kafka]
+    logging: *rotated
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller

@@ -5,7 +5,7 @@ import re
 import ssl
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from uuid import UUID
 
 import phonenumbers
@@ -25,6 +25,7 @@ from sqlalchemy.exc import ArgumentError
 
 ENV_PREFIX = "PORTAL_"
 MIN_SECRET_LENGTH = 16
+POOL_SIZE = 16
 MAX_BASE_URL_LENGTH = 64  # leaves room for a company's name in a two-part SMS
 DEFAULT_AGENT_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000001")
 DEFAULT_OWNER_ROLE_ID = UUID("a9e47000-0000-4000-8000-000000000002")
@@ -37,6 +38,9 @@ _SMS_NEEDS: dict[str, list[tuple[str, ...]]] = {
     "twilio": [("username", "password", "sender")],
 }
 
+_SEVERAL_HOSTS = re.compile(
+    r"(?P<user>[^/]*@)?(?P<hosts>[^/?@]*,[^/?@]*)(?P<name>/[^?@]*)?(?:\?(?P<query>.*))?"
+)
 _OF_A_PROVIDER = ("provider", "url", "username", "password", "api_key", "sender")
 
 SmsProvider = Literal["file", "kannel", "smsc", "smsru", "twilio"]
@@ -58,7 +62,10 @@ class Settings(BaseSettings):
 
     data_dir: Path = Field(default_factory=default_data_dir)
     postgres_bin: Path | None = None
+    caddy_bin: Path | None = None
+    acme_directory: str = ""
     database_url: str = Field("", repr=False)
+    database_pool: int = Field(POOL_SIZE, ge=4, le=1000)
     secret_key: str = Field("", repr=False)
     base_url: str = ""
     trusted_proxies: int = Field(0, ge=0)
@@ -164,7 +171,7 @@ class Settings(BaseSettings):
             return info.data["data_dir"] / "backups"
         return None if str(value).lower() == "off" else value
 
-    @field_validator("data_dir", "postgres_bin", "backup_dir")
+    @field_validator("data_dir", "postgres_bin", "caddy_bin", "backup_dir")
     @classmethod
     def _absolute(cls, value: Path | None) -> Path | None:
         return value and value.expanduser().absolute()
@@ -176,10 +183,10 @@ class Settings(BaseSettings):
         if value and scheme not in {"postgres", "postgresql", "postgresql+psycopg"}:
             raise ValueError("must start with postgresql://")
         try:
-            make_url(f"postgresql://{rest}")
+            make_url(url := f"postgresql://{_with_hosts_as_options(rest)}")
         except (ArgumentError, ValueError):
             raise ValueError("must look like postgresql://user:password@host:5432/name") from None
-        return value and f"postgresql://{rest}"
+        return value and url
 
     @field_validator("kafka_bootstrap_servers")
     @classmethod
@@ -197,6 +204,7 @@ class Settings(BaseSettings):
 
     @field_validator(
         "base_url",
+        "acme_directory",
         "privacy_url",
         "sms_url",
         "jwks_url",
@@ -314,12 +322,28 @@ class Settings(BaseSettings):
             )
 
     def require_trusted_proxies(self) -> None:
-        """Refuses an https address with no count of proxies, as the portal itself speaks no TLS."""
+        """Refuses an https address with no count of proxies, which `serve --https` sets itself."""
         if self.is_https and "trusted_proxies" not in self.model_fields_set:
             raise SettingsError(
                 "PORTAL_TRUSTED_PROXIES is required with an https PORTAL_BASE_URL: set it to the "
-                "number of proxies in front of the portal, usually 1, or to 0 to believe none"
+                "number of proxies in front of the portal, usually 1, or to 0 to believe none. "
+                "With no proxy of your own, run `portal serve --https`"
             )
+
+
+def _with_hosts_as_options(url: str) -> str:
+    """Rewrites libpq's `a:6432,b:6432/name` as options, the one form that SQLAlchemy reads too."""
+    if (found := _SEVERAL_HOSTS.fullmatch(url)) is None:
+        return url
+    hosts = [urlsplit(f"//{each}") for each in found["hosts"].split(",")]
+    options = {
+        "host": ",".join(each.hostname or "" for each in hosts),
+        "port": ",".join(str(each.port or 5432) for each in hosts),
+    }
+    if "target_session_attrs=" not in (query := found["query"] or ""):
+        options["target_session_attrs"] = "primary"  # or it would settle for a standby
+    every = "&".join(filter(None, (urlencode(options, safe=","), query)))
+    return f"{found['user'] or ''}{found['name'] or '/'}?{every}"
 
 
 def load_settings() -> Settings:

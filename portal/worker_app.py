@@ -7,6 +7,7 @@ from flask_babel import Babel
 
 from portal.core import resources
 from portal.core.db.connections import ENGINE_OPTIONS
+from portal.core.db.idle_connections import IdleConnections
 from portal.core.db.session import db
 from portal.core.db.watchdog import Watchdog
 from portal.core.i18n import DEFAULT_LANGUAGE
@@ -26,10 +27,11 @@ def install_basics(
         SETTINGS=settings,
         SECRET_KEY=settings.secret_key,
         SQLALCHEMY_DATABASE_URI=settings.database_url.replace("://", "+psycopg://", 1),
-        SQLALCHEMY_ENGINE_OPTIONS=ENGINE_OPTIONS,
+        SQLALCHEMY_ENGINE_OPTIONS=ENGINE_OPTIONS | {"pool_size": settings.database_pool},
     )
     db.init_app(app)
     with app.app_context():
+        IdleConnections(db.engine)
         Watchdog(db.engine)
     compiled = resources.TRANSLATIONS / DEFAULT_LANGUAGE / "LC_MESSAGES" / "messages.mo"
     if not compiled.exists():  # pages and SMS would silently turn English

@@ -119,15 +119,22 @@ def test_each_alert_fires_when_it_should_and_not_before():
     assert set(tested) == {rule["alert"] for rule in RULES}
 
 
-def test_what_ships_on_loopback_trusts_one_proxy_and_compose_backs_up_to_its_volume():
-    service = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["portal"]
+def test_compose_serves_https_rotates_every_log_and_runs_kafka_only_if_asked():
+    services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
+    portal = services["portal"]
+
+    assert ("--https" in portal["command"], portal["ports"]) == (True, ["80:80", "443:443"])
+    assert portal["environment"]["PORTAL_BACKUP_DIR"] == "${PORTAL_BACKUP_DIR:-/data/backups}"
+    assert portal["volumes"] == ["portal:/data"]
+    assert all(service["logging"]["options"]["max-size"] for service in services.values())
+    assert {name for name, service in services.items() if "profiles" in service} == {"kafka"}
+
+
+def test_what_ships_on_loopback_trusts_one_proxy():
     unit = (DEPLOY / "agent-portal.service").read_text().splitlines()
 
-    assert service["ports"] == ["127.0.0.1:8000:8000"]
-    assert service["environment"]["PORTAL_TRUSTED_PROXIES"] == "${PORTAL_TRUSTED_PROXIES:-1}"
-    assert service["environment"]["PORTAL_BACKUP_DIR"] == "${PORTAL_BACKUP_DIR:-/data/backups}"
-    assert service["volumes"] == ["portal:/data"]
-    assert "ExecStart=/opt/agent-portal/bin/portal serve" in unit
+    assert "${PORTAL_TRUSTED_PROXIES:-1}" in (DEPLOY / "compose.proxy.yaml").read_text()
+    assert "ExecStart=/opt/agent-portal/bin/portal serve $SERVE_OPTIONS" in unit
     assert "Environment=PORTAL_TRUSTED_PROXIES=1" in unit
 
 
@@ -136,7 +143,8 @@ def test_each_setting_that_a_file_names_exists():
         MANUAL,
         ALERTS,
         DEPLOY / "Dockerfile",
-        DEPLOY / "compose.yaml",
+        DEPLOY / "nginx.conf",
+        *DEPLOY.glob("*.yaml"),
         *DEPLOY.glob("*.service"),
     ]
     named = {name for file in files for name in re.findall(r"\bPORTAL_(\w+)", file.read_text())}

@@ -10,7 +10,7 @@ def upgrade() -> None:
     op.execute("""
         CREATE TABLE integrations.crm_connections (
             id uuid CONSTRAINT pk_crm_connections PRIMARY KEY,
-            company_id uuid NOT NULL CONSTRAINT uq_crm_connections_company_id UNIQUE
+            company_id uuid NOT NULL CONSTRAINT ux_crm_connections_company_id UNIQUE
                 CONSTRAINT fk_crm_connections_company_id
                 REFERENCES identity.companies ON DELETE RESTRICT,
             owner_id uuid CONSTRAINT fk_crm_connections_owner_id
@@ -44,7 +44,7 @@ def upgrade() -> None:
             due_at timestamptz,
             version bigint NOT NULL DEFAULT 0,
             CONSTRAINT pk_crm_links PRIMARY KEY (connection_id, user_id),
-            CONSTRAINT uq_crm_links_connection_id_crm_user_id UNIQUE (connection_id, crm_user_id)
+            CONSTRAINT ux_crm_links_connection_id_crm_user_id UNIQUE (connection_id, crm_user_id)
         );
         CREATE INDEX ix_crm_links_due ON integrations.crm_links (connection_id, due_at)
             WHERE due_at IS NOT NULL;

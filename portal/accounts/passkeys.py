@@ -1,7 +1,6 @@
 """Passkeys. One signs in to an account, and proves no phone."""
 
 from datetime import datetime
-from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, delete, select, update
@@ -10,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.users import NameRequest, lock_user
 from portal.core.db.session import Model, db, references
+from portal.core.urls import host_of
 from portal.settings import current_settings
 
 
@@ -29,7 +29,7 @@ class Passkey(Model):
 def relying_party() -> str | None:
     """The host that passkeys belong to. None on an IP address, or on http beyond localhost."""
     settings = current_settings()
-    host = urlsplit(settings.base_url).hostname or ""
+    host = host_of(settings.base_url)
     is_a_name = ":" not in host and not host.rpartition(".")[2].isdigit()
     return host if host == "localhost" or (is_a_name and settings.is_https) else None
 

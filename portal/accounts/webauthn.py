@@ -37,6 +37,7 @@ from portal.settings import current_settings
 MAX_PASSKEYS = 10
 CHALLENGE_LASTS = timedelta(hours=1)  # autofill waits for as long as the page is open
 
+_TO_ANSWER_MS = 300_000  # as WebAuthn recommends: the library's minute is short for a second device
 _MAX_ANSWER_LENGTH = 20_000
 _MAX_ID_BYTES = 1023  # WebAuthn's own limit, which the library does not check
 
@@ -55,6 +56,7 @@ def options_to_add(user: User, browser: str) -> str:
     return webauthn.options_to_json(
         webauthn.generate_registration_options(
             rp_id=str(relying_party()),
+            timeout=_TO_ANSWER_MS,
             rp_name=gettext("Agent portal"),
             user_id=user.id.bytes,
             user_name=" ".join(filter(None, (user.name, mask_phone(user.phone_number)))),
@@ -75,6 +77,7 @@ def options_to_sign_in(browser: str) -> str:
     return webauthn.options_to_json(
         webauthn.generate_authentication_options(
             rp_id=str(relying_party()),
+            timeout=_TO_ANSWER_MS,
             challenge=_new_challenge("sign in", browser),
             user_verification=UserVerificationRequirement.REQUIRED,
         )

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import click
 import psycopg
 from psycopg import sql
+from psycopg.errors import InsufficientPrivilege, ReadOnlySqlTransaction
 from sqlalchemy import make_url
 
 from portal.backups.record import RECORD_NAME, Record
@@ -27,6 +28,7 @@ from portal.core.db.backups import (
     generated_key_in,
     note_backup,
     require_replaceable,
+    require_whole,
     restore_backup,
     write_backup,
 )
@@ -42,7 +44,7 @@ _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--check", is_flag=True, help="Keep it only if it restores into a scratch database.")
+@click.option("--check", is_flag=True, help="Keep it only if it restores, or at least reads back.")
 def backup(file: Path, check: bool) -> None:
     """Copy the data, and the generated secret key, while the portal runs."""
     configure_logs("warning")
@@ -61,11 +63,10 @@ def backup(file: Path, check: bool) -> None:
             manifest = write_backup(output, key_if_generated(settings))
             output.flush()
             os.fsync(output.fileno())
-        if check:
-            _try_restoring(draft, settings)
+        checked = {"checkedBy": _check(draft, settings)} if check else {}
         draft.replace(file)
         note_backup(manifest)
-    _print(manifest, file)
+    _print(manifest, file, **checked)
 
 
 @click.command()
@@ -143,30 +144,40 @@ def _warn_of_gaps(applied: Applied | None, taken_at: datetime) -> None:
         warn(f"not applied: {line}")
 
 
+def _check(file: Path, settings: Settings) -> str:
+    """Checks the backup as well as the server allows, and says how."""
+    try:
+        _try_restoring(file, settings)
+    except (InsufficientPrivilege, ReadOnlySqlTransaction):  # a managed server, or a standby
+        require_whole(file)
+        return "Reading"
+    except psycopg.Error as error:
+        raise BackupError(f"the backup cannot be checked: {first_line(error)}") from None
+    return "Restoring"
+
+
 def _try_restoring(file: Path, settings: Settings) -> None:
     """Restores into a scratch database, which needs CREATEDB and room for a second copy."""
     own = make_url(settings.database_url)
     name = f"{(own.database or 'portal')[:40]}_restore_check"
     url = own.set(database=name).render_as_string(hide_password=False)
     drop = sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name))
-    try:
-        with (
-            psycopg.connect(settings.database_url) as turn,
-            psycopg.connect(settings.database_url, autocommit=True) as server,
-        ):
-            # Workers on two hosts both begin at midnight, and would drop each other's copy.
-            turn.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [name])
-            server.execute(drop)  # left by a check that was killed
-            server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
-            try:
-                scratch = settings.model_copy(update={"database_url": url})
-                with application(scratch), file.open("rb") as source:
-                    restore_backup(source)
-            finally:
-                server.execute(drop)
-    except psycopg.Error as error:
-        raise BackupError(f"the backup cannot be checked: {first_line(error)}") from None
+    with (
+        psycopg.connect(settings.database_url) as turn,
+        psycopg.connect(settings.database_url, autocommit=True) as server,
+    ):
+        # Workers on two hosts both begin at midnight, and would drop each other's copy.
+        turn.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [name])
+        server.execute(drop)  # left by a check that was killed
+        server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        try:
+            scratch = settings.model_copy(update={"database_url": url})
+            with application(scratch), file.open("rb") as source:
+                restore_backup(source)
+        finally:
+            server.execute(drop)
 
 
 def _print(manifest: Manifest, file: Path, **more: object) -> None:
-    print_json(file=file, takenAt=manifest.taken_at, rows=sum(manifest.rows.values()), **more)
+    rows = sum(manifest.rows.values())
+    print_json(file=file, takenAt=manifest.taken_at, version=manifest.version, rows=rows, **more)

@@ -8,9 +8,11 @@ import click
 import psycopg
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from portal import __version__
 from portal.cli import (
     apps,
     backups,
+    check,
     companies,
     database,
     importing,
@@ -37,6 +39,7 @@ from portal.settings import SettingsError
         database.migrate,
         database.database_url,
         database.status,
+        check.check,
         backups.backup,
         backups.restore,
         backups.apply_removals,
@@ -51,7 +54,7 @@ from portal.settings import SettingsError
         kafka.kafka,
     ]
 )
-@click.version_option(package_name="agent-portal")
+@click.version_option(__version__)
 def portal() -> None:
     """Agencies invite agents by phone number. Settings are PORTAL_* environment variables."""
 

@@ -3,12 +3,12 @@
 import http.client
 import ipaddress
 import os
-import socket
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
 import click
 import structlog
@@ -29,11 +29,13 @@ from portal.core.phones import format_phone
 from portal.core.telemetry.logs import configure_logs
 from portal.core.telemetry.metrics import SHARED_FOLDER_VARIABLE
 from portal.core.telemetry.tracing import configure_tracing
+from portal.core.urls import is_public
+from portal.server import https, ports
 from portal.server.garbage_collection import tune_garbage_collection
 from portal.server.key_watch import KeyWatch
 from portal.server.slow_clients import MAX_CONNECTIONS
 from portal.server.supervisor import TICK_SECONDS, Child, catching_stop_signals, supervise
-from portal.settings import ENV_PREFIX, Settings, load_settings
+from portal.settings import ENV_PREFIX, Settings, SettingsError, load_settings
 from portal.sms.providers.file import sms_file
 from portal.web.demo_inbox import INVITEE_PHONE, OPERATOR_PHONE, OWNER_PHONE
 from portal.worker.schedule import running_worker
@@ -57,16 +59,21 @@ port_option = click.option(
 
 
 @click.command()
-@click.option("--host", default=DEFAULT_HOST, show_default=True)
+@click.option("--host", help=f"[default: {DEFAULT_HOST}; with --https, every interface]")
 @port_option
+@click.option("--https", "with_https", is_flag=True, help="Serve PORTAL_BASE_URL through Caddy.")
 @click.option("--workers", type=click.IntRange(1), default=2, help="Web processes.  [default: 2]")
 @click.option("--no-worker", is_flag=True, help="Leave the background jobs to `portal worker`.")
-def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
+def serve(host: str | None, port: int, with_https: bool, workers: int, no_worker: bool) -> None:
     """Migrate, then run the web server and the background worker."""
     given = load_settings()
     configure_logs(given.log_level)
-    given.require_trusted_proxies()
-    address = _free_address(host, port, given)
+    front = _free_front(host, port, given) if with_https else None
+    if front:  # Caddy is then the only way in, and believes no proxy before it
+        host, os.environ[f"{ENV_PREFIX}TRUSTED_PROXIES"] = None, "1"
+    else:
+        given.require_trusted_proxies()
+    address = _free_address(host := host or DEFAULT_HOST, port, given)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     with_url = given.model_copy(update={"base_url": given.base_url or url})
     with installation(with_url, create=True) as settings:
@@ -76,6 +83,7 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
         children = [
             _web_server("served_app", address, port, workers),
             *([] if no_worker else [_WORKER]),
+            *([https.caddy(settings, front, port)] if front else []),
         ]
         with transaction():
             link = set_up_link()
@@ -85,7 +93,12 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
                 click.echo(f"\n  There is no operator yet. Open\n  {settings.base_url}{link}\n")
             log.info("portal.ready", url=settings.base_url)
 
-        _supervise(children, settings, (address, port), ready, embedded=not given.database_url)
+        watch = https.CertificateWatch(front) if front else None
+
+        def is_serving() -> bool:
+            return _answers((address, port)) and (watch is None or watch.has_one())
+
+        _supervise(children, settings, is_serving, ready, embedded=not given.database_url)
 
 
 @click.command()
@@ -124,7 +137,7 @@ def demo(port: int) -> None:
         count_as_used()
         children = [_web_server("demo_app", address, port, workers=1), _WORKER]
         with serving_sample_app(owner, url):
-            _supervise(children, settings, (address, port), ready, embedded=True)
+            _supervise(children, settings, partial(_answers, (address, port)), ready, embedded=True)
 
 
 @click.command()
@@ -150,15 +163,28 @@ def worker() -> None:
 
 
 def _free_address(host: str, port: int, settings: Settings) -> str:
-    """Resolves the host and tries the port, as the supervisor would retry a bind for ever."""
+    address = ports.resolved(host, port)
+    if not ipaddress.ip_address(address).is_loopback:
+        settings.require_base_url("a bind beyond loopback")
+    ports.require_free(address, port)
+    return address
+
+
+def _free_front(host: str | None, web_port: int, settings: Settings) -> https.Front:
+    front = https.Front.of(settings, host and ports.resolved(host, web_port))
+    if front.port == web_port:
+        raise SettingsError(f"Caddy will take port {web_port}: give the web server another --port")
+    ports.require_free(front.address, front.port)
+    if not is_public(settings.base_url):
+        return front
     try:
-        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not ipaddress.ip_address(address[0]).is_loopback:
-            settings.require_base_url("a bind beyond loopback")
-        socket.create_server(address, family=family).close()
-    except OSError as error:
-        raise click.ClickException(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    return str(address[0])
+        ports.require_free(front.address, https.HTTP_PORT)
+    except SettingsError as error:
+        if front.port != https.HTTPS_PORT and not settings.acme_directory:
+            raise  # a public authority checks the name on one of these two ports alone
+        log.warning("https.no_redirect", cause=str(error))
+        return front
+    return front._replace(has_http=True)
 
 
 def _web_server(factory: str, address: str, port: int, workers: int) -> Child:
@@ -182,7 +208,7 @@ def _web_server(factory: str, address: str, port: int, workers: int) -> Child:
 def _supervise(
     children: list[Child],
     settings: Settings,
-    address: tuple[str, int],
+    is_serving: Callable[[], bool],
     on_ready: Callable[[], object],
     *,
     embedded: bool,
@@ -195,7 +221,7 @@ def _supervise(
         nonlocal is_ready
         if embedded:
             database.ensure_running()
-        if not is_ready and (is_ready := _answers(address)):
+        if not is_ready and (is_ready := is_serving()):
             on_ready()
 
     with tempfile.TemporaryDirectory(prefix="agent-portal-metrics-") as metrics_folder:

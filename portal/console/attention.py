@@ -41,6 +41,7 @@ class Attention:
     lagging: list[Reader]
     sign_up_is_used_up: bool
     disk_is_full: bool
+    is_read_only: bool
     disk: Disk | None
     backup: Backup
 
@@ -86,6 +87,7 @@ def needs_attention(by: Operator) -> Attention:
         [reader for reader in status.readers if reader.lag_seconds > LAGGING_SECONDS],
         current_settings().signup and codes_are_used_up(),
         status.database.disk_is_full,
+        status.database.is_read_only,
         status.disk,
         status.backup,
     )

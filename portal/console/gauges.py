@@ -11,7 +11,9 @@ from portal.core.db.disk import Disk
 
 def gauges(status: PortalStatus | None, disk: Disk | None) -> Iterator[Metric]:
     """With no status, the database is away."""
-    is_up = status is not None and not status.database.disk_is_full
+    is_up = status is not None and not (
+        status.database.disk_is_full or status.database.is_read_only
+    )
     yield _gauge("portal_database_up", "1 if the database answers and can write", is_up)
     if disk:
         yield _gauge("portal_disk_bytes", "The size of the data folder's disk", disk.bytes)

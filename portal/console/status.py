@@ -6,11 +6,12 @@ from uuid import UUID
 
 from sqlalchemy import exists, func, select, text
 
+from portal import __version__
 from portal.core import clock
 from portal.core.db import schema
 from portal.core.db.backups import last_backup_at
 from portal.core.db.disk import Disk, data_disk, database_disk_is_full
-from portal.core.db.session import db
+from portal.core.db.session import database_is_read_only, db
 from portal.core.documents import Document
 from portal.core.events.readers import KAFKA, NOTIFICATIONS, WEBHOOKS, backlog_of, position_of
 from portal.core.telemetry.job_runs import job_records
@@ -31,6 +32,7 @@ class Database(Document):
     schema_revision: str | None
     bytes: int
     disk_is_full: bool = False
+    is_read_only: bool = False
 
 
 class Reader(Document):
@@ -81,6 +83,7 @@ class Backup(Document):
 
 
 class PortalStatus(Document):
+    version: str = __version__
     database: Database
     readers: list[Reader]
     sms_queue: SmsQueue
@@ -131,6 +134,7 @@ def _database() -> Database:
         schema_revision=schema.current_revision(),
         bytes=size,
         disk_is_full=database_disk_is_full(),
+        is_read_only=database_is_read_only(),
     )
 
 

@@ -10,8 +10,10 @@ from uuid import UUID
 from flask import Flask, Response, current_app, request
 
 from portal.core.errors import Unavailable
+from portal.settings import POOL_SIZE
 
-# Of a process's 16 connections. Apart, so that whoever has a link cannot keep the staff out.
+# Of the default pool, and in proportion for another.
+# Apart, so that whoever has a link cannot keep the staff out.
 STAFF_AT_ONCE, GUESTS_AT_ONCE = 6, 4
 PATIENCE_SECONDS = 10
 
@@ -24,7 +26,8 @@ class _Slot(NamedTuple):
 
 
 class _Slots:
-    def __init__(self) -> None:
+    def __init__(self, pool: int) -> None:
+        self._share = pool / POOL_SIZE
         self._turns = threading.Condition()
         self._inside: list[_Slot] = []
 
@@ -47,12 +50,14 @@ class _Slots:
         callers = [caller for company, caller in self._inside if company == slot.company_id]
         guests = callers.count(None)
         if slot.caller_id is None:
-            return guests < GUESTS_AT_ONCE
-        return len(callers) - guests < STAFF_AT_ONCE + (slot.caller_id not in callers)
+            return guests < GUESTS_AT_ONCE * self._share
+        return len(callers) - guests < int(STAFF_AT_ONCE * self._share) + (
+            slot.caller_id not in callers
+        )
 
 
 def install_request_limit(app: Flask) -> None:
-    app.extensions[_KEY] = _Slots()
+    app.extensions[_KEY] = _Slots(app.config["SETTINGS"].database_pool)
     app.after_request(_before_the_answer_leaves)
     app.teardown_request(_give_back)
 

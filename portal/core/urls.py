@@ -1,6 +1,7 @@
 """Web addresses that a browser will be sent to, read as a browser reads them."""
 
 import re
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, HttpUrl, ValidationError
@@ -30,6 +31,13 @@ def origin_of(address: str) -> str:
     url = HttpUrl(address)
     is_usual_port = (url.scheme, url.port) in {("http", 80), ("https", 443)}
     return f"{url.scheme}://{url.host}" + ("" if is_usual_port else f":{url.port}")
+
+
+def host_of(address: str) -> str:
+    """As browsers and certificates have it: a name in another alphabet is in Punycode."""
+    with suppress(ValidationError):
+        return HttpUrl(address).host or ""
+    return ""
 
 
 def is_safe_for_secrets(address: str) -> bool:

@@ -27,6 +27,7 @@ _GUARD = "trap '' TERM HUP; read _; kill -TERM 0; sleep 2; kill -KILL 0"
 class Child:
     name: str
     argv: Sequence[str]
+    env: Mapping[str, str] | None = None  # if not that of the others
 
 
 def supervise(
@@ -87,7 +88,7 @@ class _Keeper:
     def __init__(self, child: Child, env: Mapping[str, str]) -> None:
         self.group: _Group | None = None
         self._child = child
-        self._env = env
+        self._env = env if child.env is None else child.env
         self._start_at = time.monotonic()
         self._backoff = FIRST_BACKOFF_SECONDS
 

@@ -11,12 +11,14 @@ from functools import partial
 from uuid import UUID, uuid4
 
 import structlog
-from sqlalchemy import ForeignKey, Index, String, select
+from sqlalchemy import ForeignKey, Index, LargeBinary, String, select
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.codes import Challenge, Voucher, asking_by
 from portal.core import clock
 from portal.core.call_pool import CallPool, Task
+from portal.core.db.rate_limits import take_back_last_hits
 from portal.core.db.session import Model, advisory_lock, db, transaction
 from portal.core.errors import RateLimited
 from portal.core.i18n import N_
@@ -25,9 +27,10 @@ from portal.core.signing import keyed_hash
 from portal.settings import current_settings
 from portal.sms.models import SCHEMA, Message
 from portal.sms.outcomes import Channel, Reason, SmsStatus
-from portal.sms.providers.base import ProviderError
-from portal.sms.providers.smsru_calls import CHECK_LASTS, has_called, open_check
+from portal.sms.providers.base import AccountFailure, ProviderError
+from portal.sms.providers.smsru_calls import CALL_IN, CHECK_LASTS, has_called, open_check
 from portal.sms.queueing import catching_the_code
+from portal.sms.sender.holds import hold_queue, release_queue
 
 ASK_EVERY = timedelta(seconds=2)
 
@@ -64,6 +67,7 @@ class CallCheck(Model):
     challenge: Mapped[bytes]
     code_hash: Mapped[bytes]
     asker: Mapped[bytes]
+    counters: Mapped[list[bytes] | None] = mapped_column(ARRAY(LargeBinary))  # that it has hit
     # None for a phone that would get no code. Until it has called, it looks like any other.
     message_id: Mapped[UUID | None] = mapped_column(
         ForeignKey(Message.id, ondelete="CASCADE"), index=True
@@ -117,6 +121,7 @@ def ask_for_call(challenge: Challenge, browser: str, ask: Callable[[], None]) ->
             id=check_id,
             phone_number=challenge.phone,
             browser=mark,
+            counters=[challenge.requests.key, challenge.own(challenge.requests).key],
             message_id=caught[0].id if caught else None,
             state=CallState.OPENING,
             look_at=now,
@@ -159,6 +164,9 @@ def _look(seen: CallCheck) -> None:
     except ProviderError as error:
         detail = str(error)
         log.warning("call.unavailable", detail=detail, phone=mask_phone(seen.phone_number))
+        if isinstance(error, AccountFailure):  # so that the console and the alerts say so
+            with transaction():
+                hold_queue(detail, CALL_IN)
     with transaction():
         check, now = db.session.get(CallCheck, seen.id, with_for_update=True), clock.now()
         if check is None or check.look_at is None:  # erased, or settled by another worker
@@ -166,6 +174,7 @@ def _look(seen: CallCheck) -> None:
         check.look_at = now + ASK_EVERY
         if opened:
             check.check_id, check.number_to_call = opened
+            release_queue(now, CALL_IN)
             check.state, check.ends_at = CallState.WAITING, now + CHECK_LASTS
         elif called:
             _end(check, CallState.CONFIRMED)
@@ -179,6 +188,8 @@ def _end(check: CallCheck, state: CallState, detail: str | None = None) -> None:
     check.state, check.look_at = state, None
     if state is not CallState.FAILED:  # a request that got no answer may have opened one
         check.ends_at = clock.now()
+    else:
+        take_back_last_hits(check.counters or ())
     if check.message_id is None:
         return
     message = db.session.get_one(Message, check.message_id, with_for_update=True)

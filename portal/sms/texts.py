@@ -4,14 +4,18 @@ import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from portal.accounts.codes import Purpose
 from portal.core.i18n import gettext
 from portal.core.text import one_line
+from portal.core.urls import host_of
 from portal.settings import current_settings
 
-TEST_TEXT = "Проверка: портал агентов может отправлять SMS."
+# Two parts, as an invitation has: a gateway that cannot join them cuts off the end.
+TEST_TEXT = (
+    "Проверка: портал агентов может отправлять SMS. Сообщение дошло целиком, "
+    "если последнее слово — КОНЕЦ"
+)
 
 # Characters in a lone SMS, and in each part of a longer one. Cyrillic travels as UCS-2.
 _ROOM_IN_UCS2, _ROOM_IN_ASCII = (70, 67), (160, 153)
@@ -85,7 +89,7 @@ def code_text(code: str, purpose: Purpose) -> str:
         words = gettext("Code to change your number: %(code)s.", code=code)
     else:
         words = gettext("Code: %(code)s. Tell no one.", code=code)
-    autofill = f"\n\n@{urlsplit(current_settings().base_url).hostname} #{code}"
+    autofill = f"\n\n@{host_of(current_settings().base_url)} #{code}"
     # Beside a long host name the words give way, and only then the line.
     choices = (words + autofill, gettext("Code: %(code)s.", code=code) + autofill)
     return next((text for text in choices if parts_of(text) == 1), words)

@@ -12,7 +12,7 @@ from portal.console.secret_key import require_own_key
 from portal.console.status import current_status
 from portal.core.db import schema
 from portal.core.db.disk import data_disk, database_disk_is_full
-from portal.core.db.session import DATABASE_IS_AWAY, transaction
+from portal.core.db.session import DATABASE_IS_AWAY, database_is_read_only, transaction
 from portal.core.telemetry.metrics import render_metrics
 from portal.settings import SettingsError, current_settings
 from portal.worker.clock_steps import clock_is_behind_by
@@ -63,6 +63,9 @@ def _why_not_ready() -> str | None:
         if not schema.is_migrated():
             return "the database is not migrated"
         require_own_key()
+        with transaction():
+            if database_is_read_only():
+                return "the database is read-only"
         return "the database's disk is full" if database_disk_is_full() else None
     except DATABASE_IS_AWAY:
         disk = data_disk()  # PostgreSQL stops when it cannot write its log

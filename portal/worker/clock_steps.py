@@ -32,7 +32,7 @@ from portal.signin.by_call import CallCheck
 from portal.sms.models import IS_WAITING, Message
 from portal.sms.providers.smsru_calls import CHECK_LASTS
 from portal.sms.sender.claiming import LONGEST_SEND
-from portal.sms.sender.holds import TRY_AGAIN_EVERY, Hold
+from portal.sms.sender.holds import DELIVERY_AWAITED_FOR, TRY_AGAIN_EVERY, Hold
 
 BATCH_SIZE = 5000
 
@@ -62,6 +62,7 @@ WAITS = (
     Wait(SignInLink.expires_at, LINK_LIFETIME),
     Wait(Grant.expires_at, grants.CODE_LIFETIME, Grant.generation == 0),
     Wait(Hold.since),
+    Wait(Hold.needs_a_delivery_until, DELIVERY_AWAITED_FOR),
     Wait(Hold.try_again_at, TRY_AGAIN_EVERY),
     Wait(Message.stale_at, CODE_LIFETIME, IS_WAITING & Message.company_id.is_(None)),
     Wait(Message.due_at, among=IS_WAITING),  # the sender judges the night and the limits afresh

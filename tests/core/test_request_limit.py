@@ -6,8 +6,8 @@ import pytest
 
 from portal.companies.access import Lock, get_company
 from portal.core import request_limit
-from portal.core.db.connections import POOL_SIZE
 from portal.core.db.session import db
+from portal.settings import POOL_SIZE
 from tests.support.api import INVITATIONS
 from tests.support.waiting import DEADLINE, eventually
 

@@ -2,8 +2,8 @@ import pytest
 
 from portal.accounts.users import find_or_create_user
 from portal.core.db import statements
-from portal.core.db.connections import POOL_SIZE
 from portal.core.db.session import DATABASE_IS_AWAY, after_commit, rehearsal, transaction
+from portal.settings import POOL_SIZE
 
 ANNA, BORIS = "+79123456789", "+79123456780"
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pytest
 
-from portal.core.db.connections import POOL_SIZE
+from portal.settings import POOL_SIZE
 from portal.web.shared.body_limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 from tests.support.api import INVITATIONS
 from tests.support.installations import Installation

@@ -1,5 +1,6 @@
 """Whom a call lets in, and what happens when none comes."""
 
+from portal.console.status import sms_queue
 from functools import partial
 
 import pytest
@@ -176,3 +177,23 @@ def test_an_error_while_waiting_neither_confirms_nor_ends_it(
     assert number_on(call(waiting, world.phone()))
     world.configure(sms_timeout_seconds=5)
     assert is_signed_in(call(waiting, anna.phone).submit(ON).client)
+
+
+def test_an_account_with_no_money_raises_the_alarm_and_costs_the_person_no_minute(
+    world, anna, switchboard, ask_for_call, travel
+):
+    def holds():
+        with world.transaction():
+            return [(hold.provider, hold.cause) for hold in sms_queue().holds]
+
+    switchboard.server.reply({"status": "ERROR", "status_code": 201})
+    page = code_page(world, anna.phone)
+    ask_for_call(page)
+    assert holds() == [("smsru-calls", "code 201: no money")]
+
+    page.client.get("/sign-in").submit("Получить код", phoneNumber=anna.phone)
+    assert len(world.sms(anna.phone)) == 2
+
+    travel(minutes=10)
+    ask_for_call(code_page(world, anna.phone))
+    assert holds() == []

@@ -1,6 +1,9 @@
 """What the portal takes from an authenticator."""
 
 import json
+from portal.accounts.webauthn import options_to_sign_in
+from portal.web.signin.passkeys import passkeys_work_here
+import json
 from functools import partial
 
 import pytest
@@ -170,9 +173,22 @@ def test_a_sign_in_during_a_recovery_does_not_outlive_it(world, anna, key, door)
         ("http://agents.example.com", None),
         ("https://127.0.0.1", None),
         ("https://[::1]", None),
+        ("https://агенты.рф", "xn--80agg6aza8c.xn--p1ai"),
+        ("https://xn--80agg6aza8c.xn--p1ai", "xn--80agg6aza8c.xn--p1ai"),
     ],
 )
 def test_they_need_a_name_and_a_secure_origin(world, base_url, party):
     world.configure(base_url=base_url)
     with world.app.app_context():
         assert passkeys.relying_party() == party
+
+
+@pytest.mark.parametrize("base_url", ["https://агенты.рф", "https://xn--80agg6aza8c.xn--p1ai"])
+def test_a_cyrillic_host_offers_them_under_the_name_that_browsers_send(world, base_url):
+    world.configure(base_url=base_url)
+    in_punycode = "xn--80agg6aza8c.xn--p1ai"
+
+    with world.app.test_request_context(base_url=f"https://{in_punycode}"):
+        options = json.loads(options_to_sign_in("a browser"))
+        assert passkeys_work_here()
+    assert (options["rpId"], options["timeout"]) == (in_punycode, 300_000)

@@ -1,4 +1,4 @@
-"""Debian's PgBouncer in transaction mode, with its defaults for what a client may ask."""
+"""Debian's PgBouncer with its defaults, but in transaction mode unless asked otherwise."""
 
 import os
 import subprocess
@@ -19,7 +19,7 @@ CONFIGURATION = """\
 * = {server}
 
 [pgbouncer]
-pool_mode = transaction
+pool_mode = {mode}
 ; The default reuses the last connection, which hides a reliance on session state.
 server_round_robin = 1
 ; The socket folder's mode is the guard.
@@ -31,7 +31,7 @@ unix_socket_dir = {folder}
 
 
 @contextmanager
-def through_pgbouncer(url):
+def through_pgbouncer(url, *, as_it_comes=False):
     """The URL of the same database, through a bouncer that runs for the length of the block."""
     if not PGBOUNCER.exists():
         pytest.skip("Debian's pgbouncer is not installed")
@@ -43,7 +43,8 @@ def through_pgbouncer(url):
     account = _who_may_reach(server["host"])
     with TemporaryDirectory(dir="/tmp") as folder:  # a short path that its user can reach
         file, log = Path(folder, "pgbouncer.ini"), Path(folder, "pgbouncer.log")
-        file.write_text(CONFIGURATION.format(server=_quoted(server), port=PORT, folder=folder))
+        mode = "session" if as_it_comes else "transaction"
+        file.write_text(CONFIGURATION.format(server=_quoted(server), port=PORT, folder=folder, mode=mode))
         for path in (folder, file):
             os.chown(path, *account)
         with (

@@ -19,6 +19,7 @@ STARTERS = {
     "in_chromium",
     "multiprocessing",
     "new_kannel",
+    "primary_and_standby",
     "real_bin",
     "running_keycloak",
     "running_tansu",

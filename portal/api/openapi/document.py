@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from http import HTTPStatus
-from importlib.metadata import version
 from typing import NamedTuple
 
 from flask import Flask
 from flask_babel import force_locale
 from pydantic.alias_generators import to_camel
 
+from portal import __version__
 from portal.api.documents import FeedDocument, FeedItem
 from portal.api.openapi.described import DESCRIPTIONS, Description, Key
 from portal.api.openapi.fields import meaning_of
@@ -72,7 +72,7 @@ def openapi_document(app: Flask) -> Json:
         "openapi": "3.1.0",
         "info": {
             "title": "Agent portal API",
-            "version": version("agent-portal"),
+            "version": __version__,
             "description": _INTRODUCTION,
         },
         "paths": paths,

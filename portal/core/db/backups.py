@@ -20,6 +20,7 @@ from psycopg import sql
 from sqlalchemy import MetaData, Table, inspect, text
 from sqlalchemy.exc import DBAPIError
 
+from portal import __version__
 from portal.core import clock
 from portal.core.db import schema
 from portal.core.db.key_check import key_check, store_first_key_check
@@ -53,6 +54,7 @@ class Manifest:
     columns: dict[str, list[str]]
     rows: dict[str, int]
     backup_dir: str | None = None  # where the record of later removals was being kept
+    version: str | None = None  # of the portal that made it; none before 0.3.0
 
 
 def write_backup(file: IO[bytes], generated_key: str | None) -> Manifest:
@@ -68,6 +70,7 @@ def write_backup(file: IO[bytes], generated_key: str | None) -> Manifest:
         tables = _tables()
         manifest = Manifest(
             format=FORMAT,
+            version=__version__,
             revision=revision,
             taken_at=clock.now().isoformat(),
             key_check=key_check(),
@@ -101,6 +104,18 @@ def restore_backup(file: IO[bytes]) -> Manifest:
     except _DAMAGE as error:
         raise BackupError(f"this is not a whole backup of the portal: {error}") from None
     return manifest
+
+
+def require_whole(file: Path) -> None:
+    """Reads the backup back, with no database: every table is there, with all its rows."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            for table, count in _read_manifest(archive).rows.items():
+                with archive.open(table) as rows:  # which checks its CRC at the end
+                    if sum(1 for _ in rows) != count:
+                        raise zipfile.BadZipFile(f"{table} has lost rows")
+    except _DAMAGE as error:
+        raise BackupError(f"the backup does not read back whole: {error}") from None
 
 
 def generated_key_in(file: Path) -> str | None:
@@ -165,7 +180,8 @@ def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
     try:
         fields = json.loads(archive.read(_MANIFEST))
         if fields["format"] > FORMAT or not schema.is_known(fields["revision"]):
-            raise BackupError("the backup is from a newer release: upgrade the portal")
+            newer = f"a newer release ({fields.get('version')})"
+            raise BackupError(f"the backup is from {newer}: upgrade the portal")
         return Manifest(**fields)
     except (ValueError, TypeError, KeyError, RuntimeError):  # the last: it has a password
         raise zipfile.BadZipFile("it has no manifest of ours") from None

@@ -1,18 +1,13 @@
 """How each connection is set up: straight to PostgreSQL, or through a pooler such as PgBouncer."""
 
-import select
 from typing import Any
 
 import psycopg
 from sqlalchemy import Connection, Engine, event
 from sqlalchemy.engine.default import DefaultExecutionContext
-from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry, Pool
 
-POOL_SIZE = 16
-
 ENGINE_OPTIONS = {
-    "pool_size": POOL_SIZE,
     "max_overflow": 0,  # these would be closed after each use, and a busy worker reopen them
     "pool_timeout": 3,
     "pool_use_lifo": True,  # the server process that has just worked is the quickest
@@ -60,15 +55,6 @@ def _set_up(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> 
 def _set_up_a_pooled_transaction(connection: Connection) -> None:
     if connection.info[IS_POOLED]:
         connection.exec_driver_sql(_settings_for("LOCAL"))
-
-
-@event.listens_for(Pool, "checkout")
-def _pass_over_a_closed_connection(connection: psycopg.Connection[Any], *_: object) -> None:
-    """Drops a connection that the server closed: only then has an idle one anything to read."""
-    poll = select.poll()
-    poll.register(connection.fileno(), select.POLLIN)
-    if poll.poll(0):
-        raise DisconnectionError
 
 
 @event.listens_for(Engine, "do_execute")

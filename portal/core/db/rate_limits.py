@@ -1,12 +1,12 @@
 """Sliding-window limits, counted in the database so that all processes share them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from ipaddress import IPv4Address, IPv6Network, ip_address
 from typing import NamedTuple
 
-from sqlalchemy import Identity, Index, select
+from sqlalchemy import Identity, Index, delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
@@ -52,14 +52,14 @@ class Counter:
             raise RateLimited(wait)
 
     def hit(self) -> None:
-        db.session.add(RateHit(counter=self._key, created_at=clock.now()))
+        db.session.add(RateHit(counter=self.key, created_at=clock.now()))
 
     def wait(self) -> timedelta:
         """How long until the next hit is allowed."""
         now = clock.now()
         latest = db.session.scalars(
             select(RateHit.created_at)
-            .where(RateHit.counter == self._key)
+            .where(RateHit.counter == self.key)
             .order_by(RateHit.created_at.desc())
             .limit(max(limit.times for limit in self.limits))
         ).all()
@@ -68,5 +68,12 @@ class Counter:
         return max([now, *free_at]) - now
 
     @property
-    def _key(self) -> bytes:
+    def key(self) -> bytes:
         return keyed_hash("counter", self.name)
+
+
+def take_back_last_hits(keys: Iterable[bytes]) -> None:
+    """For a request that came to nothing through no fault of its maker."""
+    for key in keys:
+        last = select(RateHit.id).filter_by(counter=key).order_by(RateHit.created_at.desc())
+        db.session.execute(delete(RateHit).where(RateHit.id.in_(last.limit(1))))

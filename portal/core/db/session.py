@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import psycopg
 from flask_sqlalchemy import SQLAlchemy
-from psycopg.errors import DeadlockDetected, LockNotAvailable
+from psycopg.errors import DeadlockDetected, LockNotAvailable, ReadOnlySqlTransaction
 from sqlalchemy import (
     ARRAY,
     BigInteger,
@@ -23,14 +23,14 @@ from sqlalchemy import (
     literal,
     text,
 )
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import DBAPIError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.exc import StaleDataError
 
 from portal.core.errors import ConcurrencyConflict
 
-# It is down, out of reach, or too busy to answer in time.
+# It is down, out of reach, read-only, or too busy to answer in time.
 DATABASE_IS_AWAY = (OperationalError, InterfaceError, PoolTimeout)
 
 T = TypeVar("T")
@@ -131,6 +131,23 @@ def conflicts_as_refusals() -> Iterator[None]:
         if isinstance(error.orig, LockNotAvailable | DeadlockDetected):
             raise ConcurrencyConflict from error
         raise
+    except InternalError as error:
+        if isinstance(error.orig, ReadOnlySqlTransaction):
+            _connect_afresh()
+            raise OperationalError(None, None, error.orig) from error
+        raise
+
+
+def database_is_read_only() -> bool:
+    if db.session.scalar(text("SHOW transaction_read_only")) == "off":
+        return False
+    _connect_afresh()
+    return True
+
+
+def _connect_afresh() -> None:
+    """Drops the pool. A session stays read-only, but a new one may be able to write."""
+    db.engine.dispose()
 
 
 def is_in_transaction() -> bool:

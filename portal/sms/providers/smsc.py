@@ -130,6 +130,8 @@ class SmscProvider(Provider):
         status, reason = _STATUSES[code]
         if reason is Reason.REJECTED:
             reason = _FAILURE_CAUSES.get(as_code(reply.get("err")) or 0, reason)
+        if reason is Reason.SENDER:
+            return SendResult(status, reason, filed_as, f"status {code}: the sender is refused")
         return SendResult(status, reason, filed_as, f"status {code}")
 
     def _post(self, script: str, fields: dict[str, str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from http import HTTPStatus
 from ipaddress import ip_address
 from typing import Any
@@ -37,8 +38,9 @@ _OK = 100
 _NO_ROUTE = 150
 _FIRST_ERROR = 200
 _TEMPORARY_ERRORS = {220, 500}
+_AGAINST_THE_ADDRESS = {501, 502, 505, 506}  # of whoever asked for a code
 _BRIEF_LIMITS = {231, 233, 503, 504, 509}  # on one number, country or address
-_ACCOUNT_ERRORS = {
+ACCOUNT_ERRORS = {
     200: "wrong API key",
     201: "no money",
     204: "the sender name is not approved",
@@ -76,11 +78,23 @@ _STATUSES = {
 }
 
 
+class _AddressRefused(NotThisOneYet):
+    pass
+
+
 class SmsRuProvider(Provider):
     can_be_asked = True
     messages_a_question = _IDS_A_QUESTION
 
     def send(self, sms: Sms) -> SendResult:
+        try:
+            return self._send(sms)
+        except _AddressRefused:  # an office or a VPN, which the portal's own limits have let by
+            if not _is_public(sms.asked_from):
+                raise
+            return self._send(replace(sms, asked_from=None))
+
+    def _send(self, sms: Sms) -> SendResult:
         fields = {"to": sms.phone.removeprefix("+"), "msg": sms.text}
         if self.settings.sms_sender:
             fields["from"] = self.settings.sms_sender
@@ -141,10 +155,12 @@ class SmsRuProvider(Provider):
 
 
 def _raise_unless_about_the_message(code: int) -> None:
-    if code in _ACCOUNT_ERRORS:
-        raise AccountFailure(f"code {code}: {_ACCOUNT_ERRORS[code]}")
+    if code in ACCOUNT_ERRORS:
+        raise AccountFailure(f"code {code}: {ACCOUNT_ERRORS[code]}")
     if code in _TEMPORARY_ERRORS:
         raise TryLater(f"code {code}")
+    if code in _AGAINST_THE_ADDRESS:
+        raise _AddressRefused(f"code {code}")
     if code in _BRIEF_LIMITS:
         raise NotThisOneYet(f"code {code}")
 

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import httpx
 
 from portal.settings import Settings
-from portal.sms.providers.base import NoAnswer, ProviderError
+from portal.sms.providers.base import AccountFailure, NoAnswer, ProviderError
+from portal.sms.providers.smsru import ACCOUNT_ERRORS
 from portal.sms.providers.transport import as_code, as_id, call
 
+CALL_IN = "smsru-calls"  # its name in holds
 CHECK_LASTS = timedelta(minutes=5)
 
 _LONGEST_WAIT_SECONDS = 5
@@ -51,6 +53,8 @@ def _post(settings: Settings, method: str, fields: dict[str, str]) -> dict[str, 
     reply = answer.json_object()
     if answer.status != HTTPStatus.OK or (code := as_code(reply.get("status_code"))) is None:
         raise answer.unexpected()
+    if code in ACCOUNT_ERRORS:
+        raise AccountFailure(f"code {code}: {ACCOUNT_ERRORS[code]}")
     if code != _OK:
         raise ProviderError(f"code {code}")
     return reply

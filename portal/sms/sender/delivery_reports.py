@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 import structlog
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from portal.core import clock
 from portal.core.db.session import db, is_one_of, transaction
@@ -17,14 +17,17 @@ from portal.sms.limits import daily_quota
 from portal.sms.models import Message
 from portal.sms.outcomes import Reason, SmsStatus
 from portal.sms.providers.base import AccountFailure, Handed, Provider, ProviderError, SendResult
-from portal.sms.sender.attempts import close_attempt
-from portal.sms.sender.holds import Holds, hold_queue
+from portal.sms.sender.attempts import close_attempt, first_refused_as
+from portal.sms.sender.holds import Holds, hold_queue, release_queue
+from portal.sms.sender.outage_detection import REFUSALS_BEFORE_A_HOLD
 
 REPORTS_PATH = "/sms/reports"
+LONGEST_REFUSED = timedelta(days=1)  # under a hold: time enough for the operator to mend it
 
 _SOONEST_CHECK, _LATEST_CHECK = timedelta(seconds=10), timedelta(hours=1)
 _GIVE_UP_AFTER = timedelta(days=3)
 _SURELY_THERE_AFTER = timedelta(minutes=2)  # till then, "never got it" may mean "not yet"
+_REFUSALS_COUNT_FOR = timedelta(hours=1)
 _BATCH_SIZE = 50
 _RECORD_EVERY = timedelta(seconds=1)
 _FAILURES_A_BATCH = 3  # one bad answer must not hide the rest, nor an outage be asked 50 times
@@ -134,8 +137,47 @@ def _record_answers(reports: Mapping[UUID, SendResult], asked_at: datetime, rout
         Message.provider == route,
     )
     with transaction():
+        delivered = {}
         for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
-            apply_report(message, reports[message.id], asked_at)
+            report = reports[message.id]
+            if report.reason is Reason.SENDER and _holds_for_the_sender(message, report, route):
+                message.detail = report.detail
+                _send_again(message)
+                continue
+            apply_report(message, report, asked_at)
+            if report.status is SmsStatus.DELIVERED and message.sent_at:
+                delivered[message.company_id] = message.sent_at
+        for company_id, sent_at in delivered.items():
+            release_queue(sent_at, route, company_id, is_delivered=True)
+
+
+def _holds_for_the_sender(message: Message, report: SendResult, route: str) -> bool:
+    """Holds a company's SMS if the sender's name is refused for all, and not by one operator.
+
+    Says whether this message should go again.
+    """
+    if message.settled_at or message.company_id is None:
+        return False
+    is_held = any(hold.needs_a_delivery_until for hold in Holds().on(route, message.company_id))
+    if not (is_held or _only_refusals_lately(message, route)):
+        return False
+    hold_queue(str(report.detail), route, message.company_id, needs_a_delivery=True)
+    earlier = first_refused_as(message, report.detail)
+    return not earlier or clock.now() - earlier < LONGEST_REFUSED
+
+
+def _only_refusals_lately(message: Message, route: str) -> bool:
+    counts = select(
+        func.count(Message.phone_number.distinct()).filter(Message.reason == Reason.SENDER),
+        func.count().filter(Message.status == SmsStatus.DELIVERED),
+    ).where(
+        Message.company_id == message.company_id,
+        Message.sent_at > (message.sent_at or clock.now()) - _REFUSALS_COUNT_FOR,
+        Message.provider == route,
+        Message.phone_number != message.phone_number,
+    )
+    refused, delivered = db.session.execute(counts).one()
+    return refused + 1 >= REFUSALS_BEFORE_A_HOLD and not delivered
 
 
 def _look_at(message: Message, provider: Provider) -> Handed | None:

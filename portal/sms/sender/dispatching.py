@@ -19,11 +19,10 @@ from portal.sms.providers.base import (
 )
 from portal.sms.providers.telegram import TELEGRAM
 from portal.sms.sender.attempts import first_refused_as
-from portal.sms.sender.delivery_reports import apply_report, retry
+from portal.sms.sender.delivery_reports import LONGEST_REFUSED, apply_report, retry
 from portal.sms.sender.holds import Holds, hold_queue, release_queue
 from portal.sms.sender.outage_detection import OutageDetector, Refused
 
-_LONGEST_REFUSED = timedelta(days=1)  # under a hold: time enough for the operator to mend it
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=15)
 _PAUSE_WHEN_REFUSED_SECONDS = 1
@@ -97,7 +96,7 @@ class Dispatcher:
             )
         earlier = first_refused_as(message, report.detail)
         if held or Holds().on(route, message.company_id):
-            return not earlier or clock.now() - earlier < _LONGEST_REFUSED
+            return not earlier or clock.now() - earlier < LONGEST_REFUSED
         return not earlier and self._has_another_way(route, message)
 
     def _settle_failure(

@@ -16,8 +16,10 @@ from portal.settings import current_settings
 from portal.sms.limits import daily_quota
 from portal.sms.models import SCHEMA, MessageKind
 from portal.sms.providers.registry import every_route, sms_routes
+from portal.sms.providers.smsru_calls import CALL_IN
 
 TRY_AGAIN_EVERY = timedelta(seconds=30)
+DELIVERY_AWAITED_FOR = timedelta(minutes=15)  # from the last such refusal
 _LAPSES_UNTRIED_AFTER = timedelta(hours=1)
 
 log = structlog.get_logger()
@@ -32,6 +34,8 @@ class Hold(Model):
     cause: Mapped[str]
     since: Mapped[datetime]
     try_again_at: Mapped[datetime]
+    # For a provider that takes every SMS and refuses it later: taking one proves nothing.
+    needs_a_delivery_until: Mapped[datetime | None]
 
     @property
     def route(self) -> str:
@@ -50,7 +54,8 @@ class Holds:
     """All the holds in force, read once."""
 
     def __init__(self) -> None:
-        routes = every_route(current_settings())
+        settings = current_settings()
+        routes = [*every_route(settings), *([CALL_IN] if settings.call_in_api_key else [])]
         found = db.session.scalars(select(Hold).order_by(Hold.since))
         self.all = [hold for hold in found if hold.route in routes and not hold.has_lapsed]
 
@@ -72,7 +77,9 @@ class Holds:
 
 
 _RELEASE = """
-DELETE FROM notifications.holds WHERE provider = ANY(%(keys)s) AND since < %(at)s RETURNING true
+DELETE FROM notifications.holds WHERE provider = ANY(%(keys)s) AND since < %(at)s
+    AND (%(is_delivered)s OR coalesce(needs_a_delivery_until < %(at)s, true))
+RETURNING true
 """
 
 
@@ -87,9 +94,13 @@ def hold_queue(
     route: str,
     company_id: UUID | None = None,
     rest: timedelta | None = None,
+    *,
+    needs_a_delivery: bool = False,
 ) -> None:
     now, key = clock.now(), _key(route, company_id)
     latest = {"cause": cause, "try_again_at": now + (rest or TRY_AGAIN_EVERY)}
+    if needs_a_delivery:
+        latest["needs_a_delivery_until"] = now + DELIVERY_AWAITED_FOR
     hold = insert(Hold).values(provider=key, company_id=company_id, since=now, **latest)
     db.session.execute(hold.on_conflict_do_update(constraint="pk_holds", set_=latest))
     log.error("sms.held", cause=cause, provider=route, company_id=company_id)
@@ -103,9 +114,12 @@ def take_the_next_try(key: str) -> bool:
     return bool(db.session.scalars(turn.returning(Hold.provider)).all())
 
 
-def release_queue(proven_at: datetime, route: str, company_id: UUID | None = None) -> None:
+def release_queue(
+    proven_at: datetime, route: str, company_id: UUID | None = None, *, is_delivered: bool = False
+) -> None:
     """Ends the holds that are older than a successful send."""
-    if statements.run(_RELEASE, keys=[route, _key(route, company_id)], at=proven_at):
+    keys = [route, _key(route, company_id)]
+    if statements.run(_RELEASE, keys=keys, at=proven_at, is_delivered=is_delivered):
         log.info("sms.resumed", provider=route)
 
 

@@ -3,6 +3,7 @@
 from flask import flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from portal import __version__
 from portal.accounts.operators import all_operators, live_operator_keys
 from portal.companies.directory import list_companies
 from portal.console.attention import readiness
@@ -27,6 +28,7 @@ def show(refusal: Refusal | None = None) -> ResponseReturnValue:
         has_companies = bool(list_companies(current_operator(), {"limit": 1}).items)
     page = render_template(
         "console/installation.html",
+        version=__version__,
         ready=ready,
         backup_at=backup_at,
         sms_file=sms_file(current_settings().data_dir),

@@ -1,6 +1,5 @@
 """Signing in with a passkey, and keeping one's own under Account."""
 
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
@@ -15,6 +14,7 @@ from portal.core import clock
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal, Unauthorized
 from portal.core.i18n import gettext
+from portal.core.urls import host_of
 from portal.settings import current_settings
 from portal.signin.sign_out import remove_passkey
 from portal.team.pausing import resume_by_passkey
@@ -29,7 +29,7 @@ bp = Blueprint("passkeys", __name__)
 @bp.app_template_global()
 def passkeys_work_here() -> bool:
     """Whether passkeys are a way in, and the request came to the host name that they belong to."""
-    is_their_host = passkeys.relying_party() == urlsplit(request.host_url).hostname
+    is_their_host = passkeys.relying_party() == host_of(request.host_url)
     return is_their_host and not current_settings().oidc_only
 
 

@@ -57,7 +57,7 @@ def test_names_the_sender_and_leaves_a_long_lifetime_unsaid(server):
         (202, Reason.BAD_NUMBER),
         *((n, Reason.BLOCKED) for n in (209, 215)),
         *((n, Reason.NUMBER_LIMIT) for n in (230, 232)),
-        *((n, Reason.REJECTED) for n in (150, 205, 207, 501, 550)),
+        *((n, Reason.REJECTED) for n in (150, 205, 207, 550)),
     ],
 )
 def test_errors_about_the_message(server, smsru, shape, code, reason):
@@ -71,12 +71,20 @@ def test_errors_about_the_message(server, smsru, shape, code, reason):
     [
         *((n, AccountFailure) for n in (200, 201, 206, 221, 222, 300, 301, 302)),
         *((n, TryLater) for n in (220, 500)),
-        *((n, NotThisOneYet) for n in (231, 233, 503, 504, 509)),
+        *((n, NotThisOneYet) for n in (231, 233, 501, 502, 503, 504, 505, 506, 509)),
     ],
 )
 def test_errors_about_the_account_or_the_moment(server, smsru, shape, code, kind):
     server.reply(shape(code))
     assert f"code {code}" in fails_with(kind, lambda: smsru.send(an_sms()))
+
+
+@pytest.mark.parametrize("code", [501, 502, 505, 506])
+def test_a_code_refused_for_its_askers_address_goes_without_that(server, smsru, code):
+    server.reply(error(code), ACCEPTED)
+
+    assert smsru.send(replace(an_sms(), asked_from="93.184.216.34")).status is SmsStatus.SENT
+    assert [request.form.get("ip") for request in server.requests] == ["93.184.216.34", None]
 
 
 def test_one_operator_refusing_the_sender_name_does_not_hold_the_queue(server, smsru):
