@@ -35,6 +35,7 @@ def upgrade() -> None:
             crm_user_id text,
             if_unmatched varchar(16) NOT NULL DEFAULT 'Look',
             is_dismissed boolean,
+            takes_back boolean NOT NULL DEFAULT true,
             office_id uuid,
             tried_email_hash bytea,
             tried_at timestamptz,
@@ -56,6 +57,9 @@ def upgrade() -> None:
                 REFERENCES integrations.crm_connections ON DELETE CASCADE,
             phone_number varchar(32),
             crm_user_id text NOT NULL,
+            draft_id uuid,
+            staff_record_id uuid CONSTRAINT fk_crm_staff_matches_staff_record_id
+                REFERENCES identity.staff_records ON DELETE RESTRICT,
             created_at timestamptz NOT NULL,
             CONSTRAINT pk_crm_staff_matches PRIMARY KEY (connection_id, phone_number)
         )

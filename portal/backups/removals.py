@@ -48,6 +48,7 @@ class RemovalKind(enum.StrEnum):
     APP_DELETED = "app_deleted"
     APP_ROTATED = "app_rotated"
     CRM_DISCONNECTED = "crm_disconnected"
+    CRM_UNMATCHED = "crm_unmatched"
     JOIN_LINK_DELETED = "join_link_deleted"
 
 
@@ -76,6 +77,7 @@ _KEPT: dict[tuple[str, str | None], tuple[RemovalKind, tuple[str, ...]]] = {
     (IntegrationChanged.event_type, Cause.KEY_REVOKED): (RemovalKind.KEY_REVOKED, ()),
     (IntegrationChanged.event_type, Cause.HOOK_DELETED): (RemovalKind.KEY_REVOKED, ()),
     (IntegrationChanged.event_type, Cause.CRM_DISCONNECTED): (RemovalKind.CRM_DISCONNECTED, ()),
+    (IntegrationChanged.event_type, Cause.CRM_UNMATCHED): (RemovalKind.CRM_UNMATCHED, ()),
     (IntegrationChanged.event_type, Cause.WEBHOOK_OFF): (RemovalKind.WEBHOOK_STOPPED, ()),
     (IntegrationChanged.event_type, Cause.WEBHOOK_DELETED): (RemovalKind.WEBHOOK_STOPPED, ()),
     # Its new address may hold a secret, so it is not kept, and the old one must get nothing.

@@ -49,7 +49,8 @@ from portal.core.errors import Refusal
 from portal.core.events.log import Change, Event, Payload, record
 from portal.core.i18n import DEFAULT_LANGUAGE, N_, gettext
 from portal.core.phones import is_erased
-from portal.crm.connecting import end_connection
+from portal.crm.connecting import connection_of, end_connection
+from portal.crm.matching import end_match
 from portal.crm.models import Connection
 from portal.integrations.webhooks.endpoints import stop
 from portal.integrations.webhooks.models import Endpoint, WhyOff
@@ -169,6 +170,8 @@ class _Replayer:
                 app.secret_hash = bytes.fromhex(facts["secretHash"])
             case RemovalKind.CRM_DISCONNECTED if db.session.get(Connection, subject_id):
                 end_connection(company.id, None)
+            case RemovalKind.CRM_UNMATCHED if crm := connection_of(company.id, lock=True):
+                end_match(crm, subject_id, None)
             case RemovalKind.JOIN_LINK_DELETED if link := db.session.get(JoinLink, subject_id):
                 link.deleted_at = link.deleted_at or clock.now()
 

@@ -55,6 +55,7 @@ class Cause(enum.StrEnum):
     HOOK_DELETED = "hook_deleted"
     CRM_CONNECTED = "crm_connected"
     CRM_MATCHED = "crm_matched"
+    CRM_UNMATCHED = "crm_unmatched"
     CRM_DISCONNECTED = "crm_disconnected"
     DISMISSAL_FAILED = "dismissal_failed"
     ACCOUNT_CHANGED = "account_changed"

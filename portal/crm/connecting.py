@@ -61,23 +61,22 @@ def connect(actor: Actor, kind: CrmKind, written: str) -> None:
             db.session.add(connection)
         connection.sealed_address, connection.maker_id = seal(_PURPOSE, address), maker_id
         connection.owner_id = actor.user_id
-        try_again(connection)
+        _start_afresh(connection)
         record_about_crm(connection, actor.user_id, Cause.CRM_CONNECTED)
 
 
 def read_directory(actor: Actor) -> tuple[Connection, Directory]:
     """Asks the CRM itself, since the portal keeps no copy. Call it outside a transaction."""
-    with transaction():
-        authorize_owner(actor)
-        connection = require_connection(actor.company_id)
-        _count_read(actor)
-    crm = open_connector(connection)
+    crm = open_connector(connection := _connection_to_read(actor))
     return connection, Directory(crm.departments(), crm.users())
 
 
 def retry_now(actor: Actor) -> None:
-    authorize_owner(actor, Lock.SHARED)
-    try_again(require_connection(actor.company_id, lock=True))
+    """Checks the address, and queues whoever is in trouble. Call it outside a transaction."""
+    open_connector(_connection_to_read(actor)).check()
+    with transaction():
+        authorize_owner(actor, Lock.SHARED)
+        _start_afresh(require_connection(actor.company_id, lock=True))
 
 
 def disconnect(actor: Actor, connection_id: UUID | None) -> None:
@@ -125,18 +124,32 @@ def open_connector(connection: Connection, giving_up: threading.Event | None = N
 
 
 def try_again(connection: Connection) -> None:
-    """Queues whoever is in trouble, and cuts the connection's rest short. It is locked."""
-    if connection.trouble:
-        connection.trouble, connection.failures = None, 0
-        connection.free_at = without_a_long_rest(connection.free_at, clock.now())
+    """Queues whoever is in trouble. The connection is locked."""
     db.session.flush()
     troubled = update(Link).where(Link.connection_id == connection.id, Link.trouble.is_not(None))
     db.session.execute(troubled.values(due_at=clock.now(), version=Link.version + 1))
 
 
-def record_about_crm(connection: Connection, actor_id: UUID | None, cause: Cause) -> None:
+def record_about_crm(
+    connection: Connection, actor_id: UUID | None, cause: Cause, about: UUID | None = None
+) -> None:
     payload = IntegrationChanged(company_id=connection.company_id, name=connection.host)
-    record(Change(connection.id, payload, actor_id, cause))
+    record(Change(about or connection.id, payload, actor_id, cause))
+
+
+def _start_afresh(connection: Connection) -> None:
+    """After its address has passed a check."""
+    connection.trouble, connection.failures = None, 0
+    connection.free_at = without_a_long_rest(connection.free_at, clock.now())
+    try_again(connection)
+
+
+def _connection_to_read(actor: Actor) -> Connection:
+    with transaction():
+        authorize_owner(actor)
+        connection = require_connection(actor.company_id)
+        _count_read(actor)
+    return connection
 
 
 def _require_the_same_crm(connection: Connection | None, host: str) -> None:

@@ -70,7 +70,8 @@ class Link(Model):
     if_unmatched: Mapped[IfUnmatched] = mapped_column(server_default="Look")
     # As the portal last left the user. It is none while that is unknown.
     is_dismissed: Mapped[bool | None]
-    office_id: Mapped[UUID | None]
+    takes_back: Mapped[bool] = mapped_column(server_default="true")  # unless another dismissed them
+    office_id: Mapped[UUID | None]  # whose department they were last given
     # Set while a user may have been made without our hearing of it.
     tried_email_hash: Mapped[bytes | None]
     tried_at: Mapped[datetime | None]
@@ -85,7 +86,10 @@ class Link(Model):
 
 
 class StaffMatch(Model):
-    """The user of someone on the staff. It passes to their link when they confirm."""
+    """The user of someone on the staff. It passes to their link when they confirm the record.
+
+    One that came with a list counts only once that very list is saved, and gives it its record.
+    """
 
     __tablename__ = "crm_staff_matches"
     __table_args__ = (SCHEMA,)
@@ -95,4 +99,6 @@ class StaffMatch(Model):
     )
     phone_number: Mapped[str] = mapped_column(String(32), primary_key=True)
     crm_user_id: Mapped[str]
+    draft_id: Mapped[UUID | None]
+    staff_record_id: Mapped[UUID | None] = mapped_column(references("staff_records"))
     created_at: Mapped[datetime]

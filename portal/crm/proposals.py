@@ -9,14 +9,16 @@ from sqlalchemy import CompoundSelect, exists, select, union
 
 from portal.accounts.users import User
 from portal.companies.access import Access
-from portal.companies.members.queries import NAME_IN_TEAM
+from portal.companies.events import Cause
+from portal.companies.members.queries import KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.members.staff_records import IS_WAITING, StaffRecord
-from portal.companies.models import Membership, MembershipStatus
+from portal.companies.models import Membership
 from portal.companies.offices import office_names
 from portal.core.db.session import db
 from portal.core.text import are_one_name, search_key
 from portal.crm.connector import CrmUser, Department
 from portal.crm.models import EVERYONE_ELSE, Connection, Link, StaffMatch
+from portal.crm.states import HAS_ACCESS, IS_IN_THE_TEAM, links_with_members
 
 
 class Person(NamedTuple):
@@ -25,7 +27,8 @@ class Person(NamedTuple):
     phone_number: str
     email: str | None
     is_email_approved: bool
-    is_paused: bool = False
+    has_access: bool = True
+    has_left: bool = False
     is_member: bool = True
 
 
@@ -54,8 +57,11 @@ def propose_people(connection: Connection, users: Sequence[CrmUser]) -> list[Pro
         return {*by_contact.get(person.phone_number, ()), *by_contact.get(email or "", ())}
 
     people = [*_unmatched_members(connection), *_unmatched_staff(connection)]
-    found = [(person, candidates(person)) for person in people]
-    claims = Counter(user for _, users in found for user in users)
+    found = [(person, candidates(person)) for person in people if not person.has_left]
+    of_the_team = {user for _, theirs in found for user in theirs}
+    leavers = ((person, candidates(person) - of_the_team) for person in people if person.has_left)
+    found += [(person, theirs) for person, theirs in leavers if theirs]
+    claims = Counter(user for _, theirs in found for user in theirs)
     proposals = []
     for person, theirs in found:
         only = next((user for user in theirs if len(theirs) == claims[user] == 1), None)
@@ -77,16 +83,20 @@ def propose_departments(
 
 
 def free_users(connection: Connection, users: Sequence[CrmUser]) -> list[CrmUser]:
-    """Those who are nobody's yet."""
-    taken: CompoundSelect[str | None] = union(
-        select(Link.crm_user_id).filter_by(connection_id=connection.id),
-        select(StaffMatch.crm_user_id)
-        .join(StaffRecord, (StaffRecord.phone_number == StaffMatch.phone_number) & IS_WAITING)
-        .where(StaffMatch.connection_id == connection.id)
-        .where(StaffRecord.company_id == connection.company_id),
+    taken = taken_user_ids(connection)
+    return [user for user in users if user.id not in taken]
+
+
+def taken_user_ids(connection: Connection) -> set[str | None]:
+    """A dismissed leaver's is not among them: the person may come back with another account."""
+    of_members = links_with_members(Link.crm_user_id).where(
+        Link.connection_id == connection.id, IS_IN_THE_TEAM | Link.is_dismissed.is_not(True)
     )
-    ids = set(db.session.scalars(taken))
-    return [user for user in users if user.id not in ids]
+    of_staff = select(StaffMatch.crm_user_id).join(StaffRecord).where(IS_WAITING)
+    taken: CompoundSelect[str | None] = union(
+        of_members, of_staff.where(StaffMatch.connection_id == connection.id)
+    )
+    return set(db.session.scalars(taken))
 
 
 def _unmatched_members(connection: Connection) -> list[Person]:
@@ -96,22 +106,19 @@ def _unmatched_members(connection: Connection) -> list[Person]:
         Link.crm_user_id.is_not(None) | Link.tried_at.is_not(None),
     )
     query = (
-        select(User.id, NAME_IN_TEAM, User.phone_number, Membership.email)
+        select(User.id, NAME_IN_TEAM, KNOWN_PHONE, Membership.email)
         .add_columns(Membership.email == Membership.approved_email)
-        .add_columns(Membership.paused_at.is_not(None))
+        .add_columns(HAS_ACCESS, ~IS_IN_THE_TEAM)
         .join_from(Membership, User)
         .where(Membership.company_id == connection.company_id)
-        .where(Membership.status == MembershipStatus.ACTIVE, ~has_a_user)
+        .where(Membership.end_cause.is_distinct_from(Cause.MERGED), ~has_a_user)
     )
     return [Person(*row) for row in db.session.execute(query)]
 
 
 def _unmatched_staff(connection: Connection) -> list[Person]:
     """Without a number's new holder: the user who has that number is the earlier one."""
-    is_matched = exists().where(
-        StaffMatch.connection_id == connection.id,
-        StaffMatch.phone_number == StaffRecord.phone_number,
-    )
+    is_matched = exists().where(StaffMatch.staff_record_id == StaffRecord.id)
     query = select(StaffRecord).where(
         StaffRecord.company_id == connection.company_id, IS_WAITING, ~StaffRecord.new_person
     )

@@ -23,9 +23,7 @@ _DAYS_TO_SAVE_THE_LIST = 30
 def _is_nobodys() -> ColumnElement[bool]:
     """Picks the matches of people who were never saved as staff, or have been taken off."""
     is_awaited = exists().where(
-        Connection.id == StaffMatch.connection_id,
-        StaffRecord.company_id == Connection.company_id,
-        StaffRecord.phone_number == StaffMatch.phone_number,
+        StaffRecord.id == StaffMatch.staff_record_id,
         IS_WAITING | (StaffRecord.ended_at > clock.now() - timedelta(days=1)),
     )
     return older_than(StaffMatch.created_at, days=_DAYS_TO_SAVE_THE_LIST)() & ~is_awaited

@@ -6,6 +6,7 @@ from uuid import UUID
 from portal.companies.access import Access, Actor, authorize_owner
 from portal.companies.members.staff_records import IS_LISTED, StaffRecord, lock_records
 from portal.companies.offices import office_names
+from portal.companies.queries import phones_of_members
 from portal.core.db.session import is_one_of
 from portal.core.i18n import N_, gettext
 from portal.crm.connecting import Directory, lock_connection
@@ -26,10 +27,19 @@ def draft_staff(actor: Actor, connection_id: UUID, directory: Directory) -> UUID
     connection, access = lock_connection(actor, connection_id), authorize_owner(actor)
     staff = [user for user in directory.users if user.is_active and user.is_employee]
     offices = _offices_by_department(access, connection, directory)
-    rows = [list(map(gettext, _TITLES)), *(_row(user, offices) for user in staff)]
-    note_staff_matches(connection, _newcomers(connection, staff))
+    members = phones_of_members(access, [phone for user in staff for phone in user.phones])
+    # People edit their own e-mail in the CRM, so it does not replace a member's.
+    listed = (user._replace(email=None) if members & {*user.phones} else user for user in staff)
+    rows = [list(map(gettext, _TITLES)), *(_row(user, offices) for user in listed)]
     lines = [Line(number, cells) for number, cells in enumerate(rows, 1)]
-    return start_draft(actor, connection.host, lines, _LAYOUT, is_staff=True)
+    draft_id = start_draft(actor, connection.host, lines, _LAYOUT, is_staff=True)
+    matches = [
+        {"phone_number": phone, "crm_user_id": user_id, "draft_id": draft_id}
+        for phone, user_id in _newcomers(connection, staff).items()
+        if phone not in members
+    ]
+    note_staff_matches(connection, matches)
+    return draft_id
 
 
 def _row(user: CrmUser, offices: dict[str, str]) -> list[str]:

@@ -1,5 +1,6 @@
 """How each person stands in the CRM, for the pages."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -8,20 +9,24 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 from portal.accounts.users import User
 from portal.companies.access import Access
 from portal.companies.members.queries import KNOWN_PHONE, NAME_IN_TEAM, members_matching
+from portal.companies.members.staff_records import IS_WAITING, StaffRecord, staff_seen_by
 from portal.companies.models import Membership, MembershipStatus
 from portal.companies.queries import members_seen_by
 from portal.core.db.paging import Page, PageRequest, fetch_page
 from portal.core.db.search import SearchText
-from portal.core.db.session import db
+from portal.core.db.session import db, is_one_of
 from portal.crm.connector import Trouble
-from portal.crm.models import Connection, IfUnmatched, Link
+from portal.crm.models import Connection, IfUnmatched, Link, StaffMatch
 
 MOST_SHOWN = 200
 
 IS_IN_THE_TEAM = Membership.status == MembershipStatus.ACTIVE
 HAS_ACCESS = IS_IN_THE_TEAM & Membership.paused_at.is_(None)
 _MAY_HAVE_A_USER = Link.crm_user_id.is_not(None) | Link.tried_at.is_not(None)
-NEEDS_DISMISSAL = ~HAS_ACCESS & _MAY_HAVE_A_USER & Link.is_dismissed.is_not(True)
+_SEEMS_TO_HAVE_ONE = Link.trouble.is_not_distinct_from(Trouble.HAS_A_USER)
+NEEDS_DISMISSAL = (
+    ~HAS_ACCESS & (_MAY_HAVE_A_USER | _SEEMS_TO_HAVE_ONE) & Link.is_dismissed.is_not(True)
+)
 _IS_UNSETTLED = or_(Link.trouble.is_not(None), Link.due_at.is_not(None))  # each has an index
 _IS_IN_TROUBLE = _IS_UNSETTLED & (Link.trouble.is_not(None) | Connection.trouble.is_not(None))
 DISMISSAL_FAILED = _IS_IN_TROUBLE & NEEDS_DISMISSAL
@@ -84,6 +89,12 @@ def count_to_dismiss(access: Access) -> int:
 
 def count_left_alone(access: Access) -> int:
     return _count(access, (Link.if_unmatched == IfUnmatched.LEAVE) & ~_MAY_HAVE_A_USER & HAS_ACCESS)
+
+
+def count_matched_staff(access: Access, record_ids: Collection[UUID]) -> int:
+    matched = select(func.count()).select_from(StaffMatch).join(StaffRecord)
+    theirs = staff_seen_by(access) & IS_WAITING & is_one_of(StaffRecord.id, record_ids)
+    return db.session.scalars(matched.where(theirs)).one()
 
 
 def _seen_by(access: Access) -> ColumnElement[bool]:

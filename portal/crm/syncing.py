@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, delete, exists, select, update
 from portal.accounts.users import User
 from portal.companies.access import access_of, get_company
 from portal.companies.members.name_parts import NameParts, split_name
-from portal.companies.members.queries import NAME_IN_TEAM
+from portal.companies.members.queries import KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.members.staff_records import StaffRecord, StaffStatus
 from portal.companies.models import Membership
 from portal.companies.secrets import hash_of
@@ -62,6 +62,9 @@ class Syncer:
             self._carry_out(link, person)
         except _Overtaken:
             return
+        except ConnectionFailed:
+            self._finish(link, due_at=clock.now())  # to the back, in case the fault is theirs alone
+            raise
         except NotDone as refused:
             again_at = clock.now() + TRY_AGAIN_AFTER if refused.trouble in _MAY_PASS else None
             self._finish(link, trouble=refused.trouble, due_at=again_at)
@@ -69,7 +72,7 @@ class Syncer:
             self._settle(link, person)
 
     def _read(self, user_id: UUID) -> tuple[Link, _Person] | None:
-        facts = (HAS_ACCESS, IS_IN_THE_TEAM, NAME_IN_TEAM, User.phone_number)
+        facts = (HAS_ACCESS, IS_IN_THE_TEAM, NAME_IN_TEAM, KNOWN_PHONE)
         query = links_with_members(Link, *facts, Membership.email, Membership.office_id)
         query = query.join(User, User.id == Link.user_id)
         theirs = (Link.connection_id == self._connection.id) & (Link.user_id == user_id)
@@ -81,15 +84,12 @@ class Syncer:
         return None
 
     def _take_staff_match(self, link: Link, person: _Person) -> None:
-        confirmed = select(StaffRecord.phone_number).where(
-            StaffRecord.company_id == self._connection.company_id,
-            StaffRecord.user_id == link.user_id,
-            StaffRecord.status == StaffStatus.CONFIRMED,
-            StaffRecord.ended_at >= StaffMatch.created_at,
-            ~StaffRecord.new_person,
+        confirmed = select(StaffRecord.id).filter_by(
+            user_id=link.user_id, status=StaffStatus.CONFIRMED
         )
         theirs = delete(StaffMatch).where(
-            StaffMatch.connection_id == link.connection_id, StaffMatch.phone_number.in_(confirmed)
+            StaffMatch.connection_id == link.connection_id,
+            StaffMatch.staff_record_id.in_(confirmed.where(~StaffRecord.new_person)),
         )
         matched = db.session.scalar(theirs.returning(StaffMatch.crm_user_id))
         if matched and not self._is_anothers(matched):
@@ -97,36 +97,43 @@ class Syncer:
 
     def _carry_out(self, link: Link, person: _Person) -> None:
         if link.tried_at:
-            self._look_for_the_lost_user(link)
+            self._look_for_the_lost_user(link, person)
         if link.crm_user_id is None:
-            is_wanted = person.has_access and link.if_unmatched is not IfUnmatched.LEAVE
-            if is_wanted and not link.tried_at:
+            if link.tried_at or link.if_unmatched is IfUnmatched.LEAVE:
+                return
+            if link.if_unmatched is IfUnmatched.LOOK:
+                self._require_no_likely_user(person)
+            if person.has_access:
                 self._make_user(link, person)
         elif link.crm_user_id == self._connection.maker_id:  # or the address would stop working
-            if not person.has_access:
+            if not (person.has_access or link.is_dismissed):
                 raise NotDone(Trouble.IS_THE_MAKER)
         elif not person.has_access:
-            self._dismiss(link, link.crm_user_id)
+            self._dismiss(link, link.crm_user_id, person)
         else:
-            self._keep_at_work(link, link.crm_user_id, person)
+            self._take_back(link, link.crm_user_id)
+            self._follow_office(link, link.crm_user_id, person.office_id)
+
+    def _require_no_likely_user(self, person: _Person) -> None:
+        """A leaver's counts too, while it is active: the owner must hear of it."""
+        alike = [
+            user
+            for user in self._users
+            if person.phone_number in user.phones or (person.email and user.email == person.email)
+            if person.has_access or user.is_active
+        ]
+        with transaction():
+            if not all(self._is_anothers(user.id) for user in alike):
+                raise NotDone(Trouble.HAS_A_USER)
 
     def _make_user(self, link: Link, person: _Person) -> None:
         with transaction():
             owner_id, company = self._connection.owner_id, get_company(self._connection.company_id)
             if not (owner_id and access_of(owner_id, company).kept.is_owner):
                 raise NotDone(Trouble.OWNER_LEFT)  # who chose where people's details go
-        alike = [
-            user
-            for user in self._users.values()
-            if person.phone_number in user.phones or (person.email and user.email == person.email)
-        ]
-        with transaction():
-            free = [user for user in alike if not self._is_anothers(user.id)]
-        if free and link.if_unmatched is IfUnmatched.LOOK:
-            raise NotDone(Trouble.HAS_A_USER)
         if not person.email:
             raise NotDone(Trouble.NO_EMAIL)
-        if any(user.email == person.email for user in alike):
+        if any(user.email == person.email for user in self._users):
             raise NotDone(Trouble.EMAIL_TAKEN)
 
         # Nobody had this e-mail a moment ago, so a user who has it afterwards is ours.
@@ -147,13 +154,17 @@ class Syncer:
             raise
         self._end_doubt(link, made_id)
 
-    def _look_for_the_lost_user(self, link: Link) -> None:
-        for user in self._users.values():
-            if user.email and hash_of(user.email) == link.tried_email_hash:
+    def _look_for_the_lost_user(self, link: Link, person: _Person) -> None:
+        """After a long outage the e-mail is not enough: someone may have used it meanwhile."""
+        assert link.tried_at
+        is_fresh = clock.is_recent(link.tried_at, TRY_AGAIN_AFTER)
+        for user in self._users:
+            has_the_email = user.email and hash_of(user.email) == link.tried_email_hash
+            if has_the_email and (is_fresh or person.phone_number in user.phones):
                 with transaction():
                     is_anothers = self._is_anothers(user.id)
                 return self._end_doubt(link, None if is_anothers else user.id)
-        if not (link.tried_at and clock.is_recent(link.tried_at, SLOWEST_ADD)):
+        if not clock.is_recent(link.tried_at, SLOWEST_ADD):
             self._end_doubt(link, None)
         return None
 
@@ -161,23 +172,34 @@ class Syncer:
         found = {"crm_user_id": made_id, "is_dismissed": False if made_id else None}
         self._note(link, Link.tried_at.is_not(None), tried_email_hash=None, tried_at=None, **found)
 
-    def _dismiss(self, link: Link, crm_user_id: str) -> None:
-        if not link.is_dismissed:
+    def _dismiss(self, link: Link, crm_user_id: str, person: _Person) -> None:
+        """Asks each time, since an administrator may have switched the user on or off there."""
+        user, is_its_own = self._crm.user(crm_user_id), Link.crm_user_id == crm_user_id
+        if user is None and not link.is_dismissed:
+            raise NotDone(Trouble.NO_SUCH_USER)
+        if user and user.is_active:
+            self._note(link, is_its_own, takes_back=True)
             self._set_active(link, crm_user_id, is_active=False)
+        else:  # a resume does not undo an administrator's dismissal, though hiring them again does
+            was_ours = link.takes_back and link.is_dismissed is not False
+            takes_back = was_ours or not person.is_in_the_team
+            self._note(link, is_its_own, is_dismissed=True, takes_back=takes_back)
 
-    def _keep_at_work(self, link: Link, crm_user_id: str, person: _Person) -> None:
-        """Brings back only someone whom the portal dismissed, or the owner has just matched."""
-        is_its_own = Link.crm_user_id == crm_user_id
-        if link.is_dismissed is None and self._user(crm_user_id).is_active:
-            self._note(link, is_its_own, is_dismissed=False)
-        if link.is_dismissed is not False:
+    def _take_back(self, link: Link, crm_user_id: str) -> None:
+        if link.is_dismissed is False:
+            return
+        if self._user(crm_user_id).is_active:
+            self._note(link, Link.crm_user_id == crm_user_id, is_dismissed=False)
+        elif link.takes_back:
             self._set_active(link, crm_user_id, is_active=True)
-        if link.office_id != person.office_id:
-            old = self._connection.department_of(link.office_id)
-            if (new := self._connection.departments.get(str(person.office_id))) and new != old:
+
+    def _follow_office(self, link: Link, crm_user_id: str, office_id: UUID | None) -> None:
+        new = self._connection.departments.get(str(office_id))
+        if new and link.office_id != office_id:
+            if new != (old := self._connection.department_of(link.office_id)):
                 others = {*self._user(crm_user_id).department_ids} - {old}
                 self._crm.set_departments(crm_user_id, others | {new})
-            self._note(link, is_its_own, office_id=person.office_id)
+            self._note(link, Link.crm_user_id == crm_user_id, office_id=office_id)
 
     def _set_active(self, link: Link, crm_user_id: str, *, is_active: bool) -> None:
         self._note(link, Link.version == link.version, is_dismissed=None)  # if no answer comes
@@ -210,13 +232,13 @@ class Syncer:
         return bool(db.session.scalar(select(exists().where(theirs))))
 
     def _user(self, crm_user_id: str) -> CrmUser:
-        if user := self._users.get(crm_user_id):
+        if user := self._crm.user(crm_user_id):
             return user
         raise NotDone(Trouble.NO_SUCH_USER)
 
     @cached_property
-    def _users(self) -> dict[str, CrmUser]:
-        return {user.id: user for user in self._crm.users()}
+    def _users(self) -> list[CrmUser]:
+        return self._crm.users()
 
 
 def _this(link: Link) -> ColumnElement[bool]:

@@ -21,7 +21,7 @@ from portal.crm.syncing import Syncer
 from portal.integrations.webhooks.retries import LONGEST_CALL, with_jitter
 
 LEASE = LONGEST_CALL
-PEOPLE_A_TURN = 15  # their calls go with no pause between, so they must fit the CRM's burst
+PEOPLE_A_TURN = 12  # their calls go with no pause between, so they must fit the CRM's burst
 REST_AFTER_FAILURES = tuple(timedelta(seconds=seconds) for seconds in (5, 15, 120, 300))
 
 _CONNECTIONS_AT_ONCE = 50

@@ -48,9 +48,7 @@ def flat_fields(sent: Iterable[tuple[str, object]]) -> dict[str, str]:
 
 def read_lead(fields: Mapping[str, str], field_names: Mapping[str, str]) -> Lead:
     """Only the phone must be right: a lead is not lost over a name or an e-mail."""
-    found = {
-        ours: fields.get(name_of(ours, fields, field_names) or "", "") for ours in _USUAL_NAMES
-    }
+    found = {ours: value_of(ours, fields, field_names) for ours in _USUAL_NAMES}
     try:
         phone = read_phone(found["phone"])
     except UnreadablePhone as error:
@@ -61,16 +59,21 @@ def read_lead(fields: Mapping[str, str], field_names: Mapping[str, str]) -> Lead
     return Lead(phone, found["name"][:MAX_NAME_LENGTH].strip() or None, email, found["id"] or None)
 
 
-def name_of(ours: str, fields: Iterable[str], field_names: Mapping[str, str]) -> str | None:
-    """The sent field that stands for one of ours, in any case."""
-    by_folded = {name.casefold(): name for name in fields}
+def name_of(ours: str, fields: Mapping[str, str], field_names: Mapping[str, str]) -> str | None:
+    """The filled field that stands for one of ours, in any case."""
+    by_folded = {name.casefold(): name for name, value in fields.items() if value}
     wanted = [field_names[ours].casefold()] if ours in field_names else _USUAL_NAMES[ours]
     return next((by_folded[name] for name in wanted if name in by_folded), None)
 
 
+def value_of(ours: str, fields: Mapping[str, str], field_names: Mapping[str, str]) -> str:
+    return fields[name] if (name := name_of(ours, fields, field_names)) else ""
+
+
 def phones_in(fields: Mapping[str, str]) -> list[str]:
-    phones = set()
-    for written in _LIKE_A_PHONE.findall("\n".join(fields.values())):
+    """Looks in runs of digits and in single words, since a space may part two numbers or one."""
+    phones, text = set(), "\n".join(fields.values())
+    for written in {*_LIKE_A_PHONE.findall(text), *_LIKE_A_PHONE.findall("\n".join(text.split()))}:
         with suppress(UnreadablePhone):
             phones.add(read_phone(written))
     return sorted(phones)
@@ -80,8 +83,8 @@ def _leaves(prefix: str, items: Iterable[tuple[object, object]]) -> Iterator[tup
     for name, value in items:
         if isinstance(value, dict):
             yield from _leaves(f"{prefix}{name}.", value.items())
-        elif isinstance(value, list) and len(value) == 1:  # as many forms send every field
-            yield from _leaves(prefix, [(name, value[0])])
+        elif isinstance(value, list) and all(isinstance(each, str | int) for each in value):
+            yield f"{prefix}{name}", ", ".join(map(str, value))
         elif isinstance(value, list):
             yield from _leaves(f"{prefix}{name}.", enumerate(value))
         elif value is not None:

@@ -37,6 +37,7 @@ class Outcome(enum.StrEnum):
     WAITING = "Waiting"
     PASSED_OVER = "PassedOver"  # by a manager
     NO_PHONE = "NoPhone"
+    GARBLED = "Garbled"  # its fields could not be read
     TEST = "Test"
 
 
@@ -44,6 +45,8 @@ class WhyWaiting(enum.StrEnum):
     FOREIGN = "Foreign"
     WARNED = "Warned"
     REVOKED = "Revoked"
+    PASSED_OVER = "PassedOver"
+    BAD_PHONE = "BadPhone"
     LIMIT = "Limit"
     TERMS = "Terms"  # the hook's role or office can no longer be given
     READ_LATE = "ReadLate"  # its phone's field was chosen only afterwards

@@ -15,6 +15,7 @@ from portal.companies.queries import phones_of_members
 from portal.core import clock
 from portal.core.db.quotas import DailyQuota
 from portal.core.db.session import db, transaction
+from portal.core.documents import MAX_NAME_LENGTH
 from portal.core.errors import (
     ConcurrencyConflict,
     Forbidden,
@@ -24,7 +25,7 @@ from portal.core.errors import (
     Unauthorized,
 )
 from portal.core.phones import is_foreign
-from portal.inbound_hooks.fields import Lead, phones_in, read_lead
+from portal.inbound_hooks.fields import Lead, phones_in, read_lead, value_of
 from portal.inbound_hooks.hooks import HookNotFound, require_a_strangers_role
 from portal.inbound_hooks.models import Hook, HookCall, Outcome, WhyWaiting
 from portal.inbound_hooks.waiting import IS_WAITING
@@ -51,10 +52,10 @@ def key_of_hook(secret: str) -> KeyInUse:
     return key
 
 
-def receive(actor: KeyActor, fields: Mapping[str, str]) -> UUID | None:
+def receive(actor: KeyActor, fields: Mapping[str, str] | InvalidInput) -> UUID | None:
     """Gives the invitation's id, if there is one. Call it outside a transaction.
 
-    It commits the call before it refuses a bad phone or a spent limit, so no lead is lost.
+    It commits the call before it refuses a bad body, a bad phone or a spent limit, so no lead is lost.
     """
     with transaction():
         access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)
@@ -63,8 +64,12 @@ def receive(actor: KeyActor, fields: Mapping[str, str]) -> UUID | None:
         hook = db.session.get_one(Hook, actor.key_id, with_for_update=one_at_a_time)
         _count_call(access, hook)
         call = HookCall(hook_id=hook.id, company_id=hook.company_id, created_at=clock.now())
-        call.fields, call.phones = dict(fields), phones_in(fields)
-        refusal = _deal_with(call, access, hook)
+        refusal: Refusal | None
+        if isinstance(fields, InvalidInput):
+            call.fields, call.phones, call.outcome, refusal = {}, [], Outcome.GARBLED, fields
+        else:
+            call.fields, call.phones = dict(fields), phones_in(fields)
+            refusal = _deal_with(call, access, hook)
         db.session.add(call)
     if refusal:
         raise refusal
@@ -88,9 +93,15 @@ def _deal_with(call: HookCall, access: Access, hook: Hook) -> Refusal | None:
     try:
         lead = read_lead(call.fields, hook.field_names)
     except InvalidInput as no_phone:
-        is_a_test = call.fields.items() >= _TILDAS_TEST.items()  # which must get 200
-        call.outcome = Outcome.TEST if is_a_test else Outcome.NO_PHONE
-        return None if is_a_test else no_phone
+        if call.fields.items() >= _TILDAS_TEST.items():  # which must get 200
+            call.outcome = Outcome.TEST
+            return None
+        if value_of("phone", call.fields, hook.field_names):  # a manager may make it out
+            call.name = value_of("name", call.fields, hook.field_names)[:MAX_NAME_LENGTH] or None
+            _leave_waiting(call, WhyWaiting.BAD_PHONE)
+        else:
+            call.outcome = Outcome.NO_PHONE
+        return no_phone
     call.phone_number, call.name, _, call.external_id = lead
     if earlier_id := _answered_before(hook, lead):
         call.outcome, call.invitation_id = Outcome.REPEAT, earlier_id
@@ -126,6 +137,9 @@ def _needs_a_manager(access: Access, lead: Lead) -> WhyWaiting | None:
     last = latest_invitations(access.company.id, [phone]).get(phone)
     if last and last.status is Status.REVOKED:  # a robot must not undo a manager's no
         return WhyWaiting.REVOKED
+    theirs = select(HookCall).filter_by(company_id=access.company.id, phone_number=phone)
+    if db.session.scalar(theirs.filter_by(outcome=Outcome.PASSED_OVER).limit(1)):
+        return WhyWaiting.PASSED_OVER
     return WhyWaiting.FOREIGN if is_foreign(phone) else None
 
 
@@ -160,6 +174,8 @@ def _invite(call: HookCall, access: Access, hook: Hook, lead: Lead) -> Refusal |
 
 
 def _leave_waiting(call: HookCall, why: WhyWaiting) -> None:
-    same = (HookCall.hook_id == call.hook_id) & (HookCall.phone_number == call.phone_number)
+    phone = call.phone_number
+    same = HookCall.phone_number == phone if phone else HookCall.fields == call.fields
+    same &= HookCall.hook_id == call.hook_id
     is_there_already = db.session.scalar(select(exists(select(HookCall).where(same, IS_WAITING))))
     call.outcome, call.why_waiting = Outcome.REPEAT if is_there_already else Outcome.WAITING, why

@@ -14,6 +14,7 @@ from portal.companies.models import Permission
 from portal.core.documents import read_email
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
+from portal.crm.matching import keep_matches_of_list
 from portal.invitations.inviting.batches import MAX_BATCH_ITEMS
 from portal.invitations.inviting.quota import quota_of
 from portal.lists.checking import ListEntry
@@ -120,7 +121,9 @@ def save_list(
         return None
     draft.touch()
     draft.invited = choice.counts[StaffResult.UNCHANGED] + len(plans)
-    return Counter(put.result for put in carry_out(access, plans))
+    puts = carry_out(access, plans)
+    keep_matches_of_list(draft_id, [put.staff_record_id for put in puts if put.staff_record_id])
+    return Counter(put.result for put in puts)
 
 
 def count_saved_rows(actor: Actor, draft_id: UUID) -> None:

@@ -50,7 +50,7 @@ def patch_member(actor: Actor, user_id: UUID, fields: object) -> Member:
     if patch.version not in (None, membership.member_version):
         raise MemberChangedMeanwhile
 
-    if access.is_owner and patch.email not in (None, membership.email):
+    if access.is_owner and given.get("email", membership.email) != membership.email:
         membership.approved_email = patch.email
     for field in IDENTIFIERS:
         if field in given:

@@ -23,7 +23,7 @@ def wait(world, travel):
     def minutes(count):
         for _ in range(count):
             travel(seconds=61)
-            world.run_jobs(lambda name: "sms" in name)
+            world.work()
 
     return minutes
 

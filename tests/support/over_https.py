@@ -1,12 +1,12 @@
 """What must hold of a portal behind any proxy."""
 
 import re
-from bs4 import BeautifulSoup
 import ssl
 
 import httpx
+from bs4 import BeautifulSoup
 
-from tests.support.api import COMPANY
+from tests.support.api import INVITATIONS
 from tests.support.installations import answer
 from tests.support.waiting import DEADLINE
 
@@ -30,7 +30,7 @@ def owners_headers(site):
 def preview_of_5_mb(visitor, headers):
     people = "".join(f"+7916{n:07};Анна\n" for n in range(10)).encode()
     file = {"file": ("list.csv", people.ljust(5 * 1024 * 1024, b"\n"))}
-    return visitor.post(f"/api/v1{COMPANY}/PREVIEW", files=file, headers=headers)
+    return visitor.post(f"/api/v1{INVITATIONS}/previews", files=file, headers=headers)
 
 
 def address_seen(site, visitor):

@@ -1,5 +1,6 @@
 """A company's inbound hooks, and the address at which they are called."""
 
+from collections.abc import Iterable
 from typing import Self
 from urllib.parse import parse_qsl
 from uuid import UUID
@@ -100,28 +101,36 @@ def delete(inbound_hook_id: UUID) -> ResponseReturnValue:
 def call(secret: str) -> ResponseReturnValue:
     """Takes a call. Only by POST: a messenger's preview of the address must invite nobody."""
     request.max_content_length = MAX_CALL_BYTES
-    sent = [*_body(), *request.args.items(multi=True)]  # a slow one, before any connection
+    fields = _fields()  # a slow body, before any connection
     key = key_of_hook(secret)
     assert key.bearer.company_id
     take_request_slot(key.bearer.company_id, None)
     key_in_use.set(key.id)
     actor = KeyActor(key.bearer.user_id, key.bearer.company_id, key.id)
-    return {"invitationId": receive(actor, flat_fields(sent))}
+    return {"invitationId": receive(actor, fields)}
 
 
-def _body() -> list[tuple[str, object]]:
+def _fields() -> dict[str, str] | InvalidInput:
+    try:
+        return flat_fields([*_body(), *_form_in(request.query_string.decode())])
+    except InvalidInput as invalid:
+        return invalid
+    except ValueError:
+        return InvalidInput.at("body", gettext("Send a form or JSON, in UTF-8"))
+
+
+def _body() -> Iterable[tuple[str, object]]:
     """Goes by the body itself, since a sender may give a wrong type or none."""
     if request.mimetype == "multipart/form-data":
-        return list(request.form.items(multi=True))
-    try:
-        text = whole_body().decode("utf-8-sig").strip()
-        if not text.startswith(("{", "[")):
-            return list(parse_qsl(text, keep_blank_values=True, errors="strict"))
-        parsed = pydantic_core.from_json(text)
-    except ValueError:
-        raise InvalidInput.at("body", gettext("Send a form or JSON, in UTF-8")) from None
-    if isinstance(parsed, list) and len(parsed) == 1:
-        (parsed,) = parsed
-    if not isinstance(parsed, dict):
-        raise InvalidInput.at("body", gettext("Send one person at a time"))
-    return list(parsed.items())
+        return request.form.items(multi=True)
+    text = whole_body().decode("utf-8-sig").strip()
+    if not text.startswith(("{", "[")):
+        return _form_in(text)
+    match pydantic_core.from_json(text):
+        case dict(person) | [dict(person)]:
+            return person.items()
+    raise InvalidInput.at("body", gettext("Send one person at a time"))
+
+
+def _form_in(text: str) -> list[tuple[str, str]]:
+    return parse_qsl(text, keep_blank_values=True, errors="strict")

@@ -65,6 +65,11 @@ class Bitrix24:
         with _reading():  # without ADMIN_MODE, those of no department are left out
             return list(map(_user, self._rest.every_row("user.get", {"ADMIN_MODE": "1"})))
 
+    def user(self, user_id: str) -> CrmUser | None:
+        with _reading():  # a filter that it does not know would give everyone
+            found = self._rest.call("user.get", {"ID": user_id, "ADMIN_MODE": 1})["result"]
+            return next((user for user in map(_user, found) if user.id == user_id), None)
+
     def add(self, newcomer: Newcomer) -> str:
         fields = {
             "EMAIL": newcomer.email,

@@ -93,9 +93,12 @@ def connect() -> ResponseReturnValue:
 
 @bp.post("/again")
 def retry() -> ResponseReturnValue:
-    with transaction():
+    try:
         connecting.retry_now(current_actor())
-    flash(gettext("The portal will try again now."), "success")
+    except ConnectionFailed as failed:
+        flash(trouble_in_words(failed.trouble), "error")
+    else:
+        flash(gettext("The portal will try again now."), "success")
     return redirect(way_back(url_for(".show")), 303)
 
 

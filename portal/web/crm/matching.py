@@ -40,7 +40,7 @@ def form(refusal: Refusal | None = None) -> ResponseReturnValue:
         chosen=chosen,
         everyone_else=EVERYONE_ELSE,
         matched=[each for each in people if each.user],
-        unmatched=[each.person for each in people if not each.user and each.person.is_member],
+        unmatched=[p for p, user, _ in people if p.is_member and not (user or p.has_left)],
         most=matching.MAX_AT_ONCE,
         refusal=refusal,
         errors=errors_by_field(refusal),
@@ -96,6 +96,15 @@ def unmatch(user_id: UUID) -> ResponseReturnValue:
     with transaction():
         matching.unmatch(current_actor(), request.form.get("connectionId", type=UUID), user_id)
     flash(gettext("The portal now leaves this person's user alone."), "success")
+    return redirect(way_back(url_for("crm.show")), 303)
+
+
+@bp.post("/people/<id:user_id>/dismissed")
+def note_dismissed(user_id: UUID) -> ResponseReturnValue:
+    connection_id = request.form.get("connectionId", type=UUID)
+    with transaction():
+        matching.note_dismissed_by_hand(current_actor(), connection_id, user_id)
+    flash(gettext("Saved"), "success")
     return redirect(way_back(url_for("crm.show")), 303)
 
 

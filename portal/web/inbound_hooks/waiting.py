@@ -24,7 +24,7 @@ def index() -> ResponseReturnValue:
     access = current_access()
     with transaction():
         calls, total = waiting.waiting_calls(access), waiting.count_waiting_calls(access)
-        warnings = warnings_about(access, [str(call.phone_number) for call, _ in calls])
+        warnings = warnings_about(access, [c.phone_number for c, _ in calls if c.phone_number])
     return render_template(
         "inbound_hooks/waiting.html",
         calls=calls,
@@ -45,7 +45,7 @@ def review(call_id: UUID) -> ResponseReturnValue:
     ((call, hook),) = found
     return to_next_step(
         url_for("invite.review"),
-        phoneNumber=str(call.phone_number),
+        phoneNumber=wording.written_phone(call, hook),
         inviteeName=call.name or "",
         externalId=call.external_id or "",
         targetRoleId=str(hook.target_role_id),

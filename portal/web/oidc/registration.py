@@ -8,11 +8,13 @@ from flask.typing import ResponseReturnValue
 from portal.companies.access import authorize_owner
 from portal.companies.members.queries import names_in_company
 from portal.companies.models import Permission
+from portal.core import clock
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import gettext
 from portal.core.urls import is_safe_for_secrets
 from portal.oidc import logouts, registry
+from portal.oidc.grants import IDLE_LIFETIME
 from portal.oidc.models import SCOPES, App, EmailClaim
 from portal.settings import current_settings
 from portal.team.emails import count_unapproved
@@ -42,6 +44,7 @@ def show(app_id: UUID, secret: str | None = None) -> ResponseReturnValue:
         undelivered=undelivered,
         names=names,
         unapproved=unapproved,
+        refreshes=app.last_refresh_at and clock.is_recent(app.last_refresh_at, IDLE_LIFETIME),
         mistake=app.last_mistake and mistake_in_words(app.last_mistake),
         form_id=uuid4(),
     )

@@ -104,6 +104,7 @@ _CHANGES: dict[tuple[str, str | None], str] = {
     (IntegrationChanged.event_type, Cause.HOOK_DELETED): N_("Inbound hook deleted"),
     (IntegrationChanged.event_type, Cause.CRM_CONNECTED): N_("CRM's address saved"),
     (IntegrationChanged.event_type, Cause.CRM_MATCHED): N_("Matches with the CRM changed"),
+    (IntegrationChanged.event_type, Cause.CRM_UNMATCHED): N_("Matches with the CRM changed"),
     (IntegrationChanged.event_type, Cause.CRM_DISCONNECTED): N_("CRM disconnected"),
     (IntegrationChanged.event_type, Cause.DISMISSAL_FAILED): N_("A dismissal in the CRM failed"),
     (IntegrationChanged.event_type, Cause.APP_ADDED): N_("App registered"),
