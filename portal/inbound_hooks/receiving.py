@@ -55,7 +55,7 @@ def key_of_hook(secret: str) -> KeyInUse:
 def receive(actor: KeyActor, fields: Mapping[str, str] | InvalidInput) -> UUID | None:
     """Gives the invitation's id, if there is one. Call it outside a transaction.
 
-    It commits the call before it refuses a bad body, a bad phone or a spent limit, so no lead is lost.
+    It commits the call before it refuses a bad body, a bad phone or a spent limit.
     """
     with transaction():
         access = authorize(actor, Permission.MANAGE_USERS, Lock.SHARED)

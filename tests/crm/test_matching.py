@@ -77,6 +77,31 @@ def test_a_paused_member_is_not_dismissed_unasked(crm, b24, owner):
     assert not crm.user()["ACTIVE"]
 
 
+def test_a_former_member_is_offered_unticked_and_can_be_dismissed(crm, b24, owner):
+    remove(owner, anna := crm.hire())
+    user_id = b24.add_user(**ANNA, EMAIL=MAIL, PERSONAL_MOBILE=anna.phone)
+
+    page = crm.connect()
+    assert (ticked(page), "увольнение произойдёт сразу" in page.text) == ({user_id: False}, True)
+    page.submit("Сохранить и запустить", match=f"{anna.id} {user_id}")
+    crm.work()
+    assert not crm.user()["ACTIVE"]
+
+
+def test_someone_who_returns_with_a_new_account_can_have_their_old_user(started, owner):
+    anna = started.hire()
+    started.work()
+    remove(owner, anna)
+    started.work()
+    again = started.hire()
+    started.work()
+
+    form = started.browser.open(f"{started.url}/people/{again.id}")
+    form.submit("Сохранить", user=str(started.user()["ID"]))
+    started.work()
+    assert started.user()["ACTIVE"]
+
+
 def test_of_those_already_here_only_the_ticked_get_a_user(crm, b24, owner):
     anna, boris = crm.hire(), crm.hire("Борис Ким", "boris@example.com")
     crm.start(make=str(anna.id))
@@ -172,6 +197,31 @@ def test_staff_listed_earlier_are_matched_on_the_page(world, agency, crm, b24, o
     confirm(world.api(anna), record_id)
     crm.work()
     assert (crm.changes, "Работает" in crm.on_the_members_page(anna)) == ([], True)
+
+
+def test_a_removed_records_match_is_named_and_passes_to_nobody_else(world, agency, crm, b24, owner):
+    boris = world.user(name="Борис Ким")  # who gets her number later
+    hers = staff_record(world, agency, boris.phone, "Анна Иванова")
+    b24.add_user(**ANNA, EMAIL=MAIL, PERSONAL_MOBILE=boris.phone)
+    crm.start()
+
+    page = crm.browser.open(f"{agency.url}/staff").submit("Убрать из списка", selected=hers)
+    assert "Ещё работают в Битрикс24: 1" in page.text
+    confirm(world.api(boris), staff_record(world, agency, boris.phone, "Борис Ким"))
+    remove(owner, boris)
+    crm.work()
+    assert crm.changes == []
+
+
+def test_a_list_of_staff_that_was_never_saved_matches_nobody(world, agency, started, b24, owner):
+    boris = world.user(name="Борис Ким")
+    b24.add_user(NAME="Олег", LAST_NAME="Директоров", EMAIL=MAIL, WORK_PHONE=boris.phone)
+    started.page().submit("Перенести сотрудников")
+
+    confirm(world.api(boris), staff_record(world, agency, boris.phone, "Борис Ким"))
+    remove(owner, boris)
+    started.work()
+    assert started.changes == []
 
 
 def test_merging_accounts_keeps_the_persons_user(world, started, owner):

@@ -45,6 +45,91 @@ def test_someone_dismissed_there_by_hand_is_not_brought_back_by_an_edit(started,
     assert not started.user()["ACTIVE"]
 
 
+def test_a_resume_does_not_undo_an_administrators_own_dismissal(started, anna, owner):
+    started.user()["ACTIVE"] = False
+    for step in (pause, resume):
+        step(owner, anna)
+        started.work()
+
+    assert not started.user()["ACTIVE"]
+
+
+def test_a_paused_person_who_was_switched_on_there_is_dismissed_on_removal(started, anna, owner):
+    pause(owner, anna)
+    started.work()
+    started.user()["ACTIVE"] = True
+    remove(owner, anna)
+    started.work()
+
+    assert not started.user()["ACTIVE"]
+
+
+def test_someone_dismissed_by_hand_after_an_alarm_keeps_their_match(started, b24, anna, owner):
+    b24.expire_webhook()
+    pause(owner, anna)
+    started.work()
+    started.user()["ACTIVE"] = False
+    started.page().submit("Уже уволен вручную")
+    b24._is_expired = False
+
+    for step, is_active in ((resume, True), (remove, False)):
+        step(owner, anna)
+        started.work(minutes=6)
+        assert started.user()["ACTIVE"] is is_active
+
+
+def test_a_leaver_who_seems_to_have_a_user_is_loud_until_matched(agency, started, b24, owner):
+    anna = started.hire()
+    hers = b24.add_user(NAME="Анна", EMAIL="anna@example.com")
+    started.work()
+    remove(owner, anna)
+    started.work()
+    assert started.changes == []
+
+    page = started.browser.open(agency.url).click(ALARM).click("Пользователь в Битрикс24")
+    page.submit("Сохранить", user=str(hers))
+    started.work()
+    assert not started.user()["ACTIVE"]
+
+
+def test_a_user_whom_bitrix24_fails_on_holds_up_no_other_dismissal(started, b24, anna, owner):
+    boris = started.hire("Борис Ким", "boris@example.com")
+    started.work()
+    for _ in range(2):
+        b24.fail_next("user.update", 500, {"error": "INTERNAL_SERVER_ERROR"})
+    remove(owner, anna)
+    started.work()
+    remove(owner, boris)
+    started.work(minutes=6)
+    started.work(minutes=6)
+
+    updated = [int(params["ID"]) for name, params in started.changes if name == "user.update"]
+    assert started.user("boris@example.com")["ID"] in updated[:3]
+
+
+def test_after_a_long_outage_an_email_alone_makes_no_user_the_portals(started, b24, owner):
+    anna = started.hire()
+    b24.fail_next("user.add", 504, "Gateway Timeout")
+    started.work()
+    b24.is_paid = False
+    started.work(days=5)
+    b24.add_user(NAME="Другая", EMAIL="anna@example.com")
+    b24.is_paid = True
+    started.work(minutes=6)
+    remove(owner, anna)
+    started.work()
+
+    assert started.user()["ACTIVE"]
+
+
+def test_trying_again_says_when_the_address_still_fails(started, b24, anna, owner):
+    b24.expire_webhook()
+    remove(owner, anna)
+    started.work()
+
+    assert "истёк или удалён" in started.page().submit("Повторить сейчас").all(".notice")[0]
+
+
 def test_a_move_changes_one_department_and_keeps_the_others(world, agency, crm, b24, owner):
     offices = [office(world, agency, name) for name in ("Центр", "Север", "Без отдела")]
     centre, north, extra = map(b24.add_department, ("Центр", "Север", "Наставники"))

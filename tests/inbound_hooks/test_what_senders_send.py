@@ -27,6 +27,7 @@ def invited(owner, answer):
         {"data": "\ufeff" + json.dumps(ANNA), "content_type": "text/plain"},
         {"json": {"phone": 79161234567, "name": " Анна\x00", "id": 54, "tags": [{"a": None}]}},
         {"json": [{"phone": [PHONE], "name": "Анна", "id": 54}]},
+        {"data": {"phone": "", "tel": PHONE, "name": "Анна", "id": "54"}},
         {"data": {"Phone": "+7 (916) 123-45-67", "Name": "Анна", "ID": "54", "tranid": "1:2"}},
         {"query_string": AS_A_FORM.replace("%2B", "+"), "data": ROBOTS_OWN},
     ],
@@ -68,7 +69,7 @@ def test_tildas_test_passes_and_any_other_call_needs_a_phone(hook):
     for fields in ({}, {"name": "Анна"}, {"phone": "8 495 123-45-67"}):
         refused = hook.post(data=fields)
         assert (refused.status_code, refused.json["errors"][0]["field"]) == (400, "phone")
-    assert hook.outcomes == ["Test", "NoPhone", "NoPhone", "NoPhone"]
+    assert hook.outcomes == ["Test", "NoPhone", "NoPhone", "Waiting"]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,7 @@ def test_tildas_test_passes_and_any_other_call_needs_a_phone(hook):
 def test_what_cannot_be_read_is_refused_and_invites_nobody(world, hook, body, status):
     assert problem(hook.post(data=body))[0] == status
     assert world.count("company_invitations") == 0
+    assert hook.outcomes == (["Garbled"] if status == 400 else [])
 
 
 def test_a_senders_credentials_are_not_kept(world, hook):

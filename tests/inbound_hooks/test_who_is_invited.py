@@ -63,7 +63,7 @@ def doubtful(world, agency, owner):
     return {
         removed.phone: "Уводил клиентов",
         left.phone: "предупреждение",
-        declined.phone: "тклонил",
+        declined.phone: "отклонено",
         revoked.phone: "отозвано",
         stopped.phone: "SMS",
         "+4915112345678": "Иностранный номер",
@@ -97,6 +97,27 @@ def test_a_manager_invites_through_the_forms_check_page_or_passes_over(world, ag
     (made,) = world.owner_api(agency).get(INVITATIONS, status="Pending").json["items"]
     assert (made["phoneNumber"], made["externalId"]) == (person.phone, "7")
     assert "Никто не ждёт" in page.click("Пригласить… Jürgen").text
+
+
+def test_a_mistyped_number_waits_for_a_manager_to_mend_it(agency, hook, olga):
+    assert {hook.post(data={"phone": "8916123456", "name": "Анна"}).status_code for _ in "ab"} == {
+        400
+    }
+
+    assert waiting(olga, agency) == ["Номер не читается: 8916123456"]
+    assert "Анна" in olga.open(hook.page_url).all("#list .named")
+    form = olga.open(agency.url + WAITING).click("Пригласить… Анна")
+    assert form.html.select_one("[name=phoneNumber]")["value"] == "8916123456"
+
+
+def test_a_robots_retry_does_not_undo_a_managers_no(world, agency, olga, travel):
+    hook, phone = InboundHook(world, agency, invitesPerDay=1), world.phone()
+    hook.send(world.phone())
+    hook.post(data={"phone": phone, "name": "Анна"})
+    olga.open(agency.url + WAITING).submit("Не приглашать: Анна")
+    travel(days=1)
+
+    assert (hook.send(phone, name="Анна"), world.sms(phone)) == (None, [])
 
 
 def test_a_limited_manager_sees_only_those_of_their_offices_hooks(world, agency, hook):

@@ -1,6 +1,7 @@
 import pytest
 
 from portal.companies.members.name_parts import split_name
+from portal.paperwork.agreeing import correct_answers
 from tests.support.api import COMPANY
 from tests.support.apps import Client
 from tests.support.staff import confirm, staff_record
@@ -64,12 +65,23 @@ def test_a_members_own_answer_is_not_approved_by_an_owner_saving_something_else(
 ):
     question = {"key": "email", "label": "Почта", "type": "Email"}
     assert owner.call("PUT", f"{COMPANY}/questions", {"items": [question]}).status_code == 200
-    answered = world.api(anna).patch(f"/me/memberships/{agency.id}", answers={"email": OWN})
-    assert answered.status_code == 200
+    with world.transaction():
+        correct_answers(anna.id, agency.id, {"answers": {"email": OWN}})
 
     olga.open(f"{agency.url}/team/{anna.id}/edit").submit("Сохранить", displayName="Аня")
 
     assert owner.get(f"{MEMBERS}/{anna.id}").json["email"] == OWN
+    assert email_in(wants_own, browser) == fixed(anna)
+
+
+def test_an_owner_who_clears_an_email_withdraws_its_approval(
+    world, agency, wants_own, anna, browser, owner
+):
+    owner.patch(f"{MEMBERS}/{anna.id}", email=OWN)
+    owner.call("PATCH", f"{MEMBERS}/{anna.id}", {"email": None})
+    manager = world.api(world.member(agency, agency.manager_role_id), agency)
+
+    assert manager.patch(f"{MEMBERS}/{anna.id}", email=OWN).json["email"] == OWN
     assert email_in(wants_own, browser) == fixed(anna)
 
 

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
 from portal.core.i18n import gettext
+from portal.crm.states import count_matched_staff
 from portal.sms.stops import stops_by_phone
 from portal.staff import putting, queries
 from portal.staff.texting import staff_round
@@ -64,7 +65,14 @@ def remove() -> ResponseReturnValue:
     if not (selected := request.values.getlist("selected", type=UUID)):
         return _back(gettext("First tick the people that you mean."), "info")
     with transaction():
+        in_the_crm = count_matched_staff(current_access(), selected)
         count = putting.remove_records(current_actor(), selected)
+    if in_the_crm:
+        left = gettext(
+            "Still at work in Bitrix24: %(count)d. Dismiss there those who have left.",
+            count=in_the_crm,
+        )
+        flash(left, "warning")
     return _back(
         gettext("Taken off the list: %(count)d.", count=count), "success" if count else "info"
     )
