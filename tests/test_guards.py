@@ -10,9 +10,15 @@ from uuid import uuid4
 import pytest
 
 from portal.app import create_app
+from portal.companies.access import Actor
 from portal.core.db.session import Model, db
+from portal.crm.connecting import connect, connection_of
+from portal.crm.kinds import CrmKind
+from portal.crm.matching import save_matches
 from portal.invitations.reading.queries import find_invitation_unchecked
 from tests.support.api import COMPANY, ApiClient
+from tests.support.bitrix24 import running_bitrix24
+from tests.support.inbound_hooks import InboundHook
 from tests.support.integrations import api_key, app_of, company_key, webhook
 from tests.support.lists import paste
 from tests.support.offices import ask_to_join, join_link, office
@@ -86,6 +92,7 @@ PUBLIC = {
     "api.reference.page": "the same for everyone",
     "api.auth.send_code": "signing in",
     "api.auth.create_token": "signing in",
+    "api.inbound_hooks.call": "the secret is in the address",
 }
 
 # These lead to the link's public page for anyone, and must change nothing.
@@ -164,6 +171,7 @@ FOR_A_RECRUITER = FOR_A_READER | {
     *("join_links.poster", "join_links.delete"),
     *("join_requests.approve", "join_requests.reject", "join_requests.reopen"),
     *("staff.poster", "staff.text", "staff.remove"),
+    *("waiting_calls.index", "waiting_calls.review", "waiting_calls.pass_over"),
     *("api.invitations.invite", "api.invitations.invite_batch", "api.invitations.preview"),
     *("api.invitations.revoke", "api.invitations.resend"),
     *("api.staff.put_records", "api.staff.remove_record"),
@@ -182,6 +190,7 @@ BODIES = {
     "passkeys.rename": {"name": "Чужой ключ"},
     "invitations.add_note": {"text": "Чужая заметка"},
     "team.add_note": {"text": "Чужая заметка"},
+    "crm_matching.match": {"user": "make", "connectionId": str(uuid4())},
 }
 
 SECRET = "Тайна"  # in the name of everything that the victim has
@@ -192,7 +201,7 @@ def url_values(world, victim):
 
     A name after a blueprint's or an endpoint's is for that one alone.
     """
-    browser, app_id = world.browser(victim.owner), app_of(world, victim, SECRET)
+    browser = world.browser(victim.owner)
     invitation_id = world.invite(victim, inviteeName=SECRET)
     browser.post(f"{victim.url}/invitations/{invitation_id}/notes", {"text": SECRET})
     link = join_link(world, victim, name=SECRET)
@@ -212,6 +221,7 @@ def url_values(world, victim):
     member = world.member(victim, name=SECRET)
     return {
         **paperwork_values(world, victim, member, browser),
+        **integration_values(world, victim),
         "company_id": victim.id,
         "record_id": record_id,
         "confirming.link": record_id,
@@ -231,14 +241,26 @@ def url_values(world, victim):
         "list_id": sent.path.rpartition("/")[2],
         "session_id": world.rows("SELECT id FROM identity.sessions")[0].id,
         "passkey_id": stored_passkey(world, victim.owner, SECRET),
+        "extension": "csv",
+        "action": "Revoke",
+    }
+
+
+def integration_values(world, victim):
+    app_id, hook = app_of(world, victim, SECRET), InboundHook(world, victim, name=SECRET)
+    endpoint_id = webhook(world, victim, f"https://crm.example.com/{SECRET}").id
+    hook.send("+4915112345678", name=SECRET)  # which waits for a manager
+    return {
         "key_id": api_key(world, victim, name=SECRET).key.id,
         "api_key_id": company_key(world, victim, name=SECRET).key.id,
         "app_id": app_id,
         "client_id": app_id,
-        "endpoint_id": webhook(world, victim, f"https://crm.example.com/{SECRET}").id,
+        "endpoint_id": endpoint_id,
+        "webhook_id": endpoint_id,
         "delivery_id": uuid4(),  # only ever beside an endpoint's id
-        "extension": "csv",
-        "action": "Revoke",
+        "hook_id": hook.id,
+        "inbound_hook_id": hook.id,
+        "call_id": world.rows("SELECT id FROM identity.inbound_calls")[0].id,
     }
 
 
@@ -343,6 +365,19 @@ class Scene:
         self.rival = world.company()
         self._rivals_browser = world.browser(self.rival.owner)
 
+    def connect_crm(self, b24):
+        self.world.configure(signup=True, webhooks_allow_private=True)
+        b24.add_user(NAME=SECRET)
+        owner = Actor(self.victim.owner.id, self.victim.id)
+        with self.world.app.app_context():
+            connect(owner, CrmKind.BITRIX24, b24.webhook_url)
+        with self.world.transaction():
+            chosen = {
+                "connectionId": connection_of(self.victim.id).id,
+                "departments": {"else": "1"},
+            }
+            save_matches(owner, chosen)
+
     def rival_in(self, company):
         return Caller(self.world, self.rival.owner, company, self._rivals_browser)
 
@@ -406,7 +441,9 @@ def turns_away(route, response):
 
 @pytest.fixture
 def scene(world):
-    return Scene(world)
+    with running_bitrix24() as b24:
+        (scene := Scene(world)).connect_crm(b24)
+        yield scene
 
 
 def test_a_stranger_is_asked_to_sign_in(scene):
@@ -514,6 +551,7 @@ def test_a_selection_does_not_reach_another_companys_things(scene):
         "team_in_bulk": "user_id",
         "invitations": "invitation_id",
         "staff": "record_id",
+        "waiting_calls": "call_id",
     }
     rival, found = scene.rival_in(scene.rival), scene.routes(company_id=scene.rival.id)
     for blueprint, name in ticked.items():
@@ -552,7 +590,7 @@ def test_the_walk_uses_addresses_that_work_for_the_victim(world, scene, travel):
     theirs = {route.endpoint for route in scene.company_routes() if not route.is_for_operators}
     reads = [route for route in scene.openings(theirs) if route.method == "GET"]
     assert {route.url: owner.open(route).status_code for route in reads} == {
-        route.url: 200 for route in reads
+        route.url: 303 if route.endpoint == "waiting_calls.review" else 200 for route in reads
     }
 
 

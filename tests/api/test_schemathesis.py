@@ -8,7 +8,8 @@ from flask import request, request_finished
 from portal.console.operators import create_operator_key
 from portal.core import clock
 from tests.support.api import COMPANY, api_routes
-from tests.support.integrations import app_of, company_key
+from tests.support.inbound_hooks import InboundHook
+from tests.support.integrations import app_of, company_key, webhook
 from tests.support.live import live_server
 from tests.support.offices import ask_to_join, join_link, office
 from tests.support.paperwork import join, publish, receipts_of
@@ -63,6 +64,8 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(world, a
         "platformChange": {"companyId": world.company().id},
         "integrationsRevokeKey": {"apiKeyId": company_key(world, agency).key.id},
         "integrationsDeleteApp": {"clientId": app_of(world, agency)},
+        "webhooksDelete": {"webhookId": webhook(world, agency, "https://crm.example.com").id},
+        "inboundHooksDelete": {"inboundHookId": InboundHook(world, agency).id},
         "teamReadMember": {"userId": owner.id},
         "teamChangeMember": {"userId": owner.id},
         "teamSetRoles": {"userId": world.member(agency).id},

@@ -88,6 +88,7 @@ def test_a_change_ends_what_the_old_key_gave_and_keeps_the_rest(world, agency, r
         "signInLinksEnded": 1,
         "appSignInsEnded": 1,
         "webhookSecretsChanged": 1,
+        "crmAddressesLost": 0,
         "idempotencyKeysSpent": world.count("idempotency_records"),
     }
 

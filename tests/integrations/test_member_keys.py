@@ -25,7 +25,7 @@ ALLOWED = {
     *("api.team.read_member", "api.integrations.list_keys", "api.integrations.list_apps"),
     *("api.offices.index", "api.joining.list_links", "api.joining.list_requests"),
     *("api.staff.list_records", "api.paperwork.list_documents", "api.paperwork.list_questions"),
-    "api.paperwork.members_receipts",
+    *("api.paperwork.members_receipts", "api.webhooks.index", "api.inbound_hooks.index"),
 }
 
 

@@ -54,11 +54,11 @@ class Route(NamedTuple):
 
 
 def api_routes(app, **ids):
-    """Every route, with these ids in its path, or else made-up ones."""
+    """Every route but a hook's own address, with these ids in its path, or else made-up ones."""
     return [
         Route(rule.endpoint, method, path.removeprefix("/api/v1"))
         for rule in app.url_map.iter_rules()
-        if rule.rule.startswith("/api/")
+        if rule.rule.startswith("/api/") and rule.endpoint != "api.inbound_hooks.call"
         for _, path in [rule.build({name: ids.get(name, uuid4()) for name in rule.arguments})]
         for method in rule.methods - {"HEAD", "OPTIONS"}
     ]

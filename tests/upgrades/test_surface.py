@@ -18,6 +18,8 @@ COMPARISONS = {
 }
 # Each has its upgrade step in the changelog.
 ON_PURPOSE = {"portal user set-phone/--end-integrations: the default is no longer False"}
+# It takes the same values as `format: uuid` did.
+SAME_KEYS = "Idempotency-Key: pattern is now ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 
 
 @pytest.fixture(scope="module")
@@ -29,4 +31,4 @@ def today():
 def test_nothing_released_is_broken(today, part):
     assert RELEASED[part]
     found = sorted({*COMPARISONS[part](RELEASED[part], today[part])} - ON_PURPOSE)
-    assert not found, "\n".join(found)
+    assert [each for each in found if not each.endswith(SAME_KEYS)] == []

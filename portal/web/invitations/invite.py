@@ -189,9 +189,10 @@ def _preview() -> InvitePreview:
 def _fields() -> dict[str, object]:
     words = {"message": request.form.get("message"), "locale": request.form.get("locale") or None}
     who = form_fields("phoneNumber", "inviteeName") | {
-        "newPerson": request.form.get("holder") == "new",
-        "externalId": request.form.get("externalId") or None,
+        "newPerson": request.form.get("holder") == "new"
     }
+    if external_id := request.form.get("externalId"):  # or a correction keeps the earlier one
+        who["externalId"] = external_id
     return who | form_terms() | words | _limit()
 
 

@@ -19,6 +19,7 @@ from portal.companies.offices import NO_OFFICE
 from portal.core import clock
 from portal.core.db.session import Model
 from tests.support.api import COMPANY
+from tests.support.inbound_hooks import InboundHook
 from tests.support.lists import as_csv, paste, upload
 from tests.support.offices import ask_to_join, join_link, manager_of, member_of, office
 from tests.support.paperwork import DOCUMENTS, ask, publish, receipts_of, withdraw
@@ -36,13 +37,15 @@ NOT_A_MANAGERS = r"""
     documents own_paperwork api\.paperwork\.(own_receipts|withdraw)
     api\.staff\.(list_mine|confirm|decline)
     health logos sms_reports operator_\w+ api\.auth api\.me api\.platform api\.reference
+    api\.inbound_hooks\.call
 """
 # They need the whole company or a sync key, and answer 403 whatever the id.
 CLOSED = r"""
     offices roles company\.save profile leaving integrations apps webhooks
     api\.events api\.integrations api\.team\.(set_roles|create_role|update_role|delete_role)
     api\.company\.change api\.offices\.create api\.sync
-    publishing questions erasing agreements\.remind
+    publishing questions erasing agreements\.remind emails inbound_hooks crm_matching
+    crm\.(show|form|connect|retry|disconnect) api\.webhooks api\.inbound_hooks
     api\.paperwork\.(publish|publish_version|retire|set_questions|erase)
 """
 # Each is read with every query beside it. Ids in the path are of the manager's own things.
@@ -77,6 +80,9 @@ READS = {
     "join_links.show": [""],
     "join_links.poster": [""],
     "join_requests.index": OF_REQUESTS,
+    "waiting_calls.index": [""],
+    "waiting_calls.review": [""],
+    "crm.not_dismissed": [""],
     "team.index": OF_MEMBERS,
     "team.member": [""],
     "team.edit_form": [""],
@@ -126,7 +132,7 @@ BY_BODY = r"""
     invitations\.(confirm_revoking|revoke_selected|invite_again|resend) invite\.(check|send)
     join_links\.create join_requests\.(approve|reject) team_in_bulk\.(move|roles|remove)
     api\.invitations\.(invite|invite_batch) api\.joining\.create_link
-    staff\.(text|remove) api\.staff\.put_records
+    staff\.(text|remove) api\.staff\.put_records waiting_calls\.pass_over
 """
 # They name nothing. What they show is checked below; the last only sets the caller's own choice.
 BY_NOTHING = r"select_all\.plan lists\.upload api\.invitations\.preview overview\.choose_digest"
@@ -217,6 +223,10 @@ class Place:
         requests = [world.rows(sql, phone=number)[0].id for number in asked]
         for id_, verb in zip(requests[1:], ("approve", "reject"), strict=True):
             assert api.post(f"{COMPANY}/join-requests/{id_}/{verb}").status_code == 200
+        self.phones.append(foreign := f"+49151{world.phone()[-8:]}")  # which waits for a manager
+        InboundHook(world, company, name=name, officeId=office_id).send(foreign, name=name)
+        sql = "SELECT id FROM identity.inbound_calls WHERE phone_number = :phone"
+        (call,) = world.rows(sql, phone=foreign)
         sql = "SELECT id FROM identity.invitation_notes WHERE invitation_id = :id"
         sent = upload(browser, company, as_csv([name, phone()]), f"{name}.csv")
         self.ids = {
@@ -225,6 +235,7 @@ class Place:
             "user_id": member.id,
             "receipt_id": receipts_of(api, member)[0]["receiptId"],
             "record_id": listed,
+            "call_id": call.id,
             "invitation_id": waiting,
             "note_id": world.rows(sql, id=waiting)[0].id,
             "link_id": link["joinLinkId"],
@@ -339,7 +350,7 @@ def bodies(route, place, phone):
         return [{"phoneNumber": phone}, {"later": "1"}]
     if route.endpoint.startswith("staff."):
         return [{"selected": ids["record_id"]} | sending for sending in ({}, {"listed": ""})]
-    selected = [ids["invitation_id"], ids["user_id"], ids["join_request_id"]]
+    selected = [ids["invitation_id"], ids["user_id"], ids["join_request_id"], ids["call_id"]]
     return [{"selected": selected, "go": "1", "text": "Новое", "displayName": "Новое"}]
 
 
@@ -407,7 +418,8 @@ def test_what_is_beyond_the_office_is_treated_as_another_companys(world, scene):
         for place in rest:
             for pair in zip(expected, answers(route, place), strict=True):
                 assert differences(*pair) == [], route
-        assert route.method != "GET" or expected[0][0] == 404, route
+        if route.method == "GET" and route.endpoint != "waiting_calls.review":  # back to its list
+            assert expected[0][0] == 404, route
         assert scene.stored() == before, route
 
     for place in rest:
