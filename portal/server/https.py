@@ -108,6 +108,7 @@ def _configuration(settings: Settings, front: Front, web_port: int) -> dict[str,
         "tls_connection_policies": [{"default_sni": front.name}],
         "automatic_https": {"disable_redirects": not front.has_http},
     }
+    policy = {"subjects": [front.name], "issuers": [_issuer(settings, front)]}
     # Only about certificates: its lines about requests quote URLs, with their links and phones.
     logs = {
         "level": "WARN",
@@ -120,7 +121,7 @@ def _configuration(settings: Settings, front: Front, web_port: int) -> dict[str,
         "logging": {"logs": {"default": logs}},
         "apps": {
             "http": {"https_port": front.port, "grace_period": "5s", "servers": {"portal": server}},
-            "tls": {"automation": {"policies": [{"issuers": [_issuer(settings, front)]}]}},
+            "tls": {"automation": {"policies": [policy]}},
             "pki": {"certificate_authorities": {"local": {"install_trust": False}}},
         },
     }

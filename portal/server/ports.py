@@ -35,5 +35,6 @@ def require_free(address: str, port: int) -> None:
 
 
 def _cannot_listen(address: str, port: int, error: OSError) -> SettingsError:
-    said = (f"cannot listen on {address}:{port}: {error.strerror}", _ADVICE.get(error.errno or 0))
+    cause = str(error.strerror).partition(" (")[0]  # Python adds the address again
+    said = (f"cannot listen on {address}:{port}: {cause}", _ADVICE.get(error.errno or 0))
     return SettingsError("; ".join(filter(None, said)))
