@@ -11,14 +11,14 @@ PROGRAM = """
 import json, sys, uuid
 from client import AuthenticatedClient
 from client.api.events import events_index
-from client.api.invitations import invitations_create, invitations_index
+from client.api.invitations import invitations_invite, invitations_index
 from client.models import InviteRequest
 
 api = AuthenticatedClient(sys.argv[1], token=sys.argv[2])
 
 def invite(phone):
     body = InviteRequest(phone_number=phone)
-    return invitations_create.sync(client=api, body=body, idempotency_key=str(uuid.uuid4()))
+    return invitations_invite.sync(client=api, body=body, idempotency_key=str(uuid.uuid4()))
 
 made = [invite(phone).invitation_id for phone in sys.argv[3:]]
 first = invitations_index.sync(client=api, limit=2)

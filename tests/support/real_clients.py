@@ -52,7 +52,7 @@ from django.urls import include, path
 def home(request):
     return HttpResponse(f"<h1>CRM</h1><pre>{getattr(request.user, 'email', '')}</pre>")
 
-urlpatterns = [path("", home), path("oidc/", include("mozilla_django_oidc.urls"))]
+urlpatterns = [path("accounts/profile/", home), path("oidc/", include("mozilla_django_oidc.urls"))]
 call_command("migrate", verbosity=0)
 call_command("runserver", f"127.0.0.1:{sys.argv[1]}", use_reloader=False)
 """
@@ -134,7 +134,7 @@ def _registered(site, company, port, language, callback, **fields):
         "CLIENT_SECRET": made.json["clientSecret"],
         "RANDOM_SECRET": secrets.token_hex(16),
     }.items():
-        settings = settings.replace(example, value)
+        settings = re.sub(rf"\b{re.escape(example)}", value, settings)
     return settings
 
 

@@ -16,8 +16,10 @@ COMPARISONS = {
     "events": breaks.event_breaks,
     "migrations": breaks.migration_breaks,
 }
-# Each has its upgrade step in the changelog.
-ON_PURPOSE = {"portal user set-phone/--end-integrations: the default is no longer False"}
+ON_PURPOSE = {
+    "portal user set-phone/--end-integrations: the default is no longer False",  # in the changelog
+    "portal serve/--host: the default is no longer '127.0.0.1'",  # it still is, without --https
+}
 # It takes the same values as `format: uuid` did.
 SAME_KEYS = "Idempotency-Key: pattern is now ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 

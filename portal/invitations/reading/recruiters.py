@@ -9,7 +9,7 @@ from portal.companies.access import Access
 from portal.companies.api_keys import ApiKey, keys_by_id, live_keys
 from portal.companies.members.queries import names_in_company, names_of_members
 from portal.companies.models import Membership
-from portal.core.db.session import db
+from portal.core.db.session import db, is_one_of
 from portal.invitations.models import Invitation
 from portal.invitations.reading.filters import invitations_seen_by
 
@@ -24,6 +24,12 @@ def all_recruiters(access: Access) -> dict[UUID, Recruiter]:
     """Whoever has sent any, and those of their keys that are the company's."""
     senders = names_of_members(access, Membership.user_id.in_(_senders(access)))
     keys = {key.id: key for key in live_keys(access) if key.scopes and key.user_id in senders}
+    if keys and access.is_limited:  # a hook's name may tell of another office
+        used = select(Invitation.company_key_id).where(
+            invitations_seen_by(access),
+            is_one_of(Invitation.invited_by_user_id, {key.user_id for key in keys.values()}),
+        )
+        keys = {id_: keys[id_] for id_ in db.session.scalars(used.distinct()) if id_ in keys}
     return {**senders, **keys}
 
 

@@ -138,7 +138,10 @@ BY_BODY = r"""
 BY_NOTHING = r"select_all\.plan lists\.upload api\.invitations\.preview overview\.choose_digest"
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_NEW_EACH_TIME = r'name="(?:csrf_token|submission|key)" value="[^"]*"|"traceId": ?"[^"]*"|/i/[\w-]+'
+_NEW_EACH_TIME = (
+    r'name="(?:csrf_token|submission|key)" value="[^"]*"|"traceId": ?"[^"]*"|/i/[\w-]+'
+    r"|gAAAA[\w%-]+"  # what one step of a form seals for the next
+)
 
 
 def is_in(group, endpoint):
@@ -223,7 +226,7 @@ class Place:
         requests = [world.rows(sql, phone=number)[0].id for number in asked]
         for id_, verb in zip(requests[1:], ("approve", "reject"), strict=True):
             assert api.post(f"{COMPANY}/join-requests/{id_}/{verb}").status_code == 200
-        self.phones.append(foreign := f"+49151{world.phone()[-8:]}")  # which waits for a manager
+        foreign = f"+49151{world.phone()[-8:]}"  # which waits for a manager
         InboundHook(world, company, name=name, officeId=office_id).send(foreign, name=name)
         sql = "SELECT id FROM identity.inbound_calls WHERE phone_number = :phone"
         (call,) = world.rows(sql, phone=foreign)
