@@ -2,6 +2,7 @@
 
 import re
 import time
+from urllib.parse import urlsplit
 
 from flask import request, request_finished
 from playwright.sync_api import expect
@@ -20,6 +21,9 @@ from tests.browser.steps import (
 )
 from tests.browser.tour_of_apps import sample_app_of
 from tests.browser.tour_of_the_console import FOUNDER, OPERATOR, a_logo
+from tests.browser.tour_of_tools import deaf_app, fail_a_logout, give_up_on_logouts, type_an_email
+from tests.support.bitrix24 import running_bitrix24
+from tests.support.crm import ConnectedCrm
 from tests.support.databases import empty_tables
 from tests.support.fake_provider import Reply, fake_provider
 from tests.support.offices import ask_to_join, join_link
@@ -350,6 +354,73 @@ def integrating(site, me, agency, travel):
         me.press("Удалить")
 
 
+def connecting_bitrix24(site, me, agency, travel):
+    tab, yana = me.tab, site.member(agency, name="Яна")
+    with running_bitrix24() as b24:
+        crm = ConnectedCrm(site, agency, b24, travel)
+        b24.add_user(NAME="Яна", PERSONAL_MOBILE=yana.phone)
+        b24.add_user(NAME="Юрий", PERSONAL_MOBILE=site.phone())
+        tab.goto(f"{crm.url}/address")
+        me.fill("Адрес вебхука", b24.webhook_url)
+        me.press("Проверить и сохранить")
+        me.press("Сохранить и запустить")
+        crm.work()
+        tab.goto(f"{crm.url}/people/{yana.id}")
+        me.press("Отменить сопоставление")
+        tab.goto(f"{crm.url}/people/{yana.id}")
+        tab.get_by_label("Пользователь в Битрикс24").select_option("make")
+        me.press("Сохранить")
+        crm.work()  # she has no e-mail
+        tab.reload()
+        me.press("Повторить сейчас")
+        crm.work()
+        tab.reload()
+        me.press("Перенести сотрудников")
+        tab.goto(f"{crm.url}/address")
+        tab.get_by_text("Отключить Битрикс24…").click()
+        me.press("Отключить")
+
+    type_an_email(site, agency, yana, "yana@example.com")
+    tab.goto(f"{agency.url}/team/emails")
+    tab.get_by_label("yana@example.com").check()
+    me.press("Одобрить отмеченные")
+
+
+def hooking_up_a_form(site, me, agency, travel):
+    tab = me.tab
+    follow(tab, "Интеграции")
+    follow(tab, "Новый хук")
+    me.fill("Название", "Анкета")
+    me.press("Создать хук")
+    path = urlsplit(tab.locator("#secret").input_value()).path
+    for name in ("Ася", "Боря", "Валя"):
+        site.app.test_client().post(path, data={"name": name, "Ваш_номер": site.phone()})
+    follow(tab, "Готово, адрес сохранён")
+    tab.get_by_label("Телефон").select_option("Ваш_номер")
+    me.press("Сохранить")
+    follow(tab, "Изменить")
+    settings = tab.url
+    me.fill("Название", "Сайт")
+    me.press("Сохранить")
+    tab.goto(f"{agency.url}/invitations/waiting")
+    me.press("Не приглашать: Боря")
+    tab.get_by_text("Не приглашать никого").click()
+    me.press("Убрать всех")
+    tab.goto(settings)
+    tab.get_by_text("Удалить хук…").click()
+    me.press("Удалить")
+
+
+def losing_a_logout(site, me, agency, travel):
+    with deaf_app(site, agency) as app:
+        fail_a_logout(site, agency, app, "Ян")
+        me.tab.goto(f"{agency.url}/integrations/apps/{app.id}")
+        me.press("Повторить сейчас")
+        give_up_on_logouts(site)
+        me.tab.reload()
+        me.press("Их сеансы уже завершены")
+
+
 def own_account(site, me, agency, travel):
     tab = me.tab
     site.invite(agency)
@@ -576,6 +647,9 @@ IN_A_COMPANY = (
     reminding,
     registering_an_app,
     integrating,
+    connecting_bitrix24,
+    hooking_up_a_form,
+    losing_a_logout,
 )
 ELSEWHERE = (
     signing_in,

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from portal.accounts.sign_in_links import issue_sign_in_link
 from portal.cli.demo.agency import seed_sample_agency
+from portal.cli.demo.people import count_as_used
 from portal.companies.lifecycle import add_owner
 from portal.companies.models import Permission
 from portal.invitations.links import link_to
@@ -16,6 +17,7 @@ from tests.browser.tour_of_offices import hiring_by_office
 from tests.browser.tour_of_paperwork import documents_and_erasure
 from tests.browser.tour_of_people import staff_and_their_numbers
 from tests.browser.tour_of_the_console import operating, reporting, starting
+from tests.browser.tour_of_tools import connecting_tools
 from tests.browser.tour_of_ways_in import without_an_sms
 from tests.support.fake_provider import Raw, Reply, fake_provider
 from tests.support.integrations import api_key
@@ -40,8 +42,7 @@ BY_OFFICE = """\
 
 
 def every_page(site, open_tab):
-    with site.app.app_context():
-        seed_sample_agency()
+    _seed(site)
     manager, agent = open_tab(), open_tab()
     for name in _signing_in(site, manager):
         yield name, manager
@@ -58,6 +59,13 @@ def every_page(site, open_tab):
     yield from staff_and_their_numbers(site, open_tab)
     yield from documents_and_erasure(site, open_tab)
     yield from without_an_sms(site, open_tab)
+    yield from connecting_tools(site, open_tab)
+
+
+def _seed(site):
+    with site.app.app_context():
+        seed_sample_agency()
+        count_as_used()
 
 
 def around_the_console(site, open_tab):
