@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 
-from kafka import KafkaConsumer, KafkaProducer
+from kafka import KafkaProducer
 
 from benchmarks.load import the_portal
 from benchmarks.rig import (
@@ -23,7 +23,7 @@ from benchmarks.rig import (
 from benchmarks.seeding import seed_companies, seed_events, seed_invitations, settle
 from portal.core.events.readers import KAFKA
 from portal.integrations.kafka_publisher import PRODUCER_OPTIONS
-from tests.support.broker import TOPICS, Broker, running_tansu
+from tests.support.broker import TOPICS, Broker, running_broker
 from tests.support.fake_provider import Request, fake_provider
 
 BACKLOG = 100_000
@@ -78,7 +78,7 @@ def drain(site: Site) -> None:
     seed_invitations(site, seed_companies(site, 1000), BACKLOG, days=1, all_pending=True)
     seed_events(site)
     settle(site)
-    with running_tansu() as broker:
+    with running_broker() as broker:
         broker.create_topics()
         with site.worker(kafka_bootstrap_servers=broker.servers[0], notifications="off") as worker:
             first = wait_for(lambda: _position(site, KAFKA))
@@ -88,7 +88,7 @@ def drain(site: Site) -> None:
             used = largest_megabytes(worker)
         records = broker.records()
         require(len({record.key for record in records}) == BACKLOG, "Kafka lacks events")
-    with running_tansu() as broker:
+    with running_broker() as broker:
         broker.create_topics()
         with closing(
             KafkaProducer(bootstrap_servers=list(broker.servers), **PRODUCER_OPTIONS)
@@ -137,7 +137,7 @@ def _outside() -> Iterator[tuple[dict[str, str], Broker, dict[str, float]]]:
         arrivals["+" + request.form["phones"].lstrip("+")] = time.time()
         return {"id": request.form["id"]}
 
-    with running_tansu() as broker, fake_provider() as provider:
+    with running_broker() as broker, fake_provider() as provider:
         broker.create_topics()
         provider.always(answer)
         settings = {"kafka_bootstrap_servers": broker.servers[0], **smsc_at(provider.url)}
@@ -151,13 +151,11 @@ def _arrivals_in(broker: Broker) -> Iterator[dict[str, float]]:
     done = threading.Event()
 
     def consume() -> None:
-        options = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 20}
-        with closing(
-            KafkaConsumer(TOPICS[0], bootstrap_servers=list(broker.servers), **options)
-        ) as consumer:
+        with broker.consumer() as consumer:
+            consumer.subscribe([TOPICS[0]])
             while not done.is_set():
-                for batch in consumer.poll(timeout_ms=100).values():
-                    seen.update({json.loads(r.value)["phoneNumber"]: time.time() for r in batch})
+                if (message := consumer.poll(0.1)) is not None and not message.error():
+                    seen[json.loads(message.value())["phoneNumber"]] = time.time()
 
     thread = threading.Thread(target=consume)
     thread.start()

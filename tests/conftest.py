@@ -25,7 +25,7 @@ from tests.support.pgbouncer import through_pgbouncer
 from tests.support.slow import starts_programs
 from tests.support.world import World
 
-pytest.register_assert_rewrite("tests.browser.double_clicks")
+pytest.register_assert_rewrite("tests.browser.double_clicks", "tests.support.broker")
 pytest_plugins = ["tests.support.conda_channel", "tests.support.debian_postgres"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -36,7 +36,9 @@ _WITHHELD = pytest.StashKey[dict]()
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "any_broker: needs Kafka, but not a Tansu of its own")
+    config.addinivalue_line(
+        "markers", "any_broker: needs Kafka, but neither empties it nor cuts it off"
+    )
     config.addinivalue_line("markers", "slow: starts programs or takes long; not in `make test`")
     config.addinivalue_line("markers", "journey: the one slow test that `make test` runs too")
     gc.set_threshold(50_000)  # at the usual 700, collecting takes 7% of the time
@@ -54,7 +56,7 @@ def withheld_variable(pytestconfig):
 
 
 def pytest_itemcollected(item):
-    if "broker" in item.fixturenames and "bare_tansu" not in item.fixturenames:
+    if "broker" in item.fixturenames and "bare_broker" not in item.fixturenames:
         item.add_marker("any_broker")
     if starts_programs(item.path, [item.originalname, *item.fixturenames]):
         item.add_marker("slow")

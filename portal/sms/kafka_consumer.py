@@ -10,6 +10,7 @@ from kafka.errors import (
     CorruptRecordError,
     GroupAuthorizationFailedError,
     KafkaError,
+    KafkaTimeoutError,
     TopicAuthorizationFailedError,
     UnsupportedCodecError,
 )
@@ -26,6 +27,7 @@ from portal.sms.queueing import Heard, handle_events
 GROUP = "agent-portal-notifications"
 SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
 
+_JOIN_SECONDS = 30  # a join waits for a killed member for the time above
 _LOOK_AGAIN_SECONDS = 2  # for a topic that is missing
 
 # Connecting again will not mend these, so they count as the job's failures.
@@ -42,20 +44,25 @@ log = structlog.get_logger()
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     """Notes a join under way: kafka-python discards one that ends between two polls."""
 
-    is_joining = False
+    def __init__(self, consumer: KafkaConsumer) -> None:
+        self._consumer = consumer
+        self.joining_since: float | None = None
 
     def on_partitions_revoked(self, revoked: object) -> None:
-        self.is_joining = True
+        self.joining_since = time.monotonic()
+        # Marks the join as owed. If it began because the topic's partitions came to light and
+        # outlasts a poll, kafka-python 3.0.13 would never finish it, and read nothing again.
+        self._consumer._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: object) -> None:
-        self.is_joining = False
+        self.joining_since = None
 
 
 class InvitationConsumer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._consumer: KafkaConsumer | None = None
-        self._membership = _Membership()
+        self._membership: _Membership | None = None
         self._look_again_at = 0.0
 
     def read_next_batch(self) -> bool:
@@ -69,6 +76,7 @@ class InvitationConsumer:
                 with transaction():
                     handle_events([heard for record in records if (heard := _read(record))])
                 consumer.commit(timeout_ms=TIMEOUT_MS)
+            return bool(records) or self._is_joining()  # so that polling does not pause
         except KafkaError as error:
             self.close()
             if isinstance(error, _NO_OUTAGE):
@@ -78,12 +86,18 @@ class InvitationConsumer:
         except Exception:
             self.close()  # or the next poll would carry on past the records that were not handled
             raise
-        return bool(records) or self._membership.is_joining  # so that polling does not pause
 
     def close(self) -> None:
         consumer, self._consumer = self._consumer, None
         if consumer:
             consumer.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+
+    def _is_joining(self) -> bool:
+        """Raises if it has taken too long: a frozen broker would be given five minutes."""
+        since = self._membership.joining_since if self._membership else None
+        if since is not None and time.monotonic() > since + _JOIN_SECONDS:
+            raise KafkaTimeoutError(f"cannot join the group {GROUP}")
+        return since is not None
 
     def _finds_the_topic(self) -> bool:
         """Whether the topic exists.
@@ -112,7 +126,7 @@ class InvitationConsumer:
                 **NO_NEW_TOPICS,
                 **connection_options(self._settings),
             )
-            self._membership = _Membership()
+            self._membership = _Membership(self._consumer)
             self._consumer.subscribe([InvitationChanged.event_type], listener=self._membership)
         return self._consumer
 

@@ -23,7 +23,7 @@ from tests.faults.disk import own_disk
 from tests.faults.gateways import TIMEOUT_SECONDS, running_gateway
 from tests.faults.patience import PATIENCE_SECONDS, patiently
 from tests.faults.release import TODAY, export_release
-from tests.support.broker import running_tansu
+from tests.support.broker import running_broker
 from tests.support.installations import Installation
 
 _SECRET_KEY = "a key that only the fault run uses"
@@ -180,7 +180,7 @@ class Rig:
 def running_rig(folder):
     """On the released commit's code, if the checkout has it."""
     with ExitStack() as cleanup:
-        broker = cleanup.enter_context(running_tansu())
+        broker = cleanup.enter_context(running_broker())
         broker.create_topics()
         first, second = (cleanup.enter_context(running_gateway(n)) for n in ("first", "second"))
         installation = Installation(

@@ -14,19 +14,19 @@ EXTRA = (MEMBER_CHANGED, "pin.identity.join-request-changed.v1", USER_CHANGED, C
 
 @pytest.mark.parametrize("is_asked_for", [False, True])
 def test_the_extra_topics_are_made_and_filled_only_if_asked_for(
-    world, agency, bare_tansu, monkeypatch, is_asked_for
+    world, agency, bare_broker, monkeypatch, is_asked_for
 ):
     expected = {*broker.TOPICS, *EXTRA} if is_asked_for else {*broker.TOPICS}
     monkeypatch.setattr(broker, "TOPICS", (*broker.TOPICS, *EXTRA))
-    world.configure(kafka_bootstrap_servers=bare_tansu.servers, kafka_extra_topics=is_asked_for)
+    world.configure(kafka_bootstrap_servers=bare_broker.servers, kafka_extra_topics=is_asked_for)
     assert set(create_missing_topics(world.settings, 1, BROKER_DEFAULT)) == expected
-    bare_tansu.create_topics()  # the extra ones too, so that a stray record would have a place
+    bare_broker.create_topics()  # the extra ones too, so that a stray record would have a place
 
     world.member(agency, name="Анна")
     ask_to_join(world, join_link(world, agency), "Борис")
     world.work()
 
-    records = bare_tansu.records()
+    records = bare_broker.records()
     assert {record.topic for record in records} == expected
     if is_asked_for:
         members = {

@@ -202,25 +202,27 @@ def test_the_headers_tell_an_outside_notifier_what_the_invite_asked(world, agenc
     assert (headers(record)["send-sms"], headers(record)["locale"]) == ("false", "en")
 
 
-def test_an_event_that_is_not_a_topic_stays_in_the_portal(world, agency, tansu, publisher_to):
+def test_an_event_that_is_not_a_topic_stays_in_the_portal(
+    world, agency, local_broker, publisher_to
+):
     private_id = world.invite(agency)
     # No topic may have this name, so an attempt to send it would fail.
     world.rows("UPDATE identity.events SET type = 'a note' WHERE subject_id = :id", id=private_id)
     public_id = world.invite(agency)
 
-    publisher_to(tansu).catch_up()
+    publisher_to(local_broker).catch_up()
 
-    assert statuses(tansu.records(), public_id) == ["Pending"]
+    assert statuses(local_broker.records(), public_id) == ["Pending"]
 
 
 @pytest.mark.usefixtures("impatient")
 @pytest.mark.parametrize("outage", ["cut", "freeze"])
 @pytest.mark.parametrize("from_the_start", [False, True], ids=["midway", "from the start"])
 def test_inviting_and_sms_go_on_in_an_outage_and_events_follow_in_order(
-    world, agency, tansu, logs, outage, from_the_start
+    world, agency, local_broker, logs, outage, from_the_start
 ):
-    world.configure(kafka_bootstrap_servers=tansu.servers)
-    manager, break_network = world.api(agency.owner, agency), getattr(tansu.proxy, outage)
+    world.configure(kafka_bootstrap_servers=local_broker.servers)
+    manager, break_network = world.api(agency.owner, agency), getattr(local_broker.proxy, outage)
     earlier_id = world.invite(agency)
     if from_the_start:
         break_network()
@@ -236,61 +238,61 @@ def test_inviting_and_sms_go_on_in_an_outage_and_events_follow_in_order(
         assert world.api(world.user(PHONE)).accept(invitation_id).status_code == 200
         assert not is_all_published(world)
 
-        tansu.proxy.restore()
+        local_broker.proxy.restore()
         eventually(lambda: is_all_published(world))
 
-    assert_whole_log_arrived_in_order(world, tansu.records())
+    assert_whole_log_arrived_in_order(world, local_broker.records())
     assert logs("kafka.recovered")
     assert logs("job.failed") == []
 
 
 @pytest.mark.usefixtures("impatient")
 def test_a_lost_acknowledgement_repeats_the_record_with_the_same_ce_id(
-    world, agency, tansu, publisher_to
+    world, agency, local_broker, publisher_to
 ):
-    publisher = publisher_to(tansu)
+    publisher = publisher_to(local_broker)
     world.invite(agency)
     publisher.catch_up()
     invitation_id = world.invite(agency)
     world.api(agency.owner, agency).revoke(invitation_id)
 
-    tansu.proxy.hold_replies()
+    local_broker.proxy.hold_replies()
     assert not publisher.step()
-    tansu.proxy.restore()
+    local_broker.proxy.restore()
     # The revocation was held back, since nothing said that the creation had arrived.
-    assert eventually(lambda: statuses(tansu.records(), invitation_id)) == ["Pending"]
+    assert eventually(lambda: statuses(local_broker.records(), invitation_id)) == ["Pending"]
     publisher.catch_up()
 
-    records = tansu.records()
+    records = local_broker.records()
     assert statuses(records, invitation_id)[:2] == ["Pending", "Pending"]
     assert_whole_log_arrived_in_order(world, records)
 
 
 @pytest.mark.usefixtures("impatient")
 def test_a_failed_producer_is_stopped_so_it_cannot_deliver_later(
-    world, agency, tansu, publisher_to
+    world, agency, local_broker, publisher_to
 ):
-    publisher = publisher_to(tansu)
+    publisher = publisher_to(local_broker)
     world.invite(agency)
     publisher.catch_up()
     (thread,) = producer_threads()
     world.invite(agency)
 
-    tansu.proxy.cut()
+    local_broker.proxy.cut()
 
     assert not publisher.step()
     eventually(lambda: not thread.is_alive())
 
 
 @pytest.fixture
-def held_up(world, agency, tansu, publisher_to, logs, monkeypatch):
+def held_up(world, agency, local_broker, publisher_to, logs, monkeypatch):
     """A publisher that has waited for the broker past its time-out, and its unfinished step."""
-    publisher = publisher_to(tansu)
+    publisher = publisher_to(local_broker)
     world.invite(agency)
     publisher.catch_up()
     monkeypatch.setattr(kafka_publisher, "PATIENCE_SECONDS", 2 * DEADLINE)
     world.invite(agency)
-    tansu.proxy.cut()
+    local_broker.proxy.cut()
     with ThreadPoolExecutor(1) as thread:
         step = thread.submit(publisher.step)
         try:
@@ -300,19 +302,19 @@ def held_up(world, agency, tansu, publisher_to, logs, monkeypatch):
             publisher.stopping.set()
 
 
-def test_the_producer_and_the_lease_outlast_an_outage(world, tansu, held_up, logs, travel):
+def test_the_producer_and_the_lease_outlast_an_outage(world, local_broker, held_up, logs, travel):
     (_, step), threads = held_up, producer_threads()
     held_until = "SELECT held_until FROM identity.event_readers WHERE name = 'kafka'"
 
     travel(seconds=LEASE.total_seconds() + 1)
     eventually(lambda: world.rows(held_until)[0][0] > clock.now())
-    tansu.proxy.restore()
+    local_broker.proxy.restore()
 
     assert step.result(DEADLINE)
     assert producer_threads() == threads != []
     assert is_all_published(world)
     assert logs("kafka.recovered")
-    assert_whole_log_arrived_in_order(world, tansu.records())
+    assert_whole_log_arrived_in_order(world, local_broker.records())
 
 
 @pytest.mark.parametrize("why", ["shutdown", "another worker took over"])
@@ -328,8 +330,8 @@ def test_the_wait_for_the_broker_ends_early(world, held_up, why):
     eventually(lambda: not producer_threads())
 
 
-def test_an_unexpected_error_loses_nothing(world, agency, tansu, publisher_to, monkeypatch):
-    publisher = publisher_to(tansu)
+def test_an_unexpected_error_loses_nothing(world, agency, local_broker, publisher_to, monkeypatch):
+    publisher = publisher_to(local_broker)
     with monkeypatch.context() as patch:
         patch.setattr(KafkaProducer, "send", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
@@ -338,28 +340,28 @@ def test_an_unexpected_error_loses_nothing(world, agency, tansu, publisher_to, m
 
     publisher.catch_up()
 
-    assert_whole_log_arrived_in_order(world, tansu.records())
+    assert_whole_log_arrived_in_order(world, local_broker.records())
 
 
 @pytest.mark.usefixtures("impatient")
 def test_a_missing_topic_is_named_and_waited_for_and_not_made(
-    world, agency, bare_tansu, publisher_to, logs
+    world, agency, bare_broker, publisher_to, logs
 ):
     world.invite(agency)
-    publisher = publisher_to(bare_tansu)
+    publisher = publisher_to(bare_broker)
 
     assert not publisher.step()
     assert "cannot find the topic pin.identity." in logs("kafka.unavailable")[0]["error"]
-    assert bare_tansu.partitions() == {}
+    assert bare_broker.partitions() == {}
 
-    bare_tansu.create_topics()
+    bare_broker.create_topics()
     publisher.catch_up()
-    assert_whole_log_arrived_in_order(world, bare_tansu.records())
+    assert_whole_log_arrived_in_order(world, bare_broker.records())
 
 
 @pytest.mark.usefixtures("impatient")
 def test_one_missing_topic_does_not_repeat_the_others_records(
-    world, agency, tansu, publisher_to, monkeypatch
+    world, agency, local_broker, publisher_to, monkeypatch
 ):
     missing, partitions_for = {INVITATIONS}, KafkaProducer.partitions_for
 
@@ -370,20 +372,20 @@ def test_one_missing_topic_does_not_repeat_the_others_records(
 
     monkeypatch.setattr(KafkaProducer, "partitions_for", look_up)
     world.invite(agency)
-    publisher = publisher_to(tansu)
+    publisher = publisher_to(local_broker)
 
     assert not publisher.step()
-    assert tansu.records() == []
+    assert local_broker.records() == []
 
     missing.clear()
     publisher.catch_up()
-    assert_whole_log_arrived_in_order(world, tansu.records())
+    assert_whole_log_arrived_in_order(world, local_broker.records())
 
 
 def test_a_publish_that_outlasts_its_lease_only_repeats_records(
-    world, agency, tansu, publisher_to, travel, monkeypatch
+    world, agency, local_broker, publisher_to, travel, monkeypatch
 ):
-    slow, other = publisher_to(tansu), publisher_to(tansu)
+    slow, other = publisher_to(local_broker), publisher_to(local_broker)
     invitation_id = world.invite(agency)
     flush = KafkaProducer.flush
 
@@ -399,6 +401,6 @@ def test_a_publish_that_outlasts_its_lease_only_repeats_records(
     assert slow.step()
 
     assert is_all_published(world)  # the slow one has not moved the cursor back
-    records = tansu.records()
+    records = local_broker.records()
     assert statuses(records, invitation_id) == ["Pending", "Pending", "Revoked"]
     assert_whole_log_arrived_in_order(world, records)

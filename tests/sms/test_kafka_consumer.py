@@ -1,11 +1,13 @@
 import json
-import os
 import threading
+import time
 from contextlib import ExitStack, closing
 from uuid import uuid4
 
 import pytest
+from confluent_kafka.admin import NewPartitions
 from kafka import KafkaProducer, codec
+from kafka.coordinator.consumer import ConsumerCoordinator
 from kafka.errors import UnsupportedCodecError
 from prometheus_client import REGISTRY
 
@@ -15,6 +17,7 @@ from portal.invitations.events import InvitationChanged
 from portal.sms import kafka_consumer
 from portal.sms.kafka_consumer import InvitationConsumer
 from portal.worker.schedule import running_worker
+from tests.support.broker import PARTITIONS, finish
 from tests.support.logs import captured_logs
 from tests.support.sms import PHONE, ask_for_code, messages
 from tests.support.waiting import DEADLINE, eventually
@@ -32,9 +35,6 @@ def own_group(monkeypatch):
         monkeypatch.setattr(kafka_consumer, "GROUP", f"test-{uuid4()}")
 
     renew()
-    if "PORTAL_TEST_KAFKA_BOOTSTRAP_SERVERS" not in os.environ:
-        # Tansu spends half of it on each join. Kafka itself allows no less than 6 s.
-        monkeypatch.setattr(kafka_consumer, "SESSION_TIMEOUT_MS", 4000)
     return renew
 
 
@@ -232,27 +232,73 @@ def test_a_restarted_worker_carries_on_where_the_group_stopped(world, agency, pr
     assert not is_queued(world, first_id)
 
 
-def test_polling_does_not_pause_until_the_group_is_joined(world, consumer):
-    job = consumer()
+def partitions_of(job):
+    return len(job._consumer.assignment()) if job._consumer else 0
 
-    with world.app.app_context():
-        eventually(job.read_next_batch)
-        while job.read_next_batch():
-            pass
 
-    assert job._consumer.assignment()
+@pytest.fixture
+def joining(world, consumer):
+    """Two workers' jobs. The second's join waits for the first, which has stopped polling."""
+    first, second = consumer(), consumer()
+    read_until(world, first, lambda: partitions_of(first))
+    eventually(second.read_next_batch)
+    return first, second
+
+
+def test_polling_does_not_pause_until_the_group_is_joined(world, joining):
+    first, second = joining
+    assert second.read_next_batch()
+    assert not partitions_of(second)
+
+    first.close()
+    read_until(world, second, lambda: partitions_of(second))
+
+    assert not second.read_next_batch()
+
+
+def test_a_join_that_hangs_is_logged_and_begun_again(joining, monkeypatch):
+    _, second = joining
+    monkeypatch.setattr(kafka_consumer, "_JOIN_SECONDS", 0)
+
+    with captured_logs() as log:
+        assert not second.read_next_batch()
+
+    assert "cannot join the group" in log.getvalue()
+    assert second._consumer is None
+
+
+def test_a_slow_join_for_new_partitions_is_finished(world, local_broker, monkeypatch):
+    world.configure(notifications="kafka", kafka_bootstrap_servers=local_broker.servers)
+    topic, assign = InvitationChanged.event_type, ConsumerCoordinator._perform_assignment
+
+    def outlast_a_poll(*arguments):
+        monkeypatch.setattr(ConsumerCoordinator, "_perform_assignment", assign)
+        time.sleep(0.5)
+        return assign(*arguments)
+
+    with closing(InvitationConsumer(world.settings)) as job:
+        read_until(world, job, lambda: partitions_of(job))
+        monkeypatch.setattr(ConsumerCoordinator, "_perform_assignment", outlast_a_poll)
+        finish(local_broker.admin.create_partitions([NewPartitions(topic, PARTITIONS + 1)]))
+        eventually(lambda: local_broker.partitions()[topic] > PARTITIONS)
+        job._consumer.topics()  # looks now, and not in five minutes
+
+        with captured_logs() as log:
+            read_until(world, job, lambda: partitions_of(job) > PARTITIONS)
+
+    assert "cannot join the group" not in log.getvalue()
 
 
 def test_a_worker_started_before_the_topic_exists_sends_the_first_invitation(
-    world, agency, bare_tansu
+    world, agency, bare_broker
 ):
-    world.configure(notifications="kafka", kafka_bootstrap_servers=bare_tansu.servers)
+    world.configure(notifications="kafka", kafka_bootstrap_servers=bare_broker.servers)
     with closing(InvitationConsumer(world.settings)) as job:
         with captured_logs() as log:
             assert not job.read_next_batch()
         assert f"cannot find the topic {InvitationChanged.event_type}" in log.getvalue()
-        assert bare_tansu.partitions() == {}
-        bare_tansu.create_topics()
+        assert bare_broker.partitions() == {}
+        bare_broker.create_topics()
         invitation_id = world.invite(agency, PHONE)
         with (
             closing(KafkaPublisher(world.settings, threading.Event())) as publisher,
@@ -263,16 +309,16 @@ def test_a_worker_started_before_the_topic_exists_sends_the_first_invitation(
         read_until(world, job, lambda: is_queued(world, invitation_id))
 
 
-def test_without_the_broker_codes_go_and_invitations_wait(world, agency, tansu):
-    world.configure(notifications="kafka", kafka_bootstrap_servers=tansu.servers)
+def test_without_the_broker_codes_go_and_invitations_wait(world, agency, local_broker):
+    world.configure(notifications="kafka", kafka_bootstrap_servers=local_broker.servers)
     with running_worker(world.app):
         first_id = world.invite(agency)
         eventually(lambda: is_queued(world, first_id))
-        tansu.proxy.cut()
+        local_broker.proxy.cut()
         world.invite(agency, PHONE)
         ask_for_code(world, agency.owner.phone)
         eventually(lambda: world.sms_so_far(agency.owner.phone))
         assert world.sms_so_far(PHONE) == []
 
-        tansu.proxy.restore()
+        local_broker.proxy.restore()
         assert len(eventually(lambda: world.sms_so_far(PHONE))) == 1

@@ -8,16 +8,16 @@ import time
 from contextlib import contextmanager, suppress
 
 import httpx
-import platformdirs
-import pytest
 
 from portal.core.embedded import locks
 from portal.core.embedded.conda_prefix import COMPLETE_MARK
+from tests.support.conda_programs import CACHE
+from tests.support.java import fetch_with_maven, java_environment
 from tests.support.waiting import DEADLINE, free_port
 
 VERSION = "26.4.0"
 SHA256 = "9fe5f9213ecf83f24b53b27409f3e0f20e10edce36aaa0828778a57c80f07a87"
-HOME = platformdirs.user_cache_path("agent-portal-tests") / f"keycloak-{VERSION}"
+HOME = CACHE / f"keycloak-{VERSION}"
 PASSWORD = "a password that only tests use"
 _PATIENCE_SECONDS = 600  # its first start builds it
 
@@ -71,13 +71,11 @@ def keycloak_user(id_, username, name, **attributes):
 @contextmanager
 def running_keycloak(log_path):
     """One at a time, because it writes in its own folder. Its database is in memory."""
-    if not (shutil.which("java") and shutil.which("mvn")):
-        pytest.skip("Java and Maven are not installed")
     HOME.parent.mkdir(parents=True, exist_ok=True)
     url = f"http://127.0.0.1:{(port := free_port())}"
     argv = [HOME / "bin" / "kc.sh", "start-dev", "--db", "dev-mem"]
     argv += ["--http-host", "127.0.0.1", "--http-port", str(port)]
-    env = os.environ | {
+    env = java_environment() | {
         "KC_BOOTSTRAP_ADMIN_USERNAME": "admin",
         "KC_BOOTSTRAP_ADMIN_PASSWORD": PASSWORD,
         "JAVA_OPTS_APPEND": "-XX:TieredStopAtLevel=1",  # starts sooner
@@ -106,12 +104,7 @@ def _fetch():
     shutil.rmtree(HOME, ignore_errors=True)  # an interrupted attempt
     HOME.mkdir()
     artifact = f"org.keycloak:keycloak-quarkus-dist:{VERSION}:tar.gz"
-    argv = ["mvn", "-B", "-q", "dependency:copy", f"-Dartifact={artifact}", "-DoutputDirectory=."]
-    fetch = subprocess.run(
-        argv, cwd=HOME, capture_output=True, text=True, timeout=_PATIENCE_SECONDS
-    )
-    if fetch.returncode:
-        pytest.skip(f"Keycloak could not be fetched: {fetch.stdout[-300:]}")
+    fetch_with_maven("Keycloak", HOME, "dependency:copy", f"-Dartifact={artifact}")
     (archive,) = HOME.glob("*.tar.gz")
     assert hashlib.sha256(archive.read_bytes()).hexdigest() == SHA256
     subprocess.run(["tar", "-xzf", archive, "--strip-components=1"], cwd=HOME, check=True)

@@ -1,121 +1,134 @@
-"""TLS and SASL in front of Tansu, whose memory-only build cannot be given a first SASL user."""
+"""A broker with listeners for TLS and SASL, which lets a user do only what an ACL allows."""
 
-import hashlib
-import hmac
-import socket
-import struct
-from base64 import b64decode, b64encode
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from tests.support.broker import Proxy
+import trustme
+from confluent_kafka.admin import (
+    AclBinding,
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
+    ResourcePatternType,
+    ResourceType,
+)
+from cryptography.hazmat.primitives import serialization
+
+from tests.support.broker import finish, running_broker
+from tests.support.waiting import DEADLINE, eventually, free_port
 
 USERNAME, PASSWORD = "portal", "a broker password"
+SESSION_SECONDS = 4  # on the listener BRIEF
 
-_HANDSHAKE, _API_VERSIONS, _AUTHENTICATE = 17, 18, 36
-_AUTHENTICATION_FAILED = 58
-
-
-class Gate(Proxy):
-    """Passes one request and its answer at a time, which lets a single thread own a TLS socket."""
-
-    _tls = _mechanism = None
-
-    @contextmanager
-    def requiring(self, tls=None, mechanism=None):
-        self._tls, self._mechanism = tls, mechanism
-        try:
-            yield
-        finally:
-            self._tls = self._mechanism = None
-
-    def _serve(self, plain):
-        tls, mechanism = self._tls, self._mechanism
-        with (
-            suppress(OSError, EOFError),
-            plain,
-            tls.wrap_socket(plain, server_side=True) if tls else plain as client,
-            socket.create_connection(self._broker_address) as broker,
-        ):
-            self._sockets += [client, broker]
-            if mechanism and not _sign_in(client, broker, mechanism):
-                return
-            while True:
-                _write(broker, _read(client))
-                _write(client, _read(broker))
+_PROTOCOLS = {
+    "MUTUAL": "SSL",  # asks for a client's certificate
+    "ENCRYPTED": "SASL_SSL",
+    "MISNAMED": "SASL_SSL",  # has another host's certificate
+    "CLEAR": "SASL_PLAINTEXT",
+    "BRIEF": "SASL_PLAINTEXT",
+}
+_SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
+_MODULES = "org.apache.kafka.common.security"
+_EVERY_ACL = AclBindingFilter(
+    ResourceType.ANY,
+    None,
+    ResourcePatternType.ANY,
+    None,
+    None,
+    AclOperation.ANY,
+    AclPermissionType.ANY,
+)
 
 
-def _sign_in(client, broker, mechanism):
-    exchange = _plain() if mechanism == "PLAIN" else _scram(mechanism)
-    next(exchange)
-    while True:
-        request = _read(client)
-        key, version, correlation, id_length = struct.unpack_from(">hh4sh", request)
-        body = request[10 + id_length :]
-        if key == _API_VERSIONS:
-            _write(broker, request)
-            _write(client, _read(broker))
-        elif key == _HANDSHAKE:
-            _write(
-                client, correlation + struct.pack(">hih", 0, 1, len(mechanism)) + mechanism.encode()
-            )
-        elif key == _AUTHENTICATE:
-            assert version == 2  # compact fields, each followed by an empty list of tags
-            token = body[3:-1] if body[1] & 0x80 else body[2:-1]
-            try:
-                _write(client, correlation + _answer(exchange.send(token)))
-            except StopIteration as end:
-                _write(client, correlation + _answer(end.value))
-                if end.value is None:
-                    client.recv(1)  # let it read the refusal and hang up first
-                return end.value is not None
-        else:
-            return False
+class Certificates:
+    """`trust` and `identity` are the portal's settings."""
+
+    def __init__(self, folder):
+        self._authority, self._folder = trustme.CA(), folder
+        self.trust = {"kafka_ssl_cafile": folder / "ca.pem"}
+        self.identity = {
+            "kafka_ssl_certfile": folder / "client.pem",
+            "kafka_ssl_keyfile": folder / "client.key",
+            "kafka_ssl_password": "a key password",
+        }
+        client = self._authority.issue_cert("portal.test", common_name=USERNAME)
+        self._authority.cert_pem.write_to_path(folder / "ca.pem")
+        client.cert_chain_pems[0].write_to_path(folder / "client.pem")
+        encryption = serialization.BestAvailableEncryption(b"a key password")
+        (folder / "client.key").write_bytes(_key_of(client, encryption))
+
+    def key_store(self, host):
+        server, path = self._authority.issue_cert(host), self._folder / f"{host}.pem"
+        key = _key_of(server, serialization.NoEncryption())
+        path.write_bytes(key + server.cert_chain_pems[0].bytes())
+        return path
 
 
-def _answer(token):
-    error, token = (_AUTHENTICATION_FAILED, b"") if token is None else (0, token)
-    assert len(token) < 127  # a length of one byte
-    return struct.pack(">bhbb", 0, error, 0, len(token) + 1) + token + struct.pack(">qb", 0, 0)
-
-
-def _plain():
-    """RFC 4616. Like `_scram`, it is sent the client's tokens, and returns None to refuse."""
-    _, *credentials = (yield).decode().split("\0")
-    return b"" if credentials == [USERNAME, PASSWORD] else None
-
-
-def _scram(mechanism):
-    """RFC 5802."""
-    digest, salt, rounds = mechanism.removeprefix("SCRAM-").replace("-", "").lower(), b"salt", 4096
-    first = (yield).removeprefix(b"n,,")
-    name, nonce = first.split(b",")
-    challenge = b"%sours,s=%s,i=%d" % (nonce, b64encode(salt), rounds)
-    final, _, proof = (yield challenge).partition(b",p=")
-
-    said = b",".join([first, challenge, final])
-    salted = hashlib.pbkdf2_hmac(digest, PASSWORD.encode(), salt, rounds)
-    client_key, server_key = (
-        hmac.digest(salted, k, digest) for k in (b"Client Key", b"Server Key")
+def _key_of(certificate, encryption):
+    key = serialization.load_pem_private_key(certificate.private_key_pem.bytes(), None)
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, encryption
     )
-    signature = hmac.digest(hashlib.new(digest, client_key).digest(), said, digest)
-    expected = bytes(a ^ b for a, b in zip(client_key, signature, strict=True))
-    if (name.decode(), b64decode(proof)) != (f"n={USERNAME}", expected):
-        return None
-    return b"v=" + b64encode(hmac.digest(server_key, said, digest))
 
 
-def _read(connection):
-    return _exactly(connection, int.from_bytes(_exactly(connection, 4)))
+class SecureBroker:
+    def __init__(self, broker, ports, certificates):
+        self.broker, self._ports, self._certificates = broker, ports, certificates
+
+    def settings(self, listener, mechanism="PLAIN"):
+        """What the portal needs to come in by this listener."""
+        protocol = _PROTOCOLS[listener]
+        sasl = {"kafka_sasl_username": USERNAME, "kafka_sasl_password": PASSWORD}
+        sasl["kafka_sasl_mechanism"] = mechanism
+        return {
+            "kafka_bootstrap_servers": f"127.0.0.1:{self._ports[listener]}",
+            "kafka_security_protocol": protocol,
+            **(sasl if "SASL" in protocol else self._certificates.identity),
+            **(self._certificates.trust if "SSL" in protocol else {}),
+        }
+
+    def allow(self, kind, prefix, *operations):
+        """Lets the portal do these to each TOPIC or GROUP whose name begins so."""
+        resource = ResourceType[kind], prefix, ResourcePatternType.PREFIXED
+        acls = [
+            AclBinding(*resource, f"User:{USERNAME}", "*", operation, AclPermissionType.ALLOW)
+            for operation in operations
+        ]
+        finish(self.broker.admin.create_acls(acls))
+        eventually(lambda: set(acls) <= set(self._acls()))
+
+    def allow_nothing(self):
+        finish(self.broker.admin.delete_acls([_EVERY_ACL]))
+        eventually(lambda: not self._acls())
+
+    def _acls(self):
+        return self.broker.admin.describe_acls(_EVERY_ACL).result(DEADLINE)
 
 
-def _exactly(connection, size):
-    data = b""
-    while len(data) < size:
-        if not (chunk := connection.recv(min(size - len(data), 65536))):
-            raise EOFError
-        data += chunk
-    return data
-
-
-def _write(connection, frame):
-    connection.sendall(len(frame).to_bytes(4) + frame)
+@contextmanager
+def running_secure_broker(certificates):
+    ports = {name: free_port() for name in _PROTOCOLS}
+    settings = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",  # the broker itself and the tests, on plain listeners
+        "sasl.enabled.mechanisms": ",".join(["PLAIN", *_SCRAM]),
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": certificates.key_store("127.0.0.1"),
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": certificates.trust["kafka_ssl_cafile"],
+        "ssl.principal.mapping.rules": "RULE:^.*CN=([^,]+).*$/$1/",
+        "listener.name.mutual.ssl.client.auth": "required",
+        "listener.name.misnamed.ssl.keystore.location": certificates.key_store("other.test"),
+        "listener.name.brief.connections.max.reauth.ms": 1000 * SESSION_SECONDS,
+    }
+    logins = dict.fromkeys(_SCRAM, f"{_MODULES}.scram.ScramLoginModule required;")
+    logins["PLAIN"] = f'{_MODULES}.plain.PlainLoginModule required user_{USERNAME}="{PASSWORD}";'
+    settings |= {
+        f"listener.name.{name}.{mechanism}.sasl.jaas.config".lower(): login
+        for name, protocol in _PROTOCOLS.items()
+        for mechanism, login in logins.items()
+        if "SASL" in protocol
+    }
+    users = [f'--add-scram={name}=[name={USERNAME},password="{PASSWORD}"]' for name in _SCRAM]
+    listeners = {name: (protocol, ports[name]) for name, protocol in _PROTOCOLS.items()}
+    with running_broker(listeners, settings, users) as broker:
+        yield SecureBroker(broker, ports, certificates)

@@ -1,6 +1,7 @@
 """How every Kafka client of the portal connects."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
@@ -24,6 +25,8 @@ class _MakesNoTopics(KafkaNetClient):  # type: ignore[misc]
 # A stock broker would make a topic that a client asks about, with one partition and one copy.
 NO_NEW_TOPICS = {"kafka_client": _MakesNoTopics}
 
+_HANG_UP = re.compile("disconnected|reset by peer|Broken pipe|EOF")
+_HANG_UP_HINT = "A broker hangs up on a wrong protocol, certificate, user or password"
 _NOWHERE = logging.NullHandler()  # a logger with no handler at all writes to standard error
 
 
@@ -53,7 +56,14 @@ def connecting() -> Iterator[None]:
     except KafkaTimeoutError as error:
         lines = [record.getMessage() for record in heard.buffer]
         if causes := [line for line in lines if line.startswith("Bootstrap connection")]:
-            raise KafkaTimeoutError(causes[0].partition(" (backoff")[0]) from error
+            raise KafkaTimeoutError(_clearest(causes)) from error
         raise
     finally:
         library_log.removeHandler(heard)
+
+
+def _clearest(causes: list[str]) -> str:
+    """Prefers a refusal to a hang-up: kafka-python drops one that it reads with the hang-up."""
+    causes = [cause.partition(" (backoff")[0] for cause in causes]
+    refusals = (cause for cause in causes if not _HANG_UP.search(cause))
+    return next(refusals, f"{causes[0]}. {_HANG_UP_HINT}")
