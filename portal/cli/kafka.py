@@ -13,7 +13,13 @@ from portal.core.events.readers import KAFKA, position_of, rewind
 from portal.core.telemetry.logs import configure_logs
 from portal.integrations.catalogue import kafka_topics
 from portal.integrations.kafka_publisher import KafkaPublisher
-from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics, narrower_topics
+from portal.integrations.kafka_topics import (
+    MOST_REPLICAS,
+    PARTITIONS,
+    TopicsRefused,
+    create_missing_topics,
+    narrower_topics,
+)
 from portal.settings import load_settings
 
 
@@ -23,15 +29,21 @@ def kafka() -> None:
 
 
 @kafka.command()
-@click.option("--partitions", type=click.IntRange(1), default=6, show_default=True)
-@click.option("--replication-factor", type=click.IntRange(1), help="[default: the broker's]")
+@click.option("--partitions", type=click.IntRange(1), default=PARTITIONS, show_default=True)
+@click.option(
+    "--replication-factor",
+    type=click.IntRange(1),
+    help=f"[default: one for each broker, up to {MOST_REPLICAS}]",
+)
 def create_topics(partitions: int, replication_factor: int | None) -> None:
     """Create those of the topics that are missing."""
     configure_logs("warning")
     settings = load_settings()
     settings.require_kafka()
     try:
-        created = create_missing_topics(settings, partitions, replication_factor or BROKER_DEFAULT)
+        created, refused = create_missing_topics(settings, partitions, replication_factor)
+        if refused:
+            raise TopicsRefused(refused)
         existing = sorted(kafka_topics(settings) - {*created})
         narrower = narrower_topics(settings, existing, partitions)
     except KafkaError as error:

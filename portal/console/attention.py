@@ -20,6 +20,7 @@ from portal.core.db.backups import last_backup_at
 from portal.core.db.disk import Disk
 from portal.core.db.paging import Page, PageRequest, fetch_page
 from portal.core.db.session import db
+from portal.integrations.kafka_topics import RefusedTopic
 from portal.paperwork.queries import current_versions
 from portal.recovery.lost_phone import RecoveryRequest
 from portal.settings import current_settings
@@ -43,6 +44,7 @@ class Attention:
     disk_is_full: bool
     disk: Disk | None
     backup: Backup
+    refused_topics: list[RefusedTopic]
 
     @property
     def sms_are_late(self) -> bool:
@@ -88,6 +90,7 @@ def needs_attention(by: Operator) -> Attention:
         status.database.disk_is_full,
         status.disk,
         status.backup,
+        status.refused_topics,
     )
 
 

@@ -12,8 +12,16 @@ from portal.core.db.backups import last_backup_at
 from portal.core.db.disk import Disk, data_disk, database_disk_is_full
 from portal.core.db.session import db
 from portal.core.documents import Document
-from portal.core.events.readers import KAFKA, NOTIFICATIONS, WEBHOOKS, backlog_of, position_of
+from portal.core.events.readers import (
+    KAFKA,
+    NOTIFICATIONS,
+    WEBHOOKS,
+    backlog_of,
+    obstacles_of,
+    position_of,
+)
 from portal.core.telemetry.job_runs import job_records
+from portal.integrations.kafka_topics import RefusedTopic
 from portal.integrations.webhooks.models import IS_WAITING, Delivery, Endpoint
 from portal.invitations.models import Invitation, Status, has_status
 from portal.settings import current_settings
@@ -88,6 +96,7 @@ class PortalStatus(Document):
     jobs: list[JobStatus]
     disk: Disk | None = None
     backup: Backup = Backup()
+    refused_topics: list[RefusedTopic] = []  # noqa: RUF012 - pydantic copies it
 
 
 def current_status() -> PortalStatus:
@@ -99,6 +108,7 @@ def current_status() -> PortalStatus:
         jobs=[JobStatus.model_validate(record, from_attributes=True) for record in job_records()],
         disk=data_disk(),
         backup=_backup(),
+        refused_topics=_refused_topics(),
     )
 
 
@@ -147,6 +157,11 @@ def _readers() -> list[Reader]:
         _sms_consumer() if settings.notifications == "kafka" else _reader(NOTIFICATIONS),
         _reader(WEBHOOKS),
     ]
+
+
+def _refused_topics() -> list[RefusedTopic]:
+    obstacles = obstacles_of(KAFKA) if current_settings().kafka_bootstrap_servers else []
+    return [RefusedTopic.model_validate(obstacle) for obstacle in obstacles]
 
 
 def _sms_consumer() -> Reader:

@@ -3,13 +3,20 @@
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import structlog
 from kafka import KafkaProducer
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import (
+    ClusterAuthorizationFailedError,
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAuthorizationFailedError,
+)
 from opentelemetry.trace import SpanKind
 
+from portal.core.db.session import transaction
 from portal.core.db.statements import run
 from portal.core.events.kafka_connection import (
     NO_NEW_TOPICS,
@@ -17,10 +24,11 @@ from portal.core.events.kafka_connection import (
     connecting,
     connection_options,
 )
-from portal.core.events.readers import KAFKA, Recorded, keep_lease, read_next_batch
+from portal.core.events.readers import KAFKA, Recorded, keep_lease, note_obstacles, read_next_batch
 from portal.core.i18n import DEFAULT_LANGUAGE
 from portal.core.telemetry.tracing import spans
 from portal.integrations.catalogue import kafka_topics
+from portal.integrations.kafka_topics import RefusedTopic, TopicsRefused, create_missing_topics
 from portal.invitations.events import InvitationChanged
 from portal.settings import Settings
 
@@ -39,6 +47,7 @@ PATIENCE_SECONDS = 45
 _TIMEOUT_SECONDS = TIMEOUT_MS / 1000
 _LOOK_UP_SECONDS = 1  # from a wait for the broker, to renew the lease or to stop
 _PAUSE_AFTER_FAILURE_SECONDS = 1
+_ACL_ERRORS = (TopicAuthorizationFailedError.__name__, ClusterAuthorizationFailedError.__name__)
 _SMS_WISHES = """
 SELECT id::text, send_sms::text, locale FROM identity.company_invitations
 WHERE id = ANY(%(ids)s::text[]::uuid[])
@@ -53,6 +62,7 @@ class KafkaPublisher:
         self._settings = settings
         self._producer: KafkaProducer | None = None
         self._failed_at: float | None = None
+        self._refused: set[str] = set()  # the topics that last held it up
 
     def publish_next_batch(self) -> bool:
         """Publishes a batch and says whether it did. While the broker is away, events wait."""
@@ -70,7 +80,13 @@ class KafkaPublisher:
         return published
 
     def publish_or_raise(self) -> bool:
-        return read_next_batch(KAFKA, self._publish)
+        try:
+            return read_next_batch(KAFKA, self._publish)
+        except TopicsRefused as error:
+            self._refused = {refusal.topic for refusal in error.refusals}
+            with transaction():
+                note_obstacles(KAFKA, [refusal.as_json() for refusal in error.refusals])
+            raise
 
     def close(self) -> None:
         """Closes the producer and drops what is unacknowledged: the log still has it."""
@@ -98,15 +114,19 @@ class KafkaPublisher:
             raise
 
     def _send(self, events: Sequence[Recorded]) -> None:
-        producer = self._connect()
-        # First, or each attempt would repeat the other topics' records while one is missing.
-        for topic in {event.type for event in events}:
+        topics = {event.type for event in events}
+        producer = self._connect(topics)
+        # What may be refused goes first, or each attempt would repeat the other topics' records.
+        for topic in topics:
             try:
-                producer.partitions_for(topic)
+                with _writing_to(topic):
+                    producer.partitions_for(topic)
             except KafkaTimeoutError as error:
                 raise KafkaTimeoutError(f"cannot find the topic {topic}") from error
+        doubtful = [event for event in events if event.type in self._refused]
+        others = [event for event in events if event.type not in self._refused]
         wishes = _sms_wishes(events)
-        for wave in _waves(events):
+        for wave in _waves(doubtful) + _waves(others):
             sends = [
                 producer.send(
                     event.type,
@@ -117,8 +137,11 @@ class KafkaPublisher:
                 for event in wave
             ]
             self._flush(producer)
-            for send in sends:  # flush() returns normally when a send has failed
-                send.get(timeout=_TIMEOUT_SECONDS)
+            for event, send in zip(wave, sends, strict=True):
+                if not send.succeeded():  # flush() returns normally when a send has failed
+                    with _writing_to(event.type):
+                        send.get(timeout=_TIMEOUT_SECONDS)
+        self._refused -= topics
 
     def _flush(self, producer: KafkaProducer) -> None:
         began_at, is_logged = time.monotonic(), False
@@ -135,13 +158,38 @@ class KafkaPublisher:
             else:
                 return
 
-    def _connect(self) -> KafkaProducer:
+    def _connect(self, needed: set[str]) -> KafkaProducer:
         """The producer, made at first need: with no broker, making it blocks and then raises."""
         if self._producer is None:
+            self._create_topics(needed)
             with connecting():
                 options = connection_options(self._settings) | NO_NEW_TOPICS | PRODUCER_OPTIONS
                 self._producer = KafkaProducer(**options)
         return self._producer
+
+    def _create_topics(self, needed: set[str]) -> None:
+        """Tries all that are missing, but only one that is needed now holds events back."""
+        created, refused = create_missing_topics(self._settings)
+        if created:
+            log.info("kafka.topics_created", topics=created)
+        if any(refusal.topic in needed for refusal in refused):
+            raise TopicsRefused(refused)
+
+
+@contextmanager
+def _writing_to(topic: str) -> Iterator[None]:
+    """Turns an ACL's refusal into one that names the topic."""
+    try:
+        yield
+    except KafkaError as error:
+        # By the text: for a user who may write to no topic, kafka-python raises a plain KafkaError.
+        cause = next((name for name in _ACL_ERRORS if name in repr(error)), None)
+        if cause is None:
+            raise
+        # One topic's refusal fails the sends to the others too, and its name is in their error.
+        if isinstance(error, TopicAuthorizationFailedError) and isinstance(error.args[0], str):
+            topic = error.args[0]
+        raise TopicsRefused([RefusedTopic(topic=topic, action="write", cause=cause)]) from error
 
 
 def _waves(events: Sequence[Recorded]) -> list[list[Recorded]]:

@@ -1,10 +1,9 @@
 """Hears invitation events from Kafka instead of the log, as one of a consumer group."""
 
 import time
-from contextlib import closing
 
 import structlog
-from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer
+from kafka import ConsumerRebalanceListener, KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import (
     CorruptRecordError,
@@ -17,7 +16,12 @@ from kafka.errors import (
 from pydantic import ValidationError
 
 from portal.core.db.session import transaction
-from portal.core.events.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connection_options
+from portal.core.events.kafka_connection import (
+    NO_NEW_TOPICS,
+    TIMEOUT_MS,
+    admin_client,
+    connection_options,
+)
 from portal.core.telemetry.metrics import MALFORMED_RECORDS
 from portal.core.telemetry.tracing import valid_traceparent
 from portal.invitations.events import InvitationChanged
@@ -106,12 +110,15 @@ class InvitationConsumer:
         """
         if time.monotonic() < self._look_again_at:
             return False
-        topic, options = InvitationChanged.event_type, connection_options(self._settings)
-        with closing(KafkaAdminClient(request_timeout_ms=TIMEOUT_MS, **options)) as admin:
-            if topic in admin.list_topics():
-                return True
-        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
+        topic = InvitationChanged.event_type
+        with admin_client(self._settings) as admin:
+            (found,) = admin.describe_topics([topic])
+        if not found["error_code"]:
+            return True
         self._look_again_at = time.monotonic() + _LOOK_AGAIN_SECONDS
+        if found["error_code"] == TopicAuthorizationFailedError.errno:
+            raise TopicAuthorizationFailedError(topic)
+        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
         return False
 
     def _connect(self) -> KafkaConsumer:

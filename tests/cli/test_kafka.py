@@ -6,6 +6,7 @@ from portal.core.events import kafka_connection
 from portal.worker.schedule import running_worker
 from tests.support.broker import TOPICS
 from tests.support.installations import answer, complaint
+from tests.support.waiting import eventually
 
 pytest_plugins = ["tests.support.broker"]
 
@@ -50,7 +51,14 @@ def test_create_topics_makes_only_those_that_are_missing(bare_broker, kafka):
 
     assert first == {"created": sorted(TOPICS), "existing": []}
     assert second == {"created": [], "existing": sorted(TOPICS)}
-    assert bare_broker.partitions() == dict.fromkeys(TOPICS, 2)
+    assert eventually(bare_broker.partitions) == dict.fromkeys(TOPICS, 2)
+
+
+def test_create_topics_says_why_it_cannot_have_more_replicas_than_brokers(bare_broker, kafka):
+    line = complaint(kafka(bare_broker, "create-topics", "--replication-factor", 2))
+
+    assert f"the topic {TOPICS[0]} (InvalidReplicationFactorError: " in line
+    assert bare_broker.partitions() == {}
 
 
 def test_create_topics_warns_of_narrower_ones_and_leaves_them(local_broker, kafka):

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from portal.core import clock
+from portal.core.events.readers import KAFKA, note_obstacles, start_reader
 from portal.sms.sender.holds import hold_queue
 from tests.support.api import COMPANY, INVITATIONS
 from tests.support.integrations import key_api
@@ -251,6 +252,24 @@ def test_sms_parts_by_month_as_a_chart_and_a_csv(world, agency, console):
     _, earlier, latest = page.click("CSV").text.splitlines()
     assert latest.endswith(f";{agency.id};{clock.now():%Y-%m};2;4")
     assert not earlier.startswith("=")
+
+
+@pytest.mark.parametrize(
+    ("action", "words"), [("create", "ни найти, ни создать"), ("write", "запрещено писать")]
+)
+def test_a_topic_that_kafka_refuses_needs_attention_while_kafka_is_on(
+    world, console, action, words
+):
+    with world.transaction():
+        start_reader(KAFKA)
+        note_obstacles(KAFKA, [{"topic": "pin.a-topic", "action": action, "cause": "an ACL"}])
+    assert not console.open("/operator").all("main .error")
+
+    world.configure(kafka_bootstrap_servers=("127.0.0.1:1",))
+
+    (notice,) = console.open("/operator").all("main .error")
+    assert words in notice
+    assert "pin.a-topic. Ответ Kafka: an ACL" in notice
 
 
 def test_a_held_queue_and_a_lagging_reader_need_attention(world, agency, console, travel):

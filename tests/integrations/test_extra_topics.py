@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from portal.integrations.kafka_topics import BROKER_DEFAULT, create_missing_topics
+from portal.integrations.kafka_topics import create_missing_topics
 from tests.support import broker
 from tests.support.integrations import COMPANY_CHANGED, MEMBER_CHANGED, USER_CHANGED
 from tests.support.offices import ask_to_join, join_link
+from tests.support.waiting import eventually
 
 pytest_plugins = ["tests.support.broker"]
 
@@ -19,7 +20,8 @@ def test_the_extra_topics_are_made_and_filled_only_if_asked_for(
     expected = {*broker.TOPICS, *EXTRA} if is_asked_for else {*broker.TOPICS}
     monkeypatch.setattr(broker, "TOPICS", (*broker.TOPICS, *EXTRA))
     world.configure(kafka_bootstrap_servers=bare_broker.servers, kafka_extra_topics=is_asked_for)
-    assert set(create_missing_topics(world.settings, 1, BROKER_DEFAULT)) == expected
+    assert create_missing_topics(world.settings, 1) == (sorted(expected), [])
+    eventually(lambda: bare_broker.partitions().keys() == expected)
     bare_broker.create_topics()  # the extra ones too, so that a stray record would have a place
 
     world.member(agency, name="Анна")

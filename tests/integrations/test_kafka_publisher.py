@@ -16,6 +16,7 @@ from portal.core.events.readers import LEASE
 from portal.integrations import kafka_publisher
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.worker.schedule import running_worker
+from tests.support.broker import PARTITIONS, finish
 from tests.support.system_roles import AGENT_ROLE_ID
 from tests.support.waiting import DEADLINE, eventually
 
@@ -343,20 +344,33 @@ def test_an_unexpected_error_loses_nothing(world, agency, local_broker, publishe
     assert_whole_log_arrived_in_order(world, local_broker.records())
 
 
-@pytest.mark.usefixtures("impatient")
-def test_a_missing_topic_is_named_and_waited_for_and_not_made(
-    world, agency, bare_broker, publisher_to, logs
+def test_missing_topics_are_made_with_six_partitions_and_others_left_alone(
+    world, agency, local_broker, publisher_to
 ):
+    finish(local_broker.admin.delete_topics([INVITATIONS, MEMBERSHIPS]))
+    eventually(lambda: local_broker.partitions().keys() == {ACCESS})
     world.invite(agency)
-    publisher = publisher_to(bare_broker)
 
-    assert not publisher.step()
-    assert "cannot find the topic pin.identity." in logs("kafka.unavailable")[0]["error"]
-    assert bare_broker.partitions() == {}
+    publisher_to(local_broker).catch_up()
 
-    bare_broker.create_topics()
+    assert local_broker.partitions() == {INVITATIONS: 6, MEMBERSHIPS: 6, ACCESS: PARTITIONS}
+    assert_whole_log_arrived_in_order(world, local_broker.records())
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_topic_that_is_deleted_under_the_publisher_is_made_again(
+    world, agency, local_broker, publisher_to
+):
+    publisher = publisher_to(local_broker)
+    world.invite(agency)
     publisher.catch_up()
-    assert_whole_log_arrived_in_order(world, bare_broker.records())
+    local_broker.delete_topics()
+    invitation_id = world.invite(agency)
+
+    publisher.catch_up()
+
+    assert local_broker.partitions()[INVITATIONS] == 6
+    assert "Pending" in statuses(local_broker.records(), invitation_id)
 
 
 @pytest.mark.usefixtures("impatient")

@@ -7,15 +7,17 @@ from contextlib import closing
 
 import pytest
 from confluent_kafka.admin import AclOperation
+from kafka.errors import TopicAuthorizationFailedError
 from kafka.net.connection import SaslReauthenticator
-from structlog.testing import capture_logs
 
+from portal.console.status import current_status
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.settings import load_settings
-from portal.sms.kafka_consumer import GROUP
+from portal.sms.kafka_consumer import GROUP, InvitationConsumer
 from portal.worker.schedule import running_worker
 from tests.support.broker import TOPICS
 from tests.support.installations import answer, complaint
+from tests.support.logs import captured_logs
 from tests.support.secure_broker import PASSWORD, Certificates, running_secure_broker
 from tests.support.waiting import eventually
 
@@ -148,28 +150,100 @@ def test_connections_outlive_their_sessions_by_authenticating_again(
         assert is_texted(world, agency)
 
 
-@pytest.mark.parametrize("allowed", [(), (READ,)], ids=["hidden", "read-only"])
-def test_a_refused_topic_is_named_and_its_events_wait(world, agency, secure, configure, allowed):
+@pytest.fixture
+def publish(world, secure, configure):
+    """One step of the worker's job."""
+    configure(**secure.settings("CLEAR"))
+    with closing(KafkaPublisher(world.settings, threading.Event())) as publisher:
+
+        def step():
+            with world.app.app_context():
+                return publisher.publish_next_batch()
+
+        yield step
+
+
+def refusals(world, publish):
+    """Once there are any."""
+
+    def after_a_step():
+        assert not publish()
+        with world.transaction():
+            return current_status().refused_topics
+
+    return [(each.topic, each.action, each.cause) for each in eventually(after_a_step)]
+
+
+def test_topics_that_may_not_be_made_are_named_until_they_may(world, agency, secure, publish, run):
+    secure.allow("TOPIC", "pin.identity.", WRITE)
+    key = str(world.invite(agency)).encode()
+
+    assert [found[:2] for found in refusals(world, publish)] == [
+        (topic, "create") for topic in sorted(TOPICS)
+    ]
+    first, *_ = answer(run("status"))["refusedTopics"]
+    assert (first["topic"], first["action"]) == (MEMBERSHIPS, "create")
+    assert first["cause"].startswith("TopicAuthorizationFailedError")
+    assert f"create the topic {INVITATIONS} (Topic" in complaint(run("kafka", "create-topics"))
+    assert secure.broker.partitions() == {}
+
+    secure.allow("TOPIC", "pin.identity.", CREATE)
+    eventually(publish)
+
+    assert answer(run("status"))["refusedTopics"] == []
+    assert key in [record.key for record in secure.broker.records()]
+
+
+@pytest.mark.parametrize("action", ["create", "write"], ids=["hidden", "read-only"])
+def test_a_refused_topic_is_named_and_does_not_repeat_the_others_records(
+    world, agency, secure, publish, action
+):
     secure.broker.create_topics()
     secure.allow("TOPIC", MEMBERSHIPS, WRITE)
     secure.allow("TOPIC", ACCESS, WRITE)
-    if allowed:
-        secure.allow("TOPIC", INVITATIONS, *allowed)
-    configure(**secure.settings("CLEAR"))
+    if action == "write":
+        secure.allow("TOPIC", INVITATIONS, READ)
     key = str(world.invite(agency)).encode()
 
-    with (
-        closing(KafkaPublisher(world.settings, threading.Event())) as publisher,
-        world.app.app_context(),
-        capture_logs() as logs,
-    ):
+    ((topic, refused, cause),) = refusals(world, publish)
+    assert (topic, refused) == (INVITATIONS, action)
+    assert cause.startswith("TopicAuthorizationFailedError")
+    arrived = len(secure.broker.records())
+    with captured_logs() as log:
+        eventually(lambda: not publish() and log.getvalue().count(f"topic {INVITATIONS}") >= 2)
+    assert len(secure.broker.records()) <= max(arrived, 2)  # the owner's two events, once
 
-        def is_named():
-            assert not publisher.publish_next_batch()
-            return [e for e in logs if "Authorization" in e["error"] and INVITATIONS in e["error"]]
-
-        eventually(is_named)
-        secure.allow("TOPIC", INVITATIONS, WRITE)
-        eventually(publisher.publish_next_batch)
-
+    secure.allow("TOPIC", INVITATIONS, WRITE)
+    eventually(publish)
     assert key in [record.key for record in secure.broker.records()]
+
+
+def test_a_user_who_may_write_nothing_is_told_so(world, agency, secure, publish):
+    secure.broker.create_topics()
+    secure.allow("TOPIC", "pin.identity.", READ)
+
+    ((topic, action, cause),) = refusals(world, publish)
+
+    assert topic in TOPICS
+    assert action == "write"
+    assert "AuthorizationFailed" in cause
+
+
+def test_a_refused_topic_with_no_events_holds_nothing_back(world, agency, secure, publish):
+    secure.allow("TOPIC", MEMBERSHIPS, CREATE, WRITE)
+    secure.allow("TOPIC", ACCESS, CREATE, WRITE)
+
+    eventually(publish)
+
+    assert {record.topic for record in secure.broker.records()} == {MEMBERSHIPS, ACCESS}
+
+
+def test_the_sms_consumer_names_a_topic_that_is_hidden_from_it(world, secure, configure):
+    secure.broker.create_topics()
+    configure(notifications="kafka", **secure.settings("CLEAR"))
+
+    with (
+        closing(InvitationConsumer(world.settings)) as job,
+        pytest.raises(TopicAuthorizationFailedError, match=INVITATIONS),
+    ):
+        eventually(job.read_next_batch)

@@ -3,9 +3,10 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from logging.handlers import BufferingHandler
 
+from kafka import KafkaAdminClient
 from kafka.errors import KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
 
@@ -60,6 +61,13 @@ def connecting() -> Iterator[None]:
         raise
     finally:
         library_log.removeHandler(heard)
+
+
+@contextmanager
+def admin_client(settings: Settings) -> Iterator[KafkaAdminClient]:
+    options = connection_options(settings) | {"request_timeout_ms": TIMEOUT_MS}
+    with connecting(), closing(KafkaAdminClient(**options)) as admin:
+        yield admin
 
 
 def _clearest(causes: list[str]) -> str:

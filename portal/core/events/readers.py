@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
@@ -34,6 +35,7 @@ class EventReader(Model):
     position: Mapped[int]
     holder: Mapped[UUID | None]
     held_until: Mapped[datetime | None]
+    obstacles: Mapped[list[dict[str, str]] | None] = mapped_column(JSONB)  # until it next moves
 
 
 class Recorded(NamedTuple):
@@ -81,6 +83,7 @@ RETURNING position
 _MOVE_AND_RELEASE = """
 UPDATE identity.event_readers
 SET position = CASE WHEN position = %(was)s THEN %(reached)s ELSE position END,
+    obstacles = CASE WHEN position <> %(was)s OR position = %(reached)s THEN obstacles END,
     holder = nullif(holder, %(holder)s),
     held_until = CASE WHEN holder <> %(holder)s THEN held_until END
 WHERE name = %(reader)s
@@ -123,6 +126,17 @@ def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -
 def keep_lease(reader: str) -> bool:
     """Renews the lease, for a `handle` that has to wait. False if another worker has taken over."""
     return bool(run(_RENEW, reader=reader, holder=_holder.get(), until=clock.now() + LEASE))
+
+
+def note_obstacles(reader: str, obstacles: list[dict[str, str]]) -> None:
+    """Keeps why the reader cannot go on, so that any process can tell an operator."""
+    db.session.execute(
+        update(EventReader).where(EventReader.name == reader).values(obstacles=obstacles)
+    )
+
+
+def obstacles_of(reader: str) -> list[dict[str, str]]:
+    return db.session.scalar(select(EventReader.obstacles).where(EventReader.name == reader)) or []
 
 
 def number_new_events() -> None:
