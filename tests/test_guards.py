@@ -29,6 +29,8 @@ from tests.support.system_roles import OWNER_ROLE_ID
 from tests.support.team import HIRING, INTEGRATIONS, MEMBERS, READING, set_roles
 from tests.support.world import World
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = {
     "static": "styles and scripts",
     "health.alive": "for load balancers",
@@ -608,7 +610,6 @@ def spare_app(world):
         db.engine.dispose()
 
 
-@pytest.mark.slow
 def test_a_route_with_no_guard_fails_the_walk(spare_app):
     @spare_app.get("/c/<id:company_id>/careless/<id:invitation_id>")
     def careless(company_id, invitation_id):
@@ -624,7 +625,6 @@ def test_a_route_with_no_guard_fails_the_walk(spare_app):
         assert {"GET careless answers 200", "GET careless shows the victim's data"} <= set(holes)
 
 
-@pytest.mark.slow
 def test_a_route_that_refuses_too_late_fails_the_walk(spare_app):
     world = World(spare_app)
 

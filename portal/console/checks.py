@@ -1,13 +1,11 @@
 """Whether an installation is fit for real use, and what to do where it is not."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
-from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 from sqlalchemy import text
 
@@ -15,8 +13,7 @@ from portal.console.attention import LAGGING_SECONDS, Readiness, readiness
 from portal.console.status import PortalStatus, current_status
 from portal.core import clock
 from portal.core.db.session import db, transaction
-from portal.core.events.kafka_connection import connecting, connection_options
-from portal.integrations.catalogue import kafka_topics
+from portal.core.events.kafka_connection import admin_client
 from portal.settings import current_settings
 
 WORKER_SILENT_FOR = timedelta(minutes=3)
@@ -51,7 +48,7 @@ def findings(also_trusted: Path | None) -> Iterator[Finding]:
     yield Finding("worker", _worker(status))
     yield Finding("sms", _sms(status, ready))
     if current_settings().kafka_bootstrap_servers:
-        yield Finding("kafka", _kafka())
+        yield Finding("kafka", _kafka(status))
     yield Finding("backups", _backups(status, ready))
     for name, is_done, to_do in (
         ("https", ready.https, "set an https PORTAL_BASE_URL, and run `portal serve --https`"),
@@ -119,18 +116,15 @@ def _sms(status: PortalStatus, ready: Readiness) -> str | None:
     return None
 
 
-def _kafka() -> str | None:
-    options = connection_options(settings := current_settings())
+def _kafka(status: PortalStatus) -> str | None:
     try:
-        with connecting(), closing(KafkaAdminClient(**options)) as admin:
-            missing = sorted(kafka_topics(settings) - set(admin.list_topics()))
+        with admin_client(current_settings()) as admin:
+            admin.list_topics()
     except KafkaError as error:
         return f"it does not answer ({error}): check the PORTAL_KAFKA_* settings"
-    return (
-        f"{', '.join(missing)} cannot be seen: run `portal kafka create-topics`"
-        if missing
-        else None
-    )
+    if refused := "; ".join(map(str, status.refused_topics)):
+        return f"the portal {refused}: give its user the right, or run `portal kafka create-topics`"
+    return None
 
 
 def _backups(status: PortalStatus, ready: Readiness) -> str | None:

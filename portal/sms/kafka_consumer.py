@@ -1,22 +1,27 @@
 """Hears invitation events from Kafka instead of the log, as one of a consumer group."""
 
 import time
-from contextlib import closing
 
 import structlog
-from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer
+from kafka import ConsumerRebalanceListener, KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import (
     CorruptRecordError,
     GroupAuthorizationFailedError,
     KafkaError,
+    KafkaTimeoutError,
     TopicAuthorizationFailedError,
     UnsupportedCodecError,
 )
 from pydantic import ValidationError
 
 from portal.core.db.session import transaction
-from portal.core.events.kafka_connection import NO_NEW_TOPICS, TIMEOUT_MS, connection_options
+from portal.core.events.kafka_connection import (
+    NO_NEW_TOPICS,
+    TIMEOUT_MS,
+    admin_client,
+    connection_options,
+)
 from portal.core.telemetry.metrics import MALFORMED_RECORDS
 from portal.core.telemetry.tracing import valid_traceparent
 from portal.invitations.events import InvitationChanged
@@ -26,6 +31,7 @@ from portal.sms.queueing import Heard, handle_events
 GROUP = "agent-portal-notifications"
 SESSION_TIMEOUT_MS = 10_000  # how long a killed worker keeps its partitions from the others
 
+_JOIN_SECONDS = 30  # a join waits for a killed member for the time above
 _LOOK_AGAIN_SECONDS = 2  # for a topic that is missing
 
 # Connecting again will not mend these, so they count as the job's failures.
@@ -42,20 +48,25 @@ log = structlog.get_logger()
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     """Notes a join under way: kafka-python discards one that ends between two polls."""
 
-    is_joining = False
+    def __init__(self, consumer: KafkaConsumer) -> None:
+        self._consumer = consumer
+        self.joining_since: float | None = None
 
     def on_partitions_revoked(self, revoked: object) -> None:
-        self.is_joining = True
+        self.joining_since = time.monotonic()
+        # Marks the join as owed. If it began because the topic's partitions came to light and
+        # outlasts a poll, kafka-python 3.0.13 would never finish it, and read nothing again.
+        self._consumer._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: object) -> None:
-        self.is_joining = False
+        self.joining_since = None
 
 
 class InvitationConsumer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._consumer: KafkaConsumer | None = None
-        self._membership = _Membership()
+        self._membership: _Membership | None = None
         self._look_again_at = 0.0
 
     def read_next_batch(self) -> bool:
@@ -69,6 +80,7 @@ class InvitationConsumer:
                 with transaction():
                     handle_events([heard for record in records if (heard := _read(record))])
                 consumer.commit(timeout_ms=TIMEOUT_MS)
+            return bool(records) or self._is_joining()  # so that polling does not pause
         except KafkaError as error:
             self.close()
             if isinstance(error, _NO_OUTAGE):
@@ -78,12 +90,18 @@ class InvitationConsumer:
         except Exception:
             self.close()  # or the next poll would carry on past the records that were not handled
             raise
-        return bool(records) or self._membership.is_joining  # so that polling does not pause
 
     def close(self) -> None:
         consumer, self._consumer = self._consumer, None
         if consumer:
             consumer.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+
+    def _is_joining(self) -> bool:
+        """Raises if it has taken too long: a frozen broker would be given five minutes."""
+        since = self._membership.joining_since if self._membership else None
+        if since is not None and time.monotonic() > since + _JOIN_SECONDS:
+            raise KafkaTimeoutError(f"cannot join the group {GROUP}")
+        return since is not None
 
     def _finds_the_topic(self) -> bool:
         """Whether the topic exists.
@@ -92,12 +110,15 @@ class InvitationConsumer:
         """
         if time.monotonic() < self._look_again_at:
             return False
-        topic, options = InvitationChanged.event_type, connection_options(self._settings)
-        with closing(KafkaAdminClient(request_timeout_ms=TIMEOUT_MS, **options)) as admin:
-            if topic in admin.list_topics():
-                return True
-        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
+        topic = InvitationChanged.event_type
+        with admin_client(self._settings) as admin:
+            (found,) = admin.describe_topics([topic])
+        if not found["error_code"]:
+            return True
         self._look_again_at = time.monotonic() + _LOOK_AGAIN_SECONDS
+        if found["error_code"] == TopicAuthorizationFailedError.errno:
+            raise TopicAuthorizationFailedError(topic)
+        log.warning("kafka.unavailable", error=f"cannot find the topic {topic}")
         return False
 
     def _connect(self) -> KafkaConsumer:
@@ -112,7 +133,7 @@ class InvitationConsumer:
                 **NO_NEW_TOPICS,
                 **connection_options(self._settings),
             )
-            self._membership = _Membership()
+            self._membership = _Membership(self._consumer)
             self._consumer.subscribe([InvitationChanged.event_type], listener=self._membership)
         return self._consumer
 

@@ -16,6 +16,8 @@ from tests.support.paperwork import INN, ask, publish
 from tests.support.platform import Platform
 from tests.support.staff import staff_record
 
+pytestmark = pytest.mark.slow
+
 INVALID = (400, "ValidationError")
 JSON = "application/json"
 

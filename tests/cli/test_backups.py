@@ -19,6 +19,8 @@ from tests.support.journey import browser_at, hire, sign_in
 from tests.support.lists import paste
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.support.debian_postgres"]
 
 OWNER, ANNA = "+79000000001", "+79123456789"

@@ -52,6 +52,8 @@ from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 from tests.support.team import HIRING, MEMBERS, edit_role, remove, roles_held, set_roles, statuses
 from tests.support.world import World
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def backups(world, agency, run, server_url, tmp_path):

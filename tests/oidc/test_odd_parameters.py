@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.apps import CALLBACK
 
+pytestmark = pytest.mark.slow
+
 
 def _jwt(header, claims="{}"):
     parts = (json.dumps(header), claims, "signature")

@@ -22,6 +22,8 @@ from tests.support.races import at_once, overlapping
 from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 from tests.support.team import leave, remove, roles_held, set_roles, statuses
 
+pytestmark = pytest.mark.slow
+
 INVALID_STATUS = "IDENTITY_INVITATION_INVALID_STATUS"
 ROUNDS = 5
 

@@ -27,6 +27,8 @@ from tests.support.staff import MY_STAFF, report_lost, staff_record
 from tests.support.system_roles import AGENT_ROLE_ID
 from tests.support.team import MEMBERS, remove
 
+pytestmark = pytest.mark.slow
+
 SECRET = "Тайна"  # in the name of everything beyond the manager's office
 
 # Blueprints that show nothing on the strength of managing a company.
@@ -392,7 +394,6 @@ def test_no_page_file_or_count_changes_when_the_rest_of_the_company_fills(world,
         assert traces_in(text, rest, but=key[1]) == [], key
 
 
-@pytest.mark.slow
 def test_the_walk_finds_traces_once_the_limit_is_ignored(scene, monkeypatch):
     rest = scene.fill_the_rest()
     monkeypatch.setattr(Access, "within_reach", lambda self, column: column.is_(None) | True)
