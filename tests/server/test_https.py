@@ -13,7 +13,13 @@ from portal.core.embedded.conda_prefix import CADDY, fetched_bin_folder
 from portal.server import https
 from portal.settings import Settings
 from tests.support.installations import Installation, complaint, kill
-from tests.support.over_https import VISITOR, address_seen, owners_headers, preview_of_5_mb, visitor_of
+from tests.support.over_https import (
+    VISITOR,
+    address_seen,
+    owners_headers,
+    preview_of_5_mb,
+    visitor_of,
+)
 from tests.support.pebble import running_pebble
 from tests.support.waiting import eventually, free_port
 
@@ -48,7 +54,9 @@ def test_the_readmes_path_gives_a_portal_with_a_certificate(tmp_path):
 
             assert address_seen(site, visitor) == VISITOR
 
-            checked = eventually(lambda: (run := site.run(*CHECK)).stderr.endswith(": sms\n") and run)
+            checked = eventually(
+                lambda: (run := site.run(*CHECK)).stderr.endswith(": sms\n") and run
+            )
             assert (checked.returncode, "ok     address" in checked.stdout) == (1, True)
             assert "PORTAL_SMS_PROVIDER" in checked.stdout
             assert server.stop(signal.SIGTERM) == 0
@@ -60,7 +68,9 @@ def test_localhost_gets_caddys_own_certificate_and_caddy_is_started_again(tmp_pa
         trusted = https.own_authority(Settings(data_dir=site.data_dir))
         (caddy,) = [each for each in server.process.children() if each.name() == "caddy"]
         assert "PORTAL_SECRET_KEY" not in caddy.environ()
-        assert {each.laddr.ip for each in caddy.net_connections() if not each.raddr} == {"127.0.0.1"}
+        assert {each.laddr.ip for each in caddy.net_connections() if not each.raddr} == {
+            "127.0.0.1"
+        }
 
         kill([caddy])
         eventually(lambda: "ok     address" in site.run(*CHECK).stdout)

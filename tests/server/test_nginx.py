@@ -12,7 +12,13 @@ import trustme
 
 from tests.support.databases import scratch_database
 from tests.support.installations import Installation
-from tests.support.over_https import VISITOR, address_seen, owners_headers, preview_of_5_mb, visitor_of
+from tests.support.over_https import (
+    VISITOR,
+    address_seen,
+    owners_headers,
+    preview_of_5_mb,
+    visitor_of,
+)
 from tests.support.waiting import eventually, free_port, is_listening
 
 NGINX = Path("/usr/sbin/nginx")
@@ -30,7 +36,9 @@ http {{
 def start_nginx(running, port, nodes, authority):
     folder = Path(running.enter_context(TemporaryDirectory(dir="/tmp")))
     folder.chmod(0o755)  # under root its workers run as nobody
-    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(folder / "own.pem")
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(
+        folder / "own.pem"
+    )
     shipped = SHIPPED
     for example, value in {
         "10.0.0.1:8000": f"127.0.0.1:{nodes[0].port}",
@@ -69,7 +77,9 @@ def test_visitors_addresses_a_long_list_and_the_loss_of_a_node(tmp_path, server_
 
         assert address_seen(site, visitor) == VISITOR
         assert preview_of_5_mb(visitor, owners_headers(site)).status_code == 200
-        routes = [{line["route"] for line in node.logged("request")} - {"/healthz"} for node in nodes]
+        routes = [
+            {line["route"] for line in node.logged("request")} - {"/healthz"} for node in nodes
+        ]
         assert all(routes)
 
         nodes[0].stop(signal.SIGTERM)

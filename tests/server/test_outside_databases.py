@@ -70,7 +70,10 @@ def test_a_url_may_have_several_hosts(given, read):
 
 
 def test_it_finds_the_primary_and_follows_a_failover(tmp_path):
-    with primary_and_standby() as pair, migrated_on(pair.url("standby", "primary"), tmp_path) as world:
+    with (
+        primary_and_standby() as pair,
+        migrated_on(pair.url("standby", "primary"), tmp_path) as world,
+    ):
         api = world.owner_api(world.company())
         first = api.invite(phone := world.phone()).json["invitationId"]
         with portal_on(pair.url("standby"), tmp_path) as on_the_standby:
@@ -105,7 +108,10 @@ def test_a_database_turned_read_only_says_so_and_recovers_by_itself(server_url, 
 
 
 def test_with_no_right_to_make_a_database_a_backup_is_read_back_and_kept(tmp_path, portal):
-    with primary_and_standby() as pair, psycopg.connect(pair.url("primary"), autocommit=True) as admin:
+    with (
+        primary_and_standby() as pair,
+        psycopg.connect(pair.url("primary"), autocommit=True) as admin,
+    ):
         admin.execute("CREATE ROLE tenant LOGIN; ALTER DATABASE postgres OWNER TO tenant")
         file, url = tmp_path / "backup.zip", pair.url("primary").replace("admin@", "tenant@")
         settings = {"database_url": url, "secret_key": KEY}

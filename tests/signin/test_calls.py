@@ -1,10 +1,10 @@
 """Whom a call lets in, and what happens when none comes."""
 
-from portal.console.status import sms_queue
 from functools import partial
 
 import pytest
 
+from portal.console.status import sms_queue
 from portal.signin.by_call import code_of
 from tests.signin.stand_ins import BY_CALL, BY_SMS, HELP, ON, again, code_page, is_signed_in
 from tests.support.fake_provider import Hang, Raw, Reply

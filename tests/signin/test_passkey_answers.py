@@ -1,16 +1,15 @@
 """What the portal takes from an authenticator."""
 
 import json
-from portal.accounts.webauthn import options_to_sign_in
-from portal.web.signin.passkeys import passkeys_work_here
-import json
 from functools import partial
 
 import pytest
 from webauthn.helpers import bytes_to_base64url
 
 from portal.accounts import passkeys, webauthn
+from portal.accounts.webauthn import options_to_sign_in
 from portal.console.account_recovery import recover_account
+from portal.web.signin.passkeys import passkeys_work_here
 from tests.signin.stand_ins import again, is_signed_in
 from tests.support.passkeys import ADD, USE, Authenticator, stored_passkey
 from tests.support.races import at_once, overlapping

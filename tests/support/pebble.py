@@ -36,7 +36,9 @@ def running_pebble(folder, checks_port):
         try:
             eventually(lambda: is_listening(port) and is_listening(management))
             authority.configure_trust(context := ssl.create_default_context())
-            root = httpx.get(f"https://127.0.0.1:{management}/roots/0", verify=context, trust_env=False)
+            root = httpx.get(
+                f"https://127.0.0.1:{management}/roots/0", verify=context, trust_env=False
+            )
             trusted.write_bytes(authority.cert_pem.bytes() + root.content)
             yield f"https://127.0.0.1:{port}/dir", trusted
         finally:

@@ -44,7 +44,9 @@ def through_pgbouncer(url, *, as_it_comes=False):
     with TemporaryDirectory(dir="/tmp") as folder:  # a short path that its user can reach
         file, log = Path(folder, "pgbouncer.ini"), Path(folder, "pgbouncer.log")
         mode = "session" if as_it_comes else "transaction"
-        file.write_text(CONFIGURATION.format(server=_quoted(server), port=PORT, folder=folder, mode=mode))
+        file.write_text(
+            CONFIGURATION.format(server=_quoted(server), port=PORT, folder=folder, mode=mode)
+        )
         for path in (folder, file):
             os.chown(path, *account)
         with (

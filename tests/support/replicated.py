@@ -34,7 +34,9 @@ class Pair:
     def run(self, program, *arguments, check=True):
         quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         argv = [fetched_bin_folder() / program, *arguments]
-        subprocess.run(argv, cwd=self._folder, env={}, check=check, **quietly, **run_as(named_account()))
+        subprocess.run(
+            argv, cwd=self._folder, env={}, check=check, **quietly, **run_as(named_account())
+        )
 
     def _start(self, server):
         options = f"-F -h 127.0.0.1 -p {self.ports[server]} -k ''"
