@@ -93,7 +93,7 @@ def test_disconnecting_names_the_dismissals_that_are_left(started, b24, owner):
     started.work()
     remove(owner, anna)
     page = started.browser.open(f"{started.url}/address")
-    assert "уже не будут: 1" in page.text
+    assert "Ждут увольнения в Битрикс24: 1" in page.text
 
     page.double_tap("Отключить")
     started.work()
