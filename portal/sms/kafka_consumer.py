@@ -79,7 +79,7 @@ class InvitationConsumer:
             if records:
                 with transaction():
                     handle_events([heard for record in records if (heard := _read(record))])
-                consumer.commit(timeout_ms=TIMEOUT_MS)
+                _commit(consumer)
             return bool(records) or self._is_joining()  # so that polling does not pause
         except KafkaError as error:
             self.close()
@@ -136,6 +136,13 @@ class InvitationConsumer:
             self._membership = _Membership(self._consumer)
             self._consumer.subscribe([InvitationChanged.event_type], listener=self._membership)
         return self._consumer
+
+
+def _commit(consumer: KafkaConsumer) -> None:
+    try:
+        consumer.commit(timeout_ms=TIMEOUT_MS)
+    except KafkaTimeoutError as error:  # it has no text
+        raise KafkaTimeoutError(f"cannot commit the offsets of the group {GROUP}") from error
 
 
 def _read(record: ConsumerRecord) -> Heard | None:

@@ -63,14 +63,16 @@ class Broker:
         """All that a consumer finds in the portal's topics now, each partition in its order."""
         return self._read(self._starts)[0]
 
-    def topics(self):
-        """The partitions of each, with their `leader`, `replicas` and `isrs`."""
-
+    def metadata(self):
         def ask():
             with suppress(KafkaException):  # it may have asked a frozen broker
                 return self.admin.list_topics(timeout=3)
 
-        found = eventually(ask).topics
+        return eventually(ask)
+
+    def topics(self):
+        """The partitions of each, with their `leader`, `replicas` and `isrs`."""
+        found = self.metadata().topics
         return {n: [*t.partitions.values()] for n, t in found.items() if not n.startswith("__")}
 
     def partitions(self):

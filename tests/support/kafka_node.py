@@ -107,9 +107,10 @@ class Node:
 
 
 def listening(listeners, advertised=None):
-    """The settings for listeners given as {name: (protocol, port)}. One must be `DIRECT`."""
+    """The settings for listeners given as {name: (protocol, port)}. Brokers talk by `DIRECT`."""
     ports = {name: port for name, (_, port) in listeners.items()}
-    protocols = {"CONTROLLER": "PLAINTEXT"} | {name: p for name, (p, _) in listeners.items()}
+    protocols = dict.fromkeys(["CONTROLLER", "DIRECT"], "PLAINTEXT")
+    protocols |= {name: protocol for name, (protocol, _) in listeners.items()}
     return {
         "listeners": _addresses(ports),
         "advertised.listeners": _addresses(ports | (advertised or {})),

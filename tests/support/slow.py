@@ -21,6 +21,7 @@ STARTERS = {
     "new_kannel",
     "real_bin",
     "running_broker",
+    "running_cluster",
     "running_keycloak",
     "running_secure_broker",
     "subprocess",

@@ -4,9 +4,9 @@ import time
 DEADLINE = 60
 
 
-def eventually(condition):
+def eventually(condition, seconds=DEADLINE):
     """Poll until the condition gives something true, and return that."""
-    deadline = time.monotonic() + DEADLINE
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "never happened"
         time.sleep(0.05)
