@@ -7,6 +7,7 @@ import click
 
 from portal.core.telemetry.logs import configure_logs
 from tests.faults.checker import findings
+from tests.faults.faults import BROKER_OUTAGES
 from tests.faults.figures import figures, what_never_happened
 from tests.faults.run import fault_run
 
@@ -20,8 +21,15 @@ from tests.faults.run import fault_run
     show_default=True,
     help="In so many faults, leases and SMS that were cut off take their full time to lapse.",
 )
+@click.option(
+    "--brokers",
+    default=1,
+    show_default=True,
+    type=click.Choice(list(BROKER_OUTAGES)),
+    help="One is cut off by its network. Three are killed, frozen and restarted.",
+)
 @click.option("--logs", type=Path, help="A new folder in which to keep the logs and the database.")
-def main(seed, faults, unhurried, logs):
+def main(seed, faults, unhurried, brokers, logs):
     """Break a portal under load, then check what it told its clients against what it did."""
     configure_logs("warning")
     began_at = time.monotonic()
@@ -33,7 +41,7 @@ def main(seed, faults, unhurried, logs):
         if logs:
             logs.mkdir(parents=True)
         folder = logs.absolute() if logs else Path(scratch)
-        history = fault_run(folder, seed, faults, unhurried=unhurried, tell=tell)
+        history = fault_run(folder, seed, faults, brokers=brokers, unhurried=unhurried, tell=tell)
     tell("the run is over")
     for name, count in figures(history).items():
         click.echo(f"{count:7}  {name}")

@@ -8,6 +8,7 @@ from tests.faults.gateways import TIMEOUT_SECONDS
 from tests.faults.patience import patiently
 from tests.faults.visitors import new_phone
 from tests.support.installations import frozen_database, kill
+from tests.support.kafka_node import Node
 
 FULL_DISK, UPGRADE = "disk full", "upgrade from the release"
 
@@ -50,6 +51,20 @@ def _broker_outage(begin):
             yield
         finally:
             rig.broker.proxy.restore()
+
+    return outage
+
+
+def _cluster_outage(begin, brokers=1):
+    @contextmanager
+    def outage(rig, _load, rng):
+        rig.wait_for_more(rig.events_published, 1, "a publisher at work")
+        for node in rng.sample([*rig.broker.nodes.values()], brokers):
+            begin(node)
+        try:
+            yield
+        finally:
+            rig.broker.mend()
 
     return outage
 
@@ -139,13 +154,23 @@ KILLS = {
     "SIGKILL of all of PostgreSQL": _kill_postgresql,
     "SIGKILL of one PostgreSQL backend": _kill_a_backend,
 }
-# By the part that fails. Each is a context manager.
-OUTAGES = {
-    "broker": {
+# By the number of brokers that they need.
+BROKER_OUTAGES = {
+    1: {
         "broker cut off": _broker_outage(lambda proxy: proxy.cut()),
         "broker frozen": _broker_outage(lambda proxy: proxy.freeze()),
         "broker's replies held back": _broker_outage(lambda proxy: proxy.hold_replies()),
     },
+    3: {
+        "one of three brokers killed": _cluster_outage(Node.kill),
+        "one of three brokers frozen": _cluster_outage(Node.freeze),
+        "one of three brokers restarted": _cluster_outage(Node.stop),
+        "two of three brokers killed": _cluster_outage(Node.kill, brokers=2),
+    },
+}
+# By the part that fails. Each is a context manager.
+OUTAGES = {
+    "broker": BROKER_OUTAGES[1] | BROKER_OUTAGES[3],
     "database": {
         "database frozen": _frozen_database,
         FULL_DISK: lambda rig, _load, _rng: rig.disk.full(),

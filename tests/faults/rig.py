@@ -1,4 +1,4 @@
-"""What is tested: two web processes, two workers, PostgreSQL, a broker and two SMS gateways."""
+"""What is tested: two web processes, two workers, PostgreSQL, Kafka and two SMS gateways."""
 
 import json
 import subprocess
@@ -25,6 +25,7 @@ from tests.faults.patience import PATIENCE_SECONDS, patiently
 from tests.faults.release import TODAY, export_release
 from tests.support.broker import running_broker
 from tests.support.installations import Installation
+from tests.support.kafka_cluster import running_cluster
 
 _SECRET_KEY = "a key that only the fault run uses"
 _THREADS_OF_A_BUSY_WORKER = 4  # it has one until its jobs begin
@@ -177,10 +178,10 @@ class Rig:
 
 
 @contextmanager
-def running_rig(folder):
+def running_rig(folder, brokers):
     """On the released commit's code, if the checkout has it."""
     with ExitStack() as cleanup:
-        broker = cleanup.enter_context(running_broker())
+        broker = cleanup.enter_context(running_broker() if brokers == 1 else running_cluster())
         broker.create_topics()
         first, second = (cleanup.enter_context(running_gateway(n)) for n in ("first", "second"))
         installation = Installation(
@@ -192,7 +193,7 @@ def running_rig(folder):
             signup_codes_per_day=10**7,
             unverified_invites_per_day=1000,
             expiry_interval_seconds=0.5,
-            kafka_bootstrap_servers=broker.servers[0],
+            kafka_bootstrap_servers=",".join(broker.servers),
             sms_timeout_seconds=TIMEOUT_SECONDS,
             sms_per_day=10**7,
             **first.settings("sms"),
