@@ -22,6 +22,7 @@ STARTERS = {
     "primary_and_standby",
     "real_bin",
     "running_broker",
+    "running_cluster",
     "running_keycloak",
     "running_secure_broker",
     "subprocess",
