@@ -10,6 +10,7 @@ from unittest.mock import ANY
 from tests.upgrades.differences import GONE
 
 _MEMBERSHIPS = "identity.agent_memberships"
+_CONSENT = "740d4897-484a-463e-bab2-2cb3c68e524e,5829e4ae-b50c-4978-aff7-0c9d3f37bfa9"
 
 ROWS = {
     "afa92d5": {
@@ -25,6 +26,13 @@ ROWS = {
         # Search did not find it by the name that a manager had given the member.
         "identity.company_invitations/a0cf5b48-9ef7-4814-b88c-d76a7411b9eb/account_search_key": (
             "кирилл громов кирилл г."
+        ),
+        # The scope `email` was dropped in silence, so the app may have been asking for it.
+        f"integrations.app_consents/{_CONSENT}/scopes": (
+            ["email", "offline_access", "openid", "phone", "profile"]
+        ),
+        "integrations.app_grants/e818ea7a-f4f4-4427-8569-9f4a727a30d4/scope": (
+            "openid profile phone offline_access email"
         ),
     },
 }
