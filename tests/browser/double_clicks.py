@@ -31,7 +31,7 @@ from tests.support.paperwork import DOCUMENTS, publish
 from tests.support.passkeys import ADD, USE
 from tests.support.staff import long_unused, report_lost, staff_record
 from tests.support.system_roles import OWNER_ROLE_ID
-from tests.support.team import set_roles
+from tests.support.team import remove, set_roles
 
 OWNER, ANNA, MOVED = "+79123456701", "+79123456702", "+79123456703"
 GUEST, HOLDER = "+79123456704", "+79123456705"
@@ -376,6 +376,13 @@ def connecting_bitrix24(site, me, agency, travel):
         crm.work()
         tab.reload()
         me.press("Перенести сотрудников")
+        leaver = crm.hire()
+        crm.work()
+        del b24.users[crm.user()["ID"]]
+        remove(site.owner_api(agency), leaver)
+        crm.work()
+        tab.goto(f"{crm.url}/not-dismissed")
+        me.press("Уже уволен вручную")
         tab.goto(f"{crm.url}/address")
         tab.get_by_text("Отключить Битрикс24…").click()
         me.press("Отключить")

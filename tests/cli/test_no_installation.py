@@ -19,6 +19,7 @@ NEEDING_NO_DATABASE = {"kafka create-topics"}
 REFUSING = {
     "worker": "",
     "status": "",
+    "check": "",
     "database-url": "",
     "backup": "portal.zip",
     "apply-removals": __file__,

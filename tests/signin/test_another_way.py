@@ -19,9 +19,8 @@ def test_a_failed_call_leaves_no_code_alive(world, agency, switchboard, travel):
     assert messages(world, "channel, status")[-1] == ("call", "Failed")
 
     assert NO_CODE in page.client.get(page.url).all("#code-news")[0]
-    refused = waiting.click("Попробовать другой способ").submit(BY_SMS)
-    assert refused.status_code == 429
-    assert "Прежний код" not in refused.text
+    at_once = waiting.click("Попробовать другой способ").submit(BY_SMS)
+    assert (at_once.status_code, len(world.sms(phone))) == (200, 3)
 
 
 def test_five_sms_leave_one_try_for_each_other_way(world, anna, telegram, switchboard, travel):

@@ -10,6 +10,7 @@ from portal.accounts.sessions import Proof, start_session
 from portal.companies.access import Lock, get_company
 from portal.console.people import move_account
 from portal.core import request_limit
+from portal.settings import POOL_SIZE
 from tests.support.api import COMPANY, INVITATIONS, ApiClient
 from tests.support.integrations import company_key, key_api, receiving
 from tests.support.passkeys import stored_passkey
@@ -54,7 +55,7 @@ def test_rule_13_it_goes_before_all_work_that_has_not_begun(world, agency, taken
 
 def test_a_key_that_fills_the_companys_share_leaves_a_place_for_its_owner(monkeypatch):
     monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", 0)
-    inside, company, key = request_limit._Slots(), uuid4(), uuid4()
+    inside, company, key = request_limit._Slots(POOL_SIZE), uuid4(), uuid4()
     for _ in range(request_limit.STAFF_AT_ONCE):
         inside.take(request_limit._Slot(company, key))
 
