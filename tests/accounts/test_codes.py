@@ -27,6 +27,7 @@ def enter(world, code, phone=PHONE):
     return world.api().post("/auth/tokens", {"phoneNumber": phone, "code": code})
 
 
+@pytest.mark.slow
 def test_a_code_gives_a_token_once(world, anna):
     code = new_code(world)
     granted = enter(world, code, "8 912 345-67-89").json

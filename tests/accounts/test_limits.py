@@ -101,6 +101,7 @@ def test_an_unknown_phone_gets_the_same_answers_and_limits(world):
     assert answers(world.phone()) == known
 
 
+@pytest.mark.slow
 def test_forty_people_sign_in_from_one_office_with_a_slip_each(world):
     for person in [world.user() for _ in range(40)]:
         assert ask(world, person.phone).status_code == 202

@@ -17,6 +17,7 @@ def on(moment):
     return at(datetime.fromisoformat(f"{moment}+10:00"))
 
 
+@pytest.mark.slow
 def test_every_filter_picks_the_same_rows_everywhere(world, agency, olga):
     set_zone(world, agency, "Asia/Vladivostok")
     north, role_id = office(world, agency, "Север"), world.role(agency)

@@ -65,6 +65,7 @@ def test_revoking_244_takes_three_chunks_and_only_those_that_were_counted(world,
         assert confirmation.submit("Отозвать").heading == page.heading
 
 
+@pytest.mark.slow
 def test_resending_244_costs_the_parts_that_were_confirmed(world, agency, olga, travel):
     invite_many(world, agency, 200)
     invite_many(world, agency, 44, locale="en")

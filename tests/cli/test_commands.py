@@ -12,6 +12,8 @@ from tests.support.installations import Installation, answer, complaint
 from tests.support.integrations import key_api, webhook
 from tests.support.waiting import free_port
 
+pytestmark = pytest.mark.slow
+
 PHONE = "+79123456789"
 UNKNOWN_ID = "0b1f6c0e-7a43-4d0c-9d55-3f0c2a9e8b11"
 

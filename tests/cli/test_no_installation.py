@@ -10,6 +10,8 @@ from portal.server.wsgi_app import web_app
 from tests.support.databases import contents, scratch_database
 from tests.support.installations import answer, complaint
 
+pytestmark = pytest.mark.slow
+
 PHONE, ID = "+79123456789", "0b1f6c0e-7a43-4d0c-9d55-3f0c2a9e8b11"
 SETTING_UP = {
     *("serve", "demo", "migrate", "restore", "import"),

@@ -18,6 +18,8 @@ from tests.upgrades.conftest import database_as_released
 from tests.upgrades.database import released_key
 from tests.upgrades.files import LATEST
 
+pytestmark = pytest.mark.slow
+
 PHONE = "+79123456789"
 OTHER_KEY = "another installation's key"
 WRONG = "the secret key is not this installation's"

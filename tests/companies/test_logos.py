@@ -133,6 +133,7 @@ def test_noise_fits_and_the_invitees_page_stays_light(world, agency, upload):
     assert sum(len(gzip.compress(file)) for file in (page.response.data, *files)) < 20_000
 
 
+@pytest.mark.slow
 def test_other_files_are_refused_by_cause_and_the_logo_stays(world, upload):
     good = saved(Image.effect_noise((300, 300), 50), "PNG")
     upload(good)

@@ -95,6 +95,7 @@ def test_the_first_region_gives_the_local_format(read):
     assert read("90 123 45 67", phone_regions=("UZ", "RU")) == "+998901234567"
 
 
+@pytest.mark.slow
 @with_the_app
 @given(st.from_regex(r"[+ ]?(7|8|810|00|998|375)?[ (]?9[0-9 ()-]{8,14}", fullmatch=True))
 def test_the_result_is_never_another_number_than_the_one_written(read, written):

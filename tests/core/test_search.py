@@ -62,6 +62,7 @@ def test_either_apostrophe_finds_the_other(world, agency, found):
     assert found("О'Нил Мария-Луиза") == [PHONE]
 
 
+@pytest.mark.slow
 def test_the_index_finds_what_reading_each_row_finds(world, agency, found, travel):
     world.member(agency, person=world.user(PHONE, NAME))
     world.owner_api(agency).revoke(world.invite(agency, "+79034321000", inviteeName="Ли 50% Ан_на"))

@@ -7,6 +7,8 @@ from tests.support.pages import activity_lines
 from tests.support.staff import pause, resume
 from tests.support.team import MEMBERS, remove
 
+pytestmark = pytest.mark.slow
+
 ALARM = "1 человек без доступа в портал не уволен в Битрикс24"
 
 
@@ -322,7 +324,6 @@ def test_one_companys_crm_holds_up_no_other(world, started, b24, travel):
         assert (other.user()["ACTIVE"], len(b24.users)) == (True, 1)
 
 
-@pytest.mark.slow
 def test_500_members_come_and_go_within_the_rate_limit_and_a_dismissal_goes_first(
     world, agency, started, b24, anna, owner
 ):

@@ -34,6 +34,7 @@ def test_someone_who_closed_the_page_gets_the_invitation_by_sms(world, api, link
     assert "/i/" in world.sms(PHONE)[-1]
 
 
+@pytest.mark.slow
 def test_forty_people_on_one_network_ask_and_are_approved_at_once(world, agency, api, olga, link):
     phones = [world.phone() for _ in range(40)]
     pages = [code_page(world, link, phone) for phone in phones]

@@ -185,6 +185,7 @@ def test_a_draft_belongs_to_the_manager_who_uploaded_it(world, agency, olga):
     assert "Приглашено: 1" in draft.submit(SEND_ONE).text
 
 
+@pytest.mark.slow
 def test_the_longest_list_can_be_pasted(agency, olga):
     lines = (f"Александра Константинопольская +7926{n:07}" for n in range(MAX_ROWS))
     assert paste(olga, agency, *lines).all("[name=confirm]") == ["Отправить 10000 приглашений"]

@@ -14,6 +14,8 @@ from tests.support.pages import activity_lines
 from tests.support.races import at_once
 from tests.support.waiting import DEADLINE, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def signed_out(listening, browser):

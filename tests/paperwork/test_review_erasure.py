@@ -67,6 +67,7 @@ def all_that_is_shown(world, agency, browser):
     return shown | {"feed": str(feed.json["items"])}
 
 
+@pytest.mark.slow
 def test_a_manager_who_moved_left_and_came_back_is_shown_nowhere(world, agency, olga, travel):
     api, anna = world.owner_api(agency), world.user(name="Анна Редкая")
     role = world.role(agency, "identity.users.manage", "identity.integrations.manage")

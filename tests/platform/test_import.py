@@ -26,6 +26,8 @@ from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 from tests.support.team import HIRING, remove, set_roles
 from tests.support.world import Agency, Person
 
+pytestmark = pytest.mark.slow
+
 ANNA, BORIS, VERA = "+79123456789", "+79265550199", "+79031110001"
 
 

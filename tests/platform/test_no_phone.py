@@ -25,6 +25,7 @@ def firm(platform, boris):
     return Agency(UUID(platform.company(boris.id)), boris, None)
 
 
+@pytest.mark.slow
 def test_no_page_or_download_shows_the_placeholder(world, platform, provider, boris, firm):
     former, other = (platform.user(phoneNumber=None, name=name) for name in ("Вера", None))
     for each in (former, other):

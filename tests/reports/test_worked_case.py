@@ -145,6 +145,7 @@ def test_the_file_agrees_with_the_worked_case(agency, olga):
     assert olga.get(f"{agency.url}/report/all.xlsx?{MARCH}", buffered=True).data[:2] == b"PK"
 
 
+@pytest.mark.slow
 def test_each_figure_opens_exactly_that_many_rows(agency, olga):
     links = {
         (link["href"], words(link))

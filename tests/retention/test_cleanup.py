@@ -9,6 +9,8 @@ from tests.support.databases import contents
 from tests.support.integrations import receiving
 from tests.support.lists import invited, paste
 
+pytestmark = pytest.mark.slow
+
 # Each table's rows are there at the first age, and gone at the second.
 KEPT_AND_GONE = {
     "identity.last_submissions": ({"minutes": 0}, {"minutes": 2}),

@@ -119,6 +119,7 @@ def test_erasure_ends_memberships_invitations_and_every_way_in(world, agency, ca
     assert career.browser.get("/account").path.startswith("/sign-in")
 
 
+@pytest.mark.slow
 def test_every_page_export_and_api_route_still_shows_their_rows(world, agency, aglaya):
     with receiving(world, agency) as receiver:
         career = Career(world, agency, aglaya)

@@ -29,6 +29,8 @@ from tests.support.logs import captured_logs
 from tests.support.team import HIRING, INTEGRATIONS, edit_role, leave, remove, set_roles
 from tests.support.waiting import DEADLINE, eventually
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.support.broker"]
 
 TRACEPARENT = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"

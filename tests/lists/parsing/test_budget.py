@@ -18,6 +18,8 @@ from portal.lists.parsing.formats.sheets import MAX_FILLED_CELLS
 from portal.lists.parsing.lines import MAX_ROWS
 from portal.lists.parsing.reading import read_list
 
+pytestmark = pytest.mark.slow
+
 LONG_LIST = "Анна 89120000101" + "\n" * budget.SHORT_TEXT
 
 

@@ -151,6 +151,7 @@ def test_a_refusal_names_its_cause(data, cause):
     assert cause in refusal(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("top", ["", "Кандидаты\nИмя;Телефон\n"])
 def test_the_limit_counts_people_exactly(people, top):
     rows = "".join(f"Иванова Анна;8912{number:07}\n" for number in range(MAX_ROWS))

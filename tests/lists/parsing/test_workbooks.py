@@ -55,6 +55,7 @@ def test_people_on_a_second_sheet_are_never_dropped(xlsx, second):
     assert "several sheets: May, June" in refusal(xlsx(May=[ANNA], June=second))
 
 
+@pytest.mark.slow
 def test_too_many_people(xlsx):
     assert "more than 10000 people" in refusal(xlsx(List=[ANNA] * (3 * MAX_ROWS)))
 
