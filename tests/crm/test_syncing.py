@@ -329,7 +329,8 @@ def test_500_members_come_and_go_within_the_rate_limit_and_a_dismissal_goes_firs
 ):
     people = [started.hire(f"Агент {n}", f"agent{n}@example.com") for n in range(500)]
     remove(owner, anna)
-    started.work()
+    for _ in range(2):  # one turn may begin before the worker has read as far as her removal
+        started.work()
     assert (started.user()["ACTIVE"], len(b24.users) < 50) == (False, True)
 
     def work_until(is_done):
