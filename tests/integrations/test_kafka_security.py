@@ -1,5 +1,6 @@
 """The command, the publisher and the SMS consumer, against the broker's own TLS, SASL and ACLs."""
 
+import logging
 import re
 import threading
 from collections import Counter
@@ -7,10 +8,11 @@ from contextlib import closing
 
 import pytest
 from confluent_kafka.admin import AclOperation
-from kafka.errors import TopicAuthorizationFailedError
+from kafka.errors import KafkaTimeoutError, TopicAuthorizationFailedError
 from kafka.net.connection import SaslReauthenticator
 
 from portal.console.status import current_status
+from portal.core.events.kafka_connection import connecting
 from portal.integrations.kafka_publisher import KafkaPublisher
 from portal.settings import load_settings
 from portal.sms.kafka_consumer import GROUP, InvitationConsumer
@@ -118,6 +120,17 @@ def test_a_failed_connection_is_one_line_that_says_why(
     assert re.search(words, line)
     assert PASSWORD not in line
     assert permitted.broker.partitions() == {}
+
+
+def test_a_last_try_that_timed_out_does_not_hide_the_hang_ups_before_it():
+    def give_up():
+        with connecting():
+            for cause in ("socket disconnected", "Request timed out after 39 ms"):
+                logging.getLogger("kafka.net.manager").warning("Bootstrap connection: %s", cause)
+            raise KafkaTimeoutError
+
+    with pytest.raises(KafkaTimeoutError, match=REFUSED):
+        give_up()
 
 
 def test_a_wrong_key_password_stops_the_start_and_is_not_asked_for(run, certificates):

@@ -27,6 +27,7 @@ class _MakesNoTopics(KafkaNetClient):  # type: ignore[misc]
 NO_NEW_TOPICS = {"kafka_client": _MakesNoTopics}
 
 _HANG_UP = re.compile("disconnected|reset by peer|Broken pipe|EOF")
+_TIME_OUT = re.compile("timeout|timed out", re.IGNORECASE)  # as the last try often ends
 _HANG_UP_HINT = "A broker hangs up on a wrong protocol, certificate, user or password"
 _NOWHERE = logging.NullHandler()  # a logger with no handler at all writes to standard error
 
@@ -73,5 +74,6 @@ def admin_client(settings: Settings) -> Iterator[KafkaAdminClient]:
 def _clearest(causes: list[str]) -> str:
     """Prefers a refusal to a hang-up: kafka-python drops one that it reads with the hang-up."""
     causes = [cause.partition(" (backoff")[0] for cause in causes]
-    refusals = (cause for cause in causes if not _HANG_UP.search(cause))
-    return next(refusals, f"{causes[0]}. {_HANG_UP_HINT}")
+    said = [cause for cause in causes if not _TIME_OUT.search(cause)] or causes
+    refusals = (cause for cause in said if not _HANG_UP.search(cause))
+    return next(refusals, f"{said[0]}. {_HANG_UP_HINT}")
