@@ -22,7 +22,7 @@ from portal.core.i18n import gettext
 from portal.crm.connecting import connection_of, lock_connection, record_about_crm, try_again
 from portal.crm.models import EVERYONE_ELSE, Connection, IfUnmatched, Link, StaffMatch
 from portal.crm.proposals import taken_user_ids
-from portal.crm.states import DISMISSAL_FAILED, IS_IN_THE_TEAM, links_with_members
+from portal.crm.states import DISMISSAL_FAILED, IS_IN_THE_TEAM, MAY_HAVE_A_USER, links_with_members
 
 MAX_AT_ONCE = 500
 
@@ -105,10 +105,11 @@ def pass_link(company_id: UUID, drop_id: UUID, keep_id: UUID) -> None:
     if (connection := connection_of(company_id, lock=True)) is None:
         return
     theirs = Link.connection_id == connection.id
-    has_none = Link.crm_user_id.is_(None) & Link.tried_at.is_(None)
-    if db.session.scalar(select(Link.user_id).where(theirs, Link.user_id == drop_id, ~has_none)):
+    if db.session.scalar(
+        select(Link.user_id).where(theirs, Link.user_id == drop_id, MAY_HAVE_A_USER)
+    ):
         kept = theirs & (Link.user_id == keep_id)
-        rows_changed(delete(Link).where(kept, has_none | Link.is_dismissed.is_(True)))
+        rows_changed(delete(Link).where(kept, ~MAY_HAVE_A_USER | Link.is_dismissed.is_(True)))
         if not db.session.scalar(select(Link.user_id).where(kept)):
             rows_changed(
                 update(Link).where(theirs, Link.user_id == drop_id).values(user_id=keep_id)
@@ -141,7 +142,7 @@ def _unmatched(connection: Connection, user_ids: Collection[UUID]) -> list[tuple
         select(Link, Membership)
         .join(Membership, Membership.user_id == Link.user_id)
         .where(Link.connection_id == connection.id, is_one_of(Link.user_id, user_ids))
-        .where(Link.crm_user_id.is_(None), Link.tried_at.is_(None))
+        .where(~MAY_HAVE_A_USER)
         .where(Membership.company_id == connection.company_id)
     )
     return list(db.session.execute(query.order_by(Link.user_id).with_for_update(of=Link)))

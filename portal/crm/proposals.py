@@ -18,7 +18,7 @@ from portal.core.db.session import db
 from portal.core.text import are_one_name, search_key
 from portal.crm.connector import CrmUser, Department
 from portal.crm.models import EVERYONE_ELSE, Connection, Link, StaffMatch
-from portal.crm.states import HAS_ACCESS, IS_IN_THE_TEAM, links_with_members
+from portal.crm.states import HAS_ACCESS, IS_IN_THE_TEAM, MAY_HAVE_A_USER, links_with_members
 
 
 class Person(NamedTuple):
@@ -103,7 +103,7 @@ def _unmatched_members(connection: Connection) -> list[Person]:
     has_a_user = exists().where(
         Link.connection_id == connection.id,
         Link.user_id == Membership.user_id,
-        Link.crm_user_id.is_not(None) | Link.tried_at.is_not(None),
+        MAY_HAVE_A_USER,
     )
     query = (
         select(User.id, NAME_IN_TEAM, KNOWN_PHONE, Membership.email)

@@ -22,10 +22,10 @@ MOST_SHOWN = 200
 
 IS_IN_THE_TEAM = Membership.status == MembershipStatus.ACTIVE
 HAS_ACCESS = IS_IN_THE_TEAM & Membership.paused_at.is_(None)
-_MAY_HAVE_A_USER = Link.crm_user_id.is_not(None) | Link.tried_at.is_not(None)
+MAY_HAVE_A_USER = Link.crm_user_id.is_not(None) | Link.tried_at.is_not(None)
 _SEEMS_TO_HAVE_ONE = Link.trouble.is_not_distinct_from(Trouble.HAS_A_USER)
 NEEDS_DISMISSAL = (
-    ~HAS_ACCESS & (_MAY_HAVE_A_USER | _SEEMS_TO_HAVE_ONE) & Link.is_dismissed.is_not(True)
+    ~HAS_ACCESS & (MAY_HAVE_A_USER | _SEEMS_TO_HAVE_ONE) & Link.is_dismissed.is_not(True)
 )
 _IS_UNSETTLED = or_(Link.trouble.is_not(None), Link.due_at.is_not(None))  # each has an index
 _IS_IN_TROUBLE = _IS_UNSETTLED & (Link.trouble.is_not(None) | Connection.trouble.is_not(None))
@@ -88,7 +88,7 @@ def count_to_dismiss(access: Access) -> int:
 
 
 def count_left_alone(access: Access) -> int:
-    return _count(access, (Link.if_unmatched == IfUnmatched.LEAVE) & ~_MAY_HAVE_A_USER & HAS_ACCESS)
+    return _count(access, (Link.if_unmatched == IfUnmatched.LEAVE) & ~MAY_HAVE_A_USER & HAS_ACCESS)
 
 
 def count_matched_staff(access: Access, record_ids: Collection[UUID]) -> int:
