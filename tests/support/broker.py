@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,8 +65,10 @@ class Broker:
 
     def metadata(self):
         def ask():
-            with suppress(KafkaException):  # it may have asked a frozen broker
+            try:
                 return self.admin.list_topics(timeout=3)
+            except KafkaException:  # a client that has asked a frozen broker keeps to it
+                self.admin = AdminClient(self._options)
 
         return eventually(ask)
 
