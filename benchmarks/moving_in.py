@@ -20,7 +20,7 @@ from tests.support.platform import (
 
 
 def measure(database: EmbeddedPostgres) -> None:
-    seconds, megabytes = _measure(database, 20_000, 300)
+    seconds, megabytes = _measure(database, 20_000, 300, again=True)
     report(
         "Importing 20,000 users in 300 companies",
         f"{seconds:.1f} s, {megabytes:.0f} MB",
@@ -36,16 +36,19 @@ def measure(database: EmbeddedPostgres) -> None:
     )
 
 
-def _measure(database: EmbeddedPostgres, users: int, companies: int) -> tuple[float, float]:
-    """The first import's seconds and megabytes. It reports the second's, which changes nothing."""
+def _measure(
+    database: EmbeddedPostgres, users: int, companies: int, *, again: bool = False
+) -> tuple[float, float]:
+    """The first import's seconds and megabytes. With `again`, it reports a second one too."""
     with scratch_site(database) as site:
         file = write_dump(site.folder / "dump.jsonl", _lines(users, companies))
         counts, seconds, megabytes = _import(site, file)
         assert counts["created"] == 2 * users + companies, counts
         assert site.count("identity.agent_memberships") == users
-        counts, seconds_again, _ = _import(site, file)
-        assert counts["unchanged"] == 2 * users + companies, counts
-        report(f"Importing {users:,} users again, unchanged", f"{seconds_again:.1f} s")
+        if again:
+            counts, seconds_again, _ = _import(site, file)
+            assert counts["unchanged"] == 2 * users + companies, counts
+            report(f"Importing {users:,} users again, unchanged", f"{seconds_again:.1f} s")
     return seconds, megabytes
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from portal.cli.main import portal
 from portal.settings import Settings
+from tests.support.commands import commands_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,7 +45,7 @@ def test_every_setting_is_in_the_manual():
 def test_every_command_is_in_the_manual():
     commands = [
         f"{name} {inner}".strip()
-        for name, command in portal.commands.items()
+        for name, command in commands_of(portal).items()
         for inner in (command.commands if isinstance(command, click.Group) else [""])
     ]
     table = (ROOT / "docs/configuration.md").read_text()

@@ -19,6 +19,7 @@ from portal.core.errors import InvalidInput, Refusal
 from portal.core.installation import last_served_url, open_installation
 from portal.core.telemetry.logs import configure_logs
 from portal.settings import Settings, SettingsError, load_settings
+from portal.worker_app import create_worker_app
 
 MakeApp = Callable[[Settings], Flask]
 
@@ -57,11 +58,12 @@ def installation(
 
 
 @contextmanager
-def operator_session(make_app: MakeApp = _whole_app, *, create: bool = False) -> Iterator[Settings]:
+def operator_session(*, create: bool = False) -> Iterator[Settings]:
+    """Loads neither the pages nor the API, which would double the time of a short command."""
     configure_logs("warning")
     given = load_settings()
     with_url = given.model_copy(update={"base_url": given.base_url or last_served_url(given)})
-    with installation(with_url, make_app, create=create) as settings:
+    with installation(with_url, create_worker_app, create=create) as settings:
         require_current_schema(may_migrate=not given.database_url)
         yield settings
 

@@ -10,7 +10,6 @@ from portal.core.embedded import EmbeddedPostgres
 from portal.core.installation import require_embedded_database
 from portal.core.telemetry.logs import configure_logs
 from portal.settings import load_settings
-from portal.worker_app import create_worker_app
 
 
 @click.command()
@@ -35,6 +34,6 @@ def database_url() -> None:
 @click.command()
 def status() -> None:
     """Report on the database, the readers' lag, the SMS queue, webhooks and jobs."""
-    with operator_session(create_worker_app), transaction():  # it starts a second sooner
+    with operator_session(), transaction():
         found = current_status()
     print_json(**found.as_json())

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import click
@@ -9,57 +10,50 @@ import psycopg
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from portal import __version__
-from portal.cli import (
-    apps,
-    backups,
-    check,
-    companies,
-    database,
-    importing,
-    kafka,
-    operators,
-    secret_key,
-    serve,
-    sms,
-    users,
-)
 from portal.core.db.backups import BackupError
 from portal.core.db.session import first_line
 from portal.core.embedded import EmbeddedError
 from portal.core.telemetry.logs import mask_phones
+from portal.server.garbage_collection import spare_a_command_collections
 from portal.settings import SettingsError
 
+# Each module's commands. Only the one that is run is imported, which saves a second.
+_MODULES = {
+    "apps": ["apps"],
+    "backups": ["backup", "restore", "apply-removals"],
+    "check": ["check"],
+    "companies": ["company", "role"],
+    "database": ["migrate", "database-url", "status"],
+    "importing": ["import"],
+    "kafka": ["kafka"],
+    "operators": ["operator"],
+    "secret_key": ["secret-key"],
+    "serve": ["serve", "demo", "worker"],
+    "sms": ["sms"],
+    "users": ["user", "token"],
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
 
-@click.group(
-    commands=[
-        serve.serve,
-        serve.demo,
-        serve.worker,
-        importing.import_records,
-        database.migrate,
-        database.database_url,
-        database.status,
-        check.check,
-        backups.backup,
-        backups.restore,
-        backups.apply_removals,
-        secret_key.secret_key,
-        companies.company,
-        companies.role,
-        operators.operator,
-        users.user,
-        users.token,
-        apps.apps,
-        sms.sms,
-        kafka.kafka,
-    ]
-)
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF:
+            return None
+        found = vars(import_module(f"portal.cli.{_MODULE_OF[cmd_name]}")).values()
+        return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+
+
+@click.group(cls=_LazyGroup)
 @click.version_option(__version__)
 def portal() -> None:
     """Agencies invite agents by phone number. Settings are PORTAL_* environment variables."""
 
 
 def main() -> None:
+    spare_a_command_collections()
     # Unwind as on Ctrl-C, or an embedded server that we started would be left running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -49,19 +49,21 @@ class Founded(NamedTuple):
 
 def create_company(request: CompanyRequest, *, verified: bool = True) -> Founded:
     company = Company(name=request.name, type=request.type, is_verified=verified)
-    store_company(company)
+    store_companies(company)
     publish_company(company, None)
     owner = add_owner(company.id, request.owner_phone, request.owner_name, field="ownerPhone")
     company.founder_id = owner.id
     return Founded(company, owner)
 
 
-def store_company(new: Company) -> None:
-    """Stores it with the role that every company starts with. It still needs an owner."""
-    new.created_at = clock.now()
-    db.session.add(new)
+def store_companies(*new: Company) -> None:
+    """Stores each with the role that every company starts with. They still need owners."""
+    for company in new:
+        company.created_at = clock.now()
+    db.session.add_all(new)
     db.session.flush()
-    define_manager_role(new.id)
+    for company in new:
+        define_manager_role(company.id)
 
 
 def add_owner(

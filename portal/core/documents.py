@@ -88,7 +88,9 @@ class Request(BaseModel):
         """Drops nulls, which count as absent, and more unknown fields than can be listed."""
         if not isinstance(fields, dict):
             return fields
-        known = _spellings(cls)
+        known = spellings(cls)
+        if None not in fields.values() and not fields.keys() - known:
+            return fields
         unknown = islice((key for key in fields if key not in known), MAX_FAULTS)
         sent = (key for key in known if key in fields)
         given = (key for key in sent if fields[key] is not None or to_snake(key) in cls.clearable)
@@ -107,7 +109,7 @@ class Request(BaseModel):
 
 
 @cache
-def _spellings(request: type[Request]) -> tuple[str, ...]:
+def spellings(request: type[Request]) -> tuple[str, ...]:
     return tuple(alias for name in request.model_fields for alias in _aliases(name))
 
 

@@ -6,15 +6,17 @@ from uuid import UUID
 from sqlalchemy import select
 
 from portal.accounts.operators import Operator
+from portal.accounts.users import UserNotFound
 from portal.companies.access import Lock, get_company
 from portal.companies.changing import publish_company, record_change, settings_of, to_change
-from portal.companies.lifecycle import store_company
+from portal.companies.lifecycle import store_companies
 from portal.companies.models import Company, CompanyInfo, CompanyStatus, CompanyType
 from portal.companies.profile.details import CompanyFields, change_profile
 from portal.console.companies import set_status
 from portal.core.db.session import db, is_one_of
 from portal.core.documents import Name
-from portal.platform.members import require_users
+from portal.core.errors import InvalidInput
+from portal.platform.members import unknown_users
 from portal.platform.results import PutOutcome, Result, attempt
 
 
@@ -48,8 +50,8 @@ def put_companies(
         outcomes[company.id] = (
             Result.UNCHANGED if is_the_same else attempt(_change, by, company.id, wanted)
         )
-    new = (id_ for id_ in records if id_ not in outcomes)
-    return outcomes | {id_: attempt(_create, id_, records[id_], announce) for id_ in new}
+    new = {id_: wanted for id_, wanted in records.items() if id_ not in outcomes}
+    return outcomes | _create(new, announce) if new else outcomes
 
 
 def _stored(records: Mapping[UUID, CompanyRecord]) -> list[Company]:
@@ -57,15 +59,19 @@ def _stored(records: Mapping[UUID, CompanyRecord]) -> list[Company]:
     return list(db.session.scalars(query))
 
 
-def _create(company_id: UUID, wanted: CompanyRecord, announce: bool) -> Result:
-    if wanted.owner_user_id:
-        require_users([wanted.owner_user_id], "ownerUserId")
+def _create(records: Mapping[UUID, CompanyRecord], announce: bool) -> dict[UUID, PutOutcome]:
+    unknown = unknown_users([each.owner_user_id for each in records.values() if each.owner_user_id])
     defaults: dict[str, object] = {"type": CompanyType.AGENCY}
-    company = Company(id=company_id, founder_id=wanted.owner_user_id, **defaults | wanted.columns)
-    store_company(company)
-    if announce:
+    made = {
+        id_: Company(id=id_, founder_id=wanted.owner_user_id, **defaults | wanted.columns)
+        for id_, wanted in records.items()
+        if wanted.owner_user_id not in unknown
+    }
+    store_companies(*made.values())
+    for company in made.values() if announce else ():
         publish_company(company, None)
-    return Result.CREATED
+    no_owner = InvalidInput.at("ownerUserId", UserNotFound().title)
+    return {id_: Result.CREATED if id_ in made else no_owner for id_ in records}
 
 
 def _change(by: Operator, company_id: UUID, wanted: CompanyRecord) -> Result:

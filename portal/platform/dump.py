@@ -16,7 +16,7 @@ from sqlalchemy import text
 
 from portal.companies.models import RoleStatus, owner_role_id
 from portal.core.db.session import db, driver_connection
-from portal.core.documents import Request
+from portal.core.documents import Request, spellings
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
 from portal.platform.companies import CompanyRecord
@@ -73,18 +73,33 @@ CREATE TEMPORARY TABLE dump (
     goes_first boolean, record bytea
 ) ON COMMIT DROP
 """
-_INDEX = """
-CREATE INDEX ON dump (number); CREATE INDEX ON dump (kind, company_id, id); ANALYZE dump
-"""
+_LOAD = "COPY dump FROM STDIN (FORMAT binary)"
+_COLUMN_TYPES = ["int4", "text", "uuid", "uuid", "text", "bool", "bytea"]
+_INDEX = "CREATE INDEX ON dump (number); ANALYZE dump"
 _REPEATS = """
 SELECT number, first, kind, id, company_id FROM (
     SELECT *, min(number) OVER (PARTITION BY kind, {same}) AS first FROM dump WHERE {among}
 ) AS lines WHERE number > first
 """
 _OF_A_KIND = """
-SELECT number, id, company_id, record FROM dump WHERE kind = :kind
+SELECT number, id, company_id, record FROM dump WHERE kind = :kind AND {among}
 ORDER BY company_id, goes_first DESC, number
 """
+_WITH_A_LINE = """
+SELECT company_id FROM dump
+JOIN unnest(CAST(:companies AS uuid[]), CAST(:users AS uuid[])) AS wanted (company_id, id)
+    USING (company_id, id)
+WHERE kind = 'member'
+"""
+_IS_STORED = {
+    RecordKind.USER: "EXISTS (SELECT FROM identity.users WHERE id = dump.id)",
+    RecordKind.COMPANY: "EXISTS (SELECT FROM identity.companies WHERE id = dump.id)",
+    RecordKind.ROLE: "EXISTS (SELECT FROM identity.role_definitions WHERE id = dump.id)",
+    RecordKind.MEMBER: """EXISTS (
+        SELECT FROM identity.agent_memberships
+        WHERE user_id = dump.id AND company_id = dump.company_id
+    )""",
+}
 
 
 class Dump:
@@ -94,6 +109,7 @@ class Dump:
         self.faults: dict[int, str] = {}  # by line
         self.bad_ids: set[UUID] = set()  # of their records; lines that name these are passed over
         self.incomplete_teams: set[UUID] = set()  # companies with a bad member's line
+        self._owner_role_id = owner_role_id()
         db.session.execute(text(_CREATE))
 
     def read(self, file: BinaryIO) -> Iterator[int]:
@@ -101,13 +117,12 @@ class Dump:
 
         The session can do nothing else meanwhile.
         """
-        with driver_connection() as driver, driver.cursor().copy("COPY dump FROM STDIN") as rows:
+        with driver_connection() as driver, driver.cursor().copy(_LOAD) as rows:
+            rows.set_types(_COLUMN_TYPES)
             for number, line in enumerate(_lines_of(file), start=1):
                 if line is None:
                     self.faults[number] = gettext("The line is longer than 1 MB")
-                elif line.removeprefix(codecs.BOM_UTF8).strip() and (
-                    row := self._row(number, line)
-                ):
+                elif line.strip() and (row := self._row(number, line)):
                     rows.write_row(row)
                 yield number
         db.session.execute(text(_INDEX))
@@ -116,13 +131,14 @@ class Dump:
         )
         self._refuse_repeats("unique_value", "unique_value IS NOT NULL", _SAME_VALUE)
 
-    def chunks(self, kind: RecordKind) -> Iterator[list[DumpLine]]:
+    def chunks(self, kind: RecordKind, *, only_stored: bool = False) -> Iterator[list[DumpLine]]:
         """Yields the lines of a kind. Members come a company at a time, its owners first.
 
         A company's archived roles come before its others, which may take their names.
         """
+        query = text(_OF_A_KIND.format(among=_IS_STORED[kind] if only_stored else "true"))
         rows = db.session.execute(
-            text(_OF_A_KIND).execution_options(yield_per=CHUNK_SIZE), {"kind": kind.value}
+            query.execution_options(yield_per=CHUNK_SIZE), {"kind": kind.value}
         )
         lines = (
             DumpLine(number, id_, company_id, pickle.loads(record))
@@ -145,11 +161,14 @@ class Dump:
         named = text("SELECT DISTINCT company_id FROM dump WHERE company_id IS NOT NULL ORDER BY 1")
         return list(db.session.scalars(named))
 
-    def has_member(self, company_id: UUID, user_id: UUID) -> bool:
-        query = text(
-            "SELECT true FROM dump WHERE kind = 'member' AND company_id = :company AND id = :id"
-        )
-        return bool(db.session.scalar(query, {"company": company_id, "id": user_id}))
+    def members_among(self, people: Mapping[UUID, UUID]) -> set[UUID]:
+        """Given a user for each company, the companies where that user has a member's line."""
+        wanted = {"companies": list(people), "users": list(people.values())}
+        return set(db.session.scalars(text(_WITH_A_LINE), wanted))
+
+    def users_without_a_mobile(self) -> int:
+        query = text("SELECT count(*) FROM dump WHERE kind = 'user' AND unique_value IS NULL")
+        return int(db.session.execute(query).scalar_one())
 
     def refuse(self, number: int, refusal: Refusal) -> None:
         self.faults[number] = (
@@ -158,20 +177,20 @@ class Dump:
 
     def _row(self, number: int, line: bytes) -> tuple[object, ...] | None:
         try:
-            fields = json.loads(line.decode("utf-8-sig"))
+            fields = json.loads(line.decode())
         except (ValueError, RecursionError):
             fields = None
         if not isinstance(fields, dict):
-            self.faults[number] = gettext("The line is not a JSON object in UTF-8")
+            self.faults[number] = _why_no_record(line)
             return None
         kind, id_, company_id = None, None, None
         try:
-            kind = _Kind.read(_taken(fields, "kind")).kind
+            kind = _Kind.read(_taken(fields, _Kind)).kind
             if kind is RecordKind.MEMBER:
-                ids = _MemberIds.read(_taken(fields, "companyId", "userId"))
+                ids = _MemberIds.read(_taken(fields, _MemberIds))
                 id_, company_id = ids.user_id, ids.company_id
             else:
-                id_ = _Id.read(_taken(fields, "id")).id
+                id_ = _Id.read(_taken(fields, _Id)).id
                 require_an_id(id_)
             if kind is RecordKind.USER and "PhoneNumber" not in fields:
                 fields.setdefault("phoneNumber", None)  # dumps leave out what is empty
@@ -180,13 +199,20 @@ class Dump:
             self.refuse(number, invalid)
             self.note_bad(kind, id_, company_id)
             return None
-        company_id = (
-            id_ if kind is RecordKind.COMPANY else getattr(record, "company_id", company_id)
+        values = vars(record)
+        company_id = id_ if kind is RecordKind.COMPANY else values.get("company_id", company_id)
+        unique = values.get("phone_number") or values.get("membership_id")
+        is_an_owner = self._owner_role_id in values.get("role_ids", ())
+        goes_first = is_an_owner or values.get("status") is RoleStatus.ARCHIVED
+        return (
+            number,
+            kind,
+            id_,
+            company_id,
+            unique and str(unique),
+            goes_first,
+            pickle.dumps(record),
         )
-        unique = getattr(record, "phone_number", None) or getattr(record, "membership_id", None)
-        is_an_owner = owner_role_id() in getattr(record, "role_ids", ())
-        goes_first = is_an_owner or getattr(record, "status", None) is RoleStatus.ARCHIVED
-        return number, kind.value, id_, company_id, unique, goes_first, pickle.dumps(record)
 
     def note_bad(self, kind: RecordKind | None, id_: UUID | None, company_id: UUID | None) -> None:
         """Remembers a bad line's record, so that it does not make other lines look bad."""
@@ -207,11 +233,17 @@ def _lines_of(file: BinaryIO) -> Iterator[bytes | None]:
     """Yields the lines, and None for one that is too long, which is not kept in memory."""
     while line := file.readline(MAX_LINE_BYTES):
         is_whole = line.endswith(b"\n") or len(line) < MAX_LINE_BYTES
-        yield line if is_whole else None
+        yield line.removeprefix(codecs.BOM_UTF8) if is_whole else None
         while line and not (is_whole or line.endswith(b"\n")):
             line = file.readline(MAX_LINE_BYTES)
 
 
-def _taken(fields: dict[str, object], *names: str) -> dict[str, object]:
-    """Takes these out, in either spelling."""
-    return {key: fields.pop(key) for key in list(fields) if key[:1].lower() + key[1:] in names}
+def _why_no_record(line: bytes) -> str:
+    if line.lstrip().startswith(b"["):
+        return gettext("This is a JSON array. Put each record on its own line: jq -c '.[]'")
+    return gettext("The line is not a JSON object in UTF-8")
+
+
+def _taken(fields: dict[str, object], request: type[Request]) -> dict[str, object]:
+    """Takes the request's fields out, in either spelling."""
+    return {key: fields.pop(key) for key in spellings(request) if key in fields}

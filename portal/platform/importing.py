@@ -7,15 +7,21 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 from uuid import UUID
 
-from sqlalchemy import select, text
+from sqlalchemy import exists, select, text
 
 from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import SHELL
 from portal.companies.access import Lock, get_company
 from portal.companies.errors import CompanyNotFound
 from portal.companies.events import MembershipChanged, UserAccessChanged
-from portal.companies.members.memberships import holders_of
-from portal.companies.models import Company, CompanyInfo, owner_role_id
+from portal.companies.models import (
+    Company,
+    CompanyInfo,
+    CompanyStatus,
+    RoleAssignment,
+    agent_role_id,
+    owner_role_id,
+)
 from portal.core.db.session import advisory_lock, db, is_one_of
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.events.log import withholding
@@ -64,20 +70,17 @@ def import_dump(file: BinaryIO, progress: Progress) -> ImportReport:
 class _Import:
     def __init__(self, dump: Dump, progress: Progress) -> None:
         self._dump, self._progress = dump, progress
-        self.report = ImportReport(dump.faults)
-        self._new_companies: list[DumpLine] = []
+        self.report = ImportReport(dump.faults, without_a_mobile=dump.users_without_a_mobile())
+        self._new_companies: dict[UUID, int] = {}  # and their lines
+        self._founders: dict[UUID, UUID] = {}  # by company, until they are admitted
 
     def drop_unchanged(self) -> None:
         done = 0
         for kind in RecordKind:
-            for lines in self._dump.chunks(kind):
+            for lines in self._dump.chunks(kind, only_stored=True):
                 same = _unchanged(kind, lines)
                 self._dump.drop([line.number for line in lines if line.id in same])
                 self.report.counts[kind, Result.UNCHANGED] += len(same)
-                if kind is RecordKind.USER:
-                    self.report.without_a_mobile += sum(
-                        not line.record.phone_number for line in lines
-                    )
                 self._progress("compared", done := done + len(lines))
 
     def lock_companies(self) -> None:
@@ -87,21 +90,50 @@ class _Import:
             get_company(company_id, Lock.EXCLUSIVE)
 
     def put_all(self) -> None:
-        for lines in self._dump.chunks(RecordKind.USER):
+        for lines in self._dump.chunks(RecordKind.USER, only_stored=True):
             vacate_phones(_by_id(lines))
-        for lines in self._dump.chunks(RecordKind.ROLE):
+        for lines in self._dump.chunks(RecordKind.ROLE, only_stored=True):
             vacate_names(_by_id(lines))
         done = 0
         for kind in RecordKind:
             if kind is RecordKind.MEMBER:
-                self._admit_founders()
+                for company_id in self._dump.members_among(self._founders):
+                    del self._founders[company_id]  # their own line says what they hold
             for chunk in self._dump.chunks(kind):
                 if lines := [line for line in chunk if self._names_nothing_bad(kind, line)]:
-                    self._note(kind, lines, _put(kind, lines))
+                    self._note(kind, lines, self._put(kind, lines))
                 self._progress("stored", done := done + len(chunk))
+        for company_id in list(self._founders):
+            self._put_members(company_id, {})
         self._require_owners()
 
+    def _put(self, kind: RecordKind, lines: list[DumpLine]) -> Mapping[UUID, PutOutcome]:
+        records = _by_id(lines)
+        match kind:
+            case RecordKind.USER:
+                return put_users(records, announce=False)
+            case RecordKind.COMPANY:
+                return put_companies(SHELL, records, announce=False)
+            case RecordKind.ROLE:
+                return put_roles(records)
+            case RecordKind.MEMBER:
+                return self._put_members(lines[0].company_id, records)
+
+    def _put_members(
+        self, company_id: UUID | None, records: dict[UUID, MemberRecord]
+    ) -> Mapping[UUID, PutOutcome]:
+        """A new company's `ownerUserId` comes in with its first members, as its owner."""
+        if (company := _stored_company(company_id)) is None:
+            return dict.fromkeys(records, InvalidInput.at("companyId", CompanyNotFound().title))
+        if company.is_closed:  # a dump may still list them, but it has no members
+            return dict.fromkeys(records, Result.UNCHANGED)
+        if founder_id := self._founders.pop(company.id, None):
+            records = {founder_id: MemberRecord.read({"roleIds": [owner_role_id()]})} | records
+        return put_members(company, _without_archived(company, records), announce=False)
+
     def _names_nothing_bad(self, kind: RecordKind, line: DumpLine) -> bool:
+        if not self._dump.bad_ids:
+            return True
         named = [
             line.id if kind is RecordKind.MEMBER else None,
             *getattr(line.record, "role_ids", ()),
@@ -125,35 +157,37 @@ class _Import:
             if outcome is Result.UPDATED:
                 self.report.updated_lines.append(line.number)
             elif kind is RecordKind.COMPANY and outcome is Result.CREATED:
-                self._new_companies.append(line._replace(record=line.record.owner_user_id))
-
-    def _admit_founders(self) -> None:
-        """Makes each new company's `ownerUserId` its owner, unless they have their own line."""
-        as_owner = MemberRecord.read({"roleIds": [owner_role_id()]})
-        for _, company_id, _, owner_id in self._new_companies:
-            if owner_id and not self._dump.has_member(company_id, owner_id):
-                put_members(get_company(company_id), {owner_id: as_owner}, announce=False)
+                self._new_companies[line.id] = line.number
+                if line.record.owner_user_id:
+                    self._founders[line.id] = line.record.owner_user_id
 
     def _require_owners(self) -> None:
         """Marks each new company with no owner as bad.
 
         For the others, the actions themselves refuse.
         """
-        for line in self._new_companies:
-            needs_one = (
-                line.id not in self._dump.incomplete_teams and not get_company(line.id).is_closed
+        has_an_owner = exists().where(
+            RoleAssignment.company_id == Company.id,
+            RoleAssignment.role_id == owner_role_id(),
+            RoleAssignment.ended_at.is_(None),
+        )
+        whole = is_one_of(Company.id, self._new_companies.keys() - self._dump.incomplete_teams)
+        lacking = select(Company.id).where(
+            whole, Company.status != CompanyStatus.CLOSED, ~has_an_owner
+        )
+        for company_id in db.session.scalars(lacking):
+            self._dump.faults[self._new_companies[company_id]] = gettext(
+                "The company would have no owner"
             )
-            if needs_one and not holders_of(line.id, owner_role_id()):
-                self._dump.faults[line.number] = gettext("The company would have no owner")
 
 
 def _by_id(lines: Iterable[DumpLine]) -> dict[UUID, Any]:
     return {line.id: line.record for line in lines}
 
 
-def _company_of(members: list[DumpLine]) -> CompanyInfo | None:
+def _stored_company(company_id: UUID | None) -> CompanyInfo | None:
     with suppress(CompanyNotFound):
-        return get_company(members[0].company_id or UUID(int=0))
+        return get_company(company_id or UUID(int=0))
     return None
 
 
@@ -167,32 +201,16 @@ def _unchanged(kind: RecordKind, lines: list[DumpLine]) -> set[UUID]:
         case RecordKind.ROLE:
             return unchanged_roles(records)
         case RecordKind.MEMBER:
-            company = _company_of(lines)
+            company = _stored_company(lines[0].company_id)
             return unchanged_members(company, records) if company else set()
-
-
-def _put(kind: RecordKind, lines: list[DumpLine]) -> Mapping[UUID, PutOutcome]:
-    records = _by_id(lines)
-    match kind:
-        case RecordKind.USER:
-            return put_users(records, announce=False)
-        case RecordKind.COMPANY:
-            return put_companies(SHELL, records, announce=False)
-        case RecordKind.ROLE:
-            return put_roles(records)
-        case RecordKind.MEMBER:
-            if (company := _company_of(lines)) is None:
-                return dict.fromkeys(records, InvalidInput.at("companyId", CompanyNotFound().title))
-            if company.is_closed:  # a dump may still list them, but it has no members
-                return dict.fromkeys(records, Result.UNCHANGED)
-            return put_members(company, _without_archived(company, records), announce=False)
 
 
 def _without_archived(
     company: CompanyInfo, records: dict[UUID, MemberRecord]
 ) -> dict[UUID, MemberRecord]:
     """Drops the company's archived roles, which a dump may still list but nobody holds."""
-    if not (archived := archived_roles(company.id)):
+    named = {id_ for each in records.values() for id_ in each.role_ids}
+    if named <= {agent_role_id(), owner_role_id()} or not (archived := archived_roles(company.id)):
         return records
     return {
         id_: each.model_copy(update={"role_ids": [r for r in each.role_ids if r not in archived]})

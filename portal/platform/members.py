@@ -6,10 +6,10 @@ from typing import Annotated
 from uuid import UUID, uuid4
 
 from pydantic import AfterValidator, AwareDatetime, Field
-from sqlalchemy import select
+from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
 
 from portal.accounts.operators import Operator, authorize_sync
-from portal.accounts.users import IS_IN_USE, User, UserNotFound, lock_phones_of, lock_user
+from portal.accounts.users import IS_IN_USE, User, UserNotFound, lock_user
 from portal.companies.access import Access, Lock, access_of, access_of_each, get_company
 from portal.companies.errors import CompanyClosed
 from portal.companies.events import Cause
@@ -19,9 +19,10 @@ from portal.companies.members.identifiers import already_taken, holders_by_value
 from portal.companies.members.memberships import assign_roles, end_assignments, readmit
 from portal.companies.members.moving_in import ExistingMember, move_in
 from portal.companies.models import CompanyInfo, Membership, MembershipStatus
-from portal.companies.roles.definitions import assignable_role
+from portal.companies.roles.definitions import require_assignable
 from portal.core import clock
 from portal.core.db.session import db, is_one_of
+from portal.core.db.statements import run
 from portal.core.documents import ExternalId, Request
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.events.log import record
@@ -29,6 +30,22 @@ from portal.core.i18n import gettext
 from portal.platform.results import PutOutcome, Result, attempt
 from portal.team.access_rules import changing_access
 from portal.team.members import end_membership_of
+
+# Built once, since an import runs each for every company.
+_USERS = any_(bindparam("users", type_=ARRAY(Uuid)))
+_MEMBERSHIPS = (
+    select(Membership)
+    .where(Membership.company_id == bindparam("company"), Membership.user_id == _USERS)
+    .execution_options(populate_existing=True, prepare=True)
+)
+_LOCK_USERS = (
+    select(User.id)
+    .where(User.id == _USERS, IS_IN_USE)
+    .order_by(User.id)
+    .with_for_update(key_share=True)
+    .execution_options(prepare=True)
+)
+_TAKEN_IDS = "SELECT id FROM identity.agent_memberships WHERE id = ANY(%(ids)s)"
 
 
 def _has_come(moment: datetime) -> datetime:
@@ -62,22 +79,21 @@ class MemberRecord(Request):
 
 def unchanged_members(company: CompanyInfo, records: Mapping[UUID, MemberRecord]) -> set[UUID]:
     """The users whose membership is stored as wanted. `records` are by user, here and below."""
-    stored = _stored(company, records)
-    held = access_of_each(stored, company) if stored else {}
-    return {id_ for id_, row in stored.items() if records[id_].is_stored_as(row, held[id_].kept)}
+    return _unchanged(company, records, _stored(company, records))
 
 
 def put_members(
     company: CompanyInfo, records: Mapping[UUID, MemberRecord], *, announce: bool
 ) -> dict[UUID, PutOutcome]:
     """Brings in the newcomers, then changes the others in order. The company is locked."""
-    outcomes: dict[UUID, PutOutcome] = dict.fromkeys(
-        unchanged_members(company, records), Result.UNCHANGED
-    )
-    changed = {id_: wanted for id_, wanted in records.items() if id_ not in outcomes}
-    lock_phones_of(changed)  # or an erasure could miss the new membership
-    stored = _stored(company, changed)
-    outcomes |= _refusals(company, changed, stored)
+    stored = _stored(company, records)
+    same = _unchanged(company, records, stored)
+    outcomes: dict[UUID, PutOutcome] = dict.fromkeys(same, Result.UNCHANGED)
+    changed = {id_: wanted for id_, wanted in records.items() if id_ not in same}
+    unknown = _lock_and_find_unknown(changed)  # or an erasure could miss the new membership
+    if not stored.keys().isdisjoint(changed):
+        stored = _stored(company, changed)  # as they are after the wait
+    outcomes |= _refusals(company, changed, stored, unknown)
     new = [
         ExistingMember(
             each.membership_id or uuid4(),
@@ -103,40 +119,45 @@ def remove_member(by: Operator, company_id: UUID, user_id: UUID) -> None:
     )
 
 
-def require_users(user_ids: Collection[UUID], field: str) -> None:
-    if _unknown_users(user_ids):
-        raise InvalidInput.at(field, UserNotFound().title)
-
-
-def _unknown_users(user_ids: Collection[UUID]) -> set[UUID]:
+def unknown_users(user_ids: Collection[UUID]) -> set[UUID]:
     known = select(User.id).where(is_one_of(User.id, user_ids), IS_IN_USE)
     return {*user_ids} - {*db.session.scalars(known)}
 
 
+def _lock_and_find_unknown(user_ids: Collection[UUID]) -> set[UUID]:
+    """Locks the accounts in id order. Returns the ids that have none in use."""
+    return {*user_ids} - {*db.session.scalars(_LOCK_USERS, {"users": list(user_ids)})}
+
+
 def _stored(company: CompanyInfo, user_ids: Collection[UUID]) -> dict[UUID, Membership]:
-    theirs = select(Membership).where(
-        Membership.company_id == company.id, is_one_of(Membership.user_id, user_ids)
-    )
-    return {
-        row.user_id: row
-        for row in db.session.scalars(theirs.execution_options(populate_existing=True))
-    }
+    theirs = db.session.scalars(_MEMBERSHIPS, {"company": company.id, "users": list(user_ids)})
+    return {row.user_id: row for row in theirs}
+
+
+def _unchanged(
+    company: CompanyInfo, records: Mapping[UUID, MemberRecord], stored: Mapping[UUID, Membership]
+) -> set[UUID]:
+    held = access_of_each(stored, company) if stored else {}
+    return {id_ for id_, row in stored.items() if records[id_].is_stored_as(row, held[id_].kept)}
 
 
 def _refusals(
-    company: CompanyInfo, records: Mapping[UUID, MemberRecord], stored: Mapping[UUID, Membership]
+    company: CompanyInfo,
+    records: Mapping[UUID, MemberRecord],
+    stored: Mapping[UUID, Membership],
+    unknown: set[UUID],
 ) -> dict[UUID, Refusal]:
     """A refusal for each record that names what is not there, with no query for each record."""
     if company.is_closed:
         return dict.fromkeys(records, CompanyClosed())
-    unknown, bad_roles = _unknown_users(records), {}
+    bad_roles = {}
     for role_id in {role_id for each in records.values() for role_id in each.role_ids}:
         try:
-            assignable_role(company.id, role_id)
+            require_assignable(company.id, role_id)
         except Refusal as refusal:
             bad_roles[role_id] = refusal
     named = [each.membership_id for each in records.values() if each.membership_id]
-    taken = {*db.session.scalars(select(Membership.id).where(is_one_of(Membership.id, named)))}
+    taken = {id_ for (id_,) in run(_TAKEN_IDS, ids=named)} if named else set()
     ids_taken = _external_ids_taken(company, records)
 
     def refusal_of(user_id: UUID, wanted: MemberRecord) -> Refusal | None:

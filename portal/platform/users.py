@@ -6,7 +6,6 @@ from uuid import UUID
 
 from pydantic import AfterValidator
 from sqlalchemy import Row, select, update
-from sqlalchemy.dialects.postgresql import insert
 
 from portal.accounts.former_phones import note_former_phone
 from portal.accounts.operator_log import OperatorAction, log_action
@@ -27,6 +26,7 @@ from portal.companies.members.events import rename_member
 from portal.core import clock
 from portal.core.db.paging import Page, PageRequest, fetch_page
 from portal.core.db.session import db, is_one_of
+from portal.core.db.statements import as_json, run
 from portal.core.documents import OptionalName, Phone, Request
 from portal.core.errors import ConcurrencyConflict, Refusal
 from portal.core.events.log import record
@@ -40,6 +40,12 @@ from portal.signin.phone_change import set_phone
 
 _Stored = Row[UUID, str, str | None, UserType]
 _VACATED = "vacated-"  # only inside an import's transaction
+_CREATE = """
+INSERT INTO identity.users
+    (id, phone_number, name, search_key, type, token_epoch, access_version, created_at)
+SELECT id, phone_number, name, search_key, type, 0, 0, %(now)s
+FROM json_populate_recordset(NULL::identity.users, %(users)s) ON CONFLICT DO NOTHING RETURNING id
+"""
 
 
 class UserErased(Refusal):
@@ -145,7 +151,6 @@ def _change(user_id: UUID, wanted: UserRecord) -> Result:
 
 
 def _create(records: Mapping[UUID, UserRecord], *, announce: bool) -> dict[UUID, PutOutcome]:
-    now = clock.now()
     rows = [
         {
             "id": id_,
@@ -153,12 +158,10 @@ def _create(records: Mapping[UUID, UserRecord], *, announce: bool) -> dict[UUID,
             "name": each.name,
             "search_key": search_key(each.name or ""),
             "type": each.type or UserType.INVESTOR,
-            "created_at": now,
         }
         for id_, each in records.items()
     ]
-    statement = insert(User).on_conflict_do_nothing().execution_options(render_nulls=True)
-    made = set(db.session.scalars(statement.returning(User.id), rows))
+    made = {id_ for (id_,) in run(_CREATE, users=as_json(rows), now=clock.now())}
     if announce:
         record(*(user_change(get_user(id_)) for id_ in made))
     return {id_: Result.CREATED if id_ in made else _why_not(records[id_]) for id_ in records}

@@ -1,5 +1,6 @@
-"""Garbage collection for a process that runs long: a web server or the worker."""
+"""Less garbage collection, which takes a tenth of a process's time by default."""
 
+import atexit
 import gc
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # the default of 700 scans each batch dozens of times
@@ -9,3 +10,9 @@ def tune_garbage_collection() -> None:
     """Exempts the loaded code from collection, which would pause a request, and collects rarely."""
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+def spare_a_command_collections() -> None:
+    """Collects rarely from the first import on, and not at all on exit."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

@@ -7,6 +7,7 @@ from portal.cli.main import portal as commands
 from portal.core.embedded import EmbeddedPostgres
 from portal.core.installation import NoInstallation
 from portal.server.wsgi_app import web_app
+from tests.support.commands import commands_of
 from tests.support.databases import contents, scratch_database
 from tests.support.installations import answer, complaint
 
@@ -63,7 +64,7 @@ def line_of(command):
 def test_every_command_is_of_one_kind():
     assert {
         f"{name} {inner}".strip()
-        for name, command in commands.commands.items()
+        for name, command in commands_of(commands).items()
         for inner in (command.commands if isinstance(command, click.Group) else [""])
     } == {*SETTING_UP, *NEEDING_NO_DATABASE, *REFUSING}
 

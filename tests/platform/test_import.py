@@ -168,6 +168,7 @@ def test_every_bad_line_is_named_once_and_nothing_is_kept(world, load, small, op
         "kind": {"kind": "office"},
         "surname": user_line(world.phone(), surname="Иванова"),
         "not a JSON object": '{"kind": "user", ',
+        "This is a JSON array": '[{"kind": "user"}]',
         "longer than 1 MB": "x" * 3_000_000,
     }
     only_follow = [member_line(small.company, bad_phone), company_line(bad_phone), ""]

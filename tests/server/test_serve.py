@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from portal.core.db.session import Model
 from tests.support.databases import scratch_database
 from tests.support.installations import Installation, answer, complaint, is_alive
 from tests.support.waiting import DEADLINE, eventually, free_port, is_listening
@@ -185,7 +186,19 @@ def test_wsgi_py_under_gunicorn_with_a_separate_worker(tmp_path, outside, portal
 
 
 def test_the_worker_loads_no_pages_and_no_api():
-    start = "import sys, portal.cli.main; print(*sys.modules)"
+    start = "import sys, portal.cli.main, portal.cli.serve; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", start], text=True).split()
     assert "portal.worker.schedule" in modules
     assert not {"portal.web.site", "portal.api.blueprint", "webauthn"} & {*modules}
+
+
+def test_a_short_command_loads_no_pages_but_every_table_that_another_names(migrated_app):
+    start = """
+import sys, portal.cli.main, portal.cli.context
+print(*sys.modules, *portal.core.db.session.Model.metadata.tables)
+"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", start], text=True).split())
+    keys = [key for table in Model.metadata.tables.values() for key in table.foreign_keys]
+    missing = {key.column.table.fullname for key in keys} - loaded
+    assert missing == {"identity.inbound_hooks"}  # which only its own module names
+    assert not {"portal.web.site", "portal.api.blueprint", "portal.worker.schedule"} & loaded

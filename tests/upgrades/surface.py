@@ -50,8 +50,8 @@ def describe_commands(command, name):
         if given.required:
             required.append(spellings[0])
     described = {name: {"type": "object", "properties": properties, "required": required}}
-    for inner_name, inner in getattr(command, "commands", {}).items():
-        described |= describe_commands(inner, f"{name} {inner_name}")
+    for each in command.list_commands(None) if hasattr(command, "list_commands") else ():
+        described |= describe_commands(command.get_command(None, each), f"{name} {each}")
     return described
 
 

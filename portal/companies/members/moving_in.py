@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 
 from portal.accounts.users import User
 from portal.companies.access import access_of_each
 from portal.companies.events import Cause, MembershipChanged
-from portal.companies.members.history import MembershipPeriod, Source
+from portal.companies.members.history import Source
 from portal.companies.members.memberships import record_access_of_each
 from portal.companies.members.staff_records import (
     IS_WAITING,
@@ -19,10 +19,32 @@ from portal.companies.members.staff_records import (
     end_records,
     lock_records,
 )
-from portal.companies.models import CompanyInfo, Membership, MembershipStatus, RoleAssignment
+from portal.companies.models import CompanyInfo, MembershipStatus
 from portal.core import clock
-from portal.core.db.session import db, is_one_of
+from portal.core.db.session import is_one_of
+from portal.core.db.statements import as_json, run
 from portal.core.events.log import Change, record
+
+_MOVE_IN = f"""
+WITH people AS (
+    SELECT * FROM json_to_recordset(%(people)s) AS given (
+        membership_id uuid, user_id uuid, role_ids uuid[], joined_at timestamptz, external_id text
+    )
+), memberships AS (
+    INSERT INTO identity.agent_memberships
+        (id, company_id, user_id, status, joined_at, external_id, version, member_version)
+    SELECT membership_id, %(company)s, user_id, '{MembershipStatus.ACTIVE}', joined_at,
+        external_id, 1, %(member_version)s
+    FROM people
+), assignments AS (
+    INSERT INTO identity.role_assignments (id, company_id, user_id, role_id, created_at)
+    SELECT gen_random_uuid(), %(company)s, user_id, role_id, %(now)s
+    FROM people, unnest(role_ids) AS role_id
+)
+INSERT INTO identity.team_spells (id, company_id, membership_id, began_at, is_joining, source)
+SELECT gen_random_uuid(), %(company)s, membership_id, joined_at, false, '{Source.UNKNOWN}'
+FROM people
+"""
 
 
 class ExistingMember(NamedTuple):
@@ -37,42 +59,9 @@ def move_in(company: CompanyInfo, people: Sequence[ExistingMember], *, announce:
     """For people with no membership row yet. They count from `joined_at`, and never as hires."""
     if not people:
         return
-    ours, now = {"company_id": company.id}, clock.now()
-    opened = ours | {
-        "status": MembershipStatus.ACTIVE,
-        "version": 1,
-        "member_version": int(not announce),
-    }
-    rows = {
-        Membership: [
-            opened
-            | {
-                "id": p.membership_id,
-                "user_id": p.user_id,
-                "joined_at": p.joined_at,
-                "external_id": p.external_id,
-            }
-            for p in people
-        ],
-        RoleAssignment: [
-            ours | {"user_id": p.user_id, "role_id": role_id, "created_at": now}
-            for p in people
-            for role_id in p.role_ids
-        ],
-        MembershipPeriod: [
-            ours
-            | {
-                "membership_id": p.membership_id,
-                "began_at": p.joined_at,
-                "is_joining": False,
-                "source": Source.UNKNOWN,
-            }
-            for p in people
-        ],
-    }
-    for model, values in rows.items():
-        if values:
-            db.session.execute(insert(model).execution_options(render_nulls=True), values)
+    rows = as_json(each._asdict() for each in people)
+    version = 0 if announce else 1  # the event, below, raises it
+    run(_MOVE_IN, people=rows, company=company.id, now=clock.now(), member_version=version)
     if company.has_staff_records:  # or they would count twice
         phones = select(User.phone_number).where(is_one_of(User.id, [p.user_id for p in people]))
         theirs = (StaffRecord.company_id == company.id, StaffRecord.phone_number.in_(phones))

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import Field
-from sqlalchemy import or_, select
+from sqlalchemy import bindparam, or_, select
 
 from portal.companies.access import (
     Access,
@@ -29,6 +29,7 @@ from portal.companies.models import (
     RoleKind,
     RoleStatus,
     agent_role_id,
+    is_own_permission,
     owner_role_id,
 )
 from portal.companies.roles.custom_permissions import AnyPermission, gather_own_permissions
@@ -46,6 +47,19 @@ R = TypeVar("R", bound=RoleInfo)
 
 _ROLES = Columns.read_only(Role, RoleInfo)
 _ROLE = f"SELECT {_ROLES} FROM identity.role_definitions WHERE id = %(id)s"
+_OF_A_COMPANY = (
+    select(Role)
+    .where(Role.status == RoleStatus.ACTIVE)
+    .where(
+        or_(
+            Role.id == bindparam("agent"),
+            Role.id == bindparam("owner"),
+            Role.company_id == bindparam("company"),
+        )
+    )
+    .order_by(Role.kind != RoleKind.SYSTEM, Role.created_at, Role.id)
+    .execution_options(prepare=True)
+)
 
 
 class RoleRequest(Request):
@@ -75,8 +89,8 @@ def _read_role(role_id: UUID) -> RoleInfo:
 
 
 @cache
-def _agent_role(role_id: UUID) -> RoleInfo:
-    """The agent role, read once: most invitations are to it, and a system role never changes."""
+def _system_role(role_id: UUID) -> RoleInfo:
+    """Read once: most people hold one, and it never changes."""
     return _read_role(role_id)
 
 
@@ -88,6 +102,12 @@ def _active(role: R | None) -> R:
 
 def assignable_role(company_id: UUID, role_id: UUID) -> Role:
     return _assignable(company_id, get_role(role_id))
+
+
+def require_assignable(company_id: UUID, role_id: UUID) -> RoleInfo:
+    """Like `assignable_role`, but quicker: it gives a read-only copy."""
+    is_a_system_role = role_id in (agent_role_id(), owner_role_id())
+    return _assignable(company_id, (_system_role if is_a_system_role else _read_role)(role_id))
 
 
 def _assignable(company_id: UUID, role: R) -> R:
@@ -102,8 +122,7 @@ def invitable_role(company_id: UUID, role_id: UUID) -> RoleInfo:
     """The role, if an invitation may grant it (INV-CI7). Ownership goes only to a member."""
     if role_id == owner_role_id():
         raise RoleNotAssignable
-    role = _agent_role(role_id) if role_id == agent_role_id() else _read_role(role_id)
-    return _assignable(company_id, role)
+    return require_assignable(company_id, role_id)
 
 
 def grantable_by_invitation(access: Access, role_id: UUID) -> RoleInfo:
@@ -114,12 +133,8 @@ def grantable_by_invitation(access: Access, role_id: UUID) -> RoleInfo:
 
 def roles_of_company(company_id: UUID) -> list[Role]:
     """The system roles, then the company's own."""
-    query = select(Role).where(
-        Role.status == RoleStatus.ACTIVE,
-        or_(Role.kind == RoleKind.SYSTEM, Role.company_id == company_id),
-    )
-    order = (Role.kind != RoleKind.SYSTEM, Role.created_at, Role.id)
-    return list(db.session.scalars(query.order_by(*order)))
+    ids = {"agent": agent_role_id(), "owner": owner_role_id(), "company": company_id}
+    return list(db.session.scalars(_OF_A_COMPANY, ids))
 
 
 def roles_to_offer(access: Access) -> list[RoleInfo]:
@@ -166,16 +181,17 @@ def define_role(
     role_id: UUID | None = None,
 ) -> Role:
     """Creates an internal role, or with no company a platform role."""
-    role = _new_role(role_id or uuid4(), company_id, request)
+    others = roles_of_company(company_id) if company_id else []
+    role = _new_role(role_id or uuid4(), company_id, request, others)
     record_role(role, actor_id, Cause.ROLE_CREATED)
-    if company_id:
+    if company_id and any(map(is_own_permission, role.permissions)):
         gather_own_permissions(company_id, actor_id)
     return role
 
 
 def define_manager_role(company_id: UUID) -> None:
-    """Creates the manager role, with no event, since every company starts with it."""
-    _new_role(uuid4(), company_id, RoleRequest.read(MANAGER_ROLE))
+    """Creates a new company's first role, with no event, since every company starts with it."""
+    _new_role(uuid4(), company_id, RoleRequest.read(MANAGER_ROLE), others=[])
 
 
 def redefine_role(role: Role, request: RoleRequest) -> None:
@@ -190,8 +206,9 @@ def record_role(role: RoleInfo, actor_id: UUID | None, cause: Cause) -> None:
         record(Change(role.id, payload, actor_id, cause))
 
 
-def _new_role(role_id: UUID, company_id: UUID | None, request: RoleRequest) -> Role:
-    others = roles_of_company(company_id) if company_id else []
+def _new_role(
+    role_id: UUID, company_id: UUID | None, request: RoleRequest, others: list[Role]
+) -> Role:
     role = Role(
         id=role_id,
         code=f"role-{role_id.hex}",
