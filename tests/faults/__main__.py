@@ -28,8 +28,9 @@ from tests.faults.run import fault_run
     type=click.Choice(list(BROKER_OUTAGES)),
     help="One is cut off by its network. Three are killed, frozen and restarted.",
 )
+@click.option("--standby", is_flag=True, help="Use a primary and a standby, which take turns.")
 @click.option("--logs", type=Path, help="A new folder in which to keep the logs and the database.")
-def main(seed, faults, unhurried, brokers, logs):
+def main(seed, faults, unhurried, brokers, standby, logs):
     """Break a portal under load, then check what it told its clients against what it did."""
     configure_logs("warning")
     began_at = time.monotonic()
@@ -41,7 +42,9 @@ def main(seed, faults, unhurried, brokers, logs):
         if logs:
             logs.mkdir(parents=True)
         folder = logs.absolute() if logs else Path(scratch)
-        history = fault_run(folder, seed, faults, brokers=brokers, unhurried=unhurried, tell=tell)
+        history = fault_run(
+            folder, seed, faults, brokers=brokers, standby=standby, unhurried=unhurried, tell=tell
+        )
     tell("the run is over")
     for name, count in figures(history).items():
         click.echo(f"{count:7}  {name}")

@@ -4,13 +4,14 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
 
+from tests.faults.clock import STEP_SECONDS
 from tests.faults.gateways import TIMEOUT_SECONDS
 from tests.faults.patience import patiently
 from tests.faults.visitors import new_phone
 from tests.support.installations import frozen_database, kill
 from tests.support.kafka_node import Node
 
-FULL_DISK, UPGRADE = "disk full", "upgrade from the release"
+FULL_DISK, UPGRADE, PROMOTION = "disk full", "upgrade from the release", "standby promoted"
 
 _LIST_SIZE, _TAKEN_BEFORE_THE_FAILOVER = 40, 5
 _END_OTHER_SESSIONS = """
@@ -28,14 +29,14 @@ def _kill_a_worker(rig, rng):
 
 
 def _kill_postgresql(rig, _rng):
-    return kill(rig.installation.database_processes())
+    return rig.database.crash()
 
 
 def _kill_a_backend(rig, rng):
     """PostgreSQL then drops every connection and recovers from its log."""
     sessions = rig.sql("SELECT pid FROM pg_stat_activity WHERE datname = current_database()")
     pids = {session["pid"] for session in sessions}
-    return _kill_one([p for p in rig.installation.database_processes() if p.pid in pids], rng)
+    return _kill_one([p for p in rig.database.database_processes() if p.pid in pids], rng)
 
 
 def _kill_one(processes, rng):
@@ -71,8 +72,8 @@ def _cluster_outage(begin, brokers=1):
 
 @contextmanager
 def _frozen_database(rig, _load, _rng):
-    rig.wait_for(rig.installation.database_processes, "PostgreSQL")
-    with frozen_database(rig.installation):
+    rig.wait_for(rig.database.database_processes, "PostgreSQL")
+    with frozen_database(rig.database):
         yield
 
 
@@ -175,6 +176,15 @@ OUTAGES = {
         "database frozen": _frozen_database,
         FULL_DISK: lambda rig, _load, _rng: rig.disk.full(),
         "no free connections": _no_free_connections,
+        PROMOTION: lambda rig, _load, _rng: rig.database.promoted(),
+    },
+    "clock": {
+        "clock steps forward, then back": lambda rig, _load, rng: rig.clock.moved(
+            rng.uniform(*STEP_SECONDS)
+        ),
+        "clock steps back, then forward": lambda rig, _load, rng: rig.clock.moved(
+            -rng.uniform(*STEP_SECONDS)
+        ),
     },
     "provider": {
         "provider hangs": _hanging_provider,

@@ -1,5 +1,6 @@
 """Which fault comes when."""
 
+import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,17 +11,22 @@ from tests.faults.faults import KILLS, KINDS, OUTAGES, UPGRADE
 _CALLS_BETWEEN_FAULTS = 25
 _PARTS = {kind: part for part, kinds in OUTAGES.items() for kind in kinds}
 # On both sides of the time that the portal takes to give up on a frozen database, or on an SMS.
-_OUTAGE_SECONDS = {"broker": (1, 9), "database": (1, 6), "provider": (1, 6)}
+_OUTAGE_SECONDS = {"broker": (1, 9), "database": (1, 6), "provider": (1, 6), "clock": (1, 9)}
 _LONG_BROKER_OUTAGE_SECONDS = 50  # past the publisher's patience
 _LONG_BROKER_OUTAGE_EVERY = 100  # faults
 
 
 def plan_faults(rng, count, left_out):
-    """Kinds and their seconds: the upgrade, and then the others in shuffled rounds."""
+    """Kinds and their seconds: the upgrade, and then the others in shuffled rounds.
+
+    After the first round, each has one of the broker's outages, as mending one takes longest.
+    """
     usual = [kind for kind in KINDS if kind not in {UPGRADE, *left_out}]
-    kinds = [] if UPGRADE in left_out else [UPGRADE]
+    others = [kind for kind in usual if _PARTS.get(kind) != "broker"]
+    outages = itertools.cycle(kind for kind in usual if kind not in others)
+    kinds = [*([] if UPGRADE in left_out else [UPGRADE]), *rng.sample(usual, len(usual))]
     while len(kinds) < count:
-        kinds += rng.sample(usual, len(usual))
+        kinds += [next(outages), *rng.sample(others, len(others))]
     plan, next_long = [], _LONG_BROKER_OUTAGE_EVERY // 2
     for number, kind in enumerate(kinds[:count]):
         seconds = rng.uniform(*_OUTAGE_SECONDS[_PARTS[kind]]) if kind in _PARTS else 0

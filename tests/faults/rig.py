@@ -1,12 +1,13 @@
 """What is tested: two web processes, two workers, PostgreSQL, Kafka and two SMS gateways."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
@@ -16,9 +17,11 @@ from psycopg.rows import dict_row
 from portal.accounts.tokens import issue_token
 from portal.accounts.users import User
 from portal.app import create_app
-from portal.core.embedded import EmbeddedPostgres
+from portal.core import clock
 from portal.core.events.readers import LEASE
 from portal.settings import Settings
+from tests.faults.clock import ON_THE_PATH, STEP_SECONDS, Clock
+from tests.faults.databases import Embedded, replicated
 from tests.faults.disk import own_disk
 from tests.faults.gateways import TIMEOUT_SECONDS, running_gateway
 from tests.faults.patience import PATIENCE_SECONDS, patiently
@@ -28,7 +31,7 @@ from tests.support.installations import Installation
 from tests.support.kafka_cluster import running_cluster
 
 _SECRET_KEY = "a key that only the fault run uses"
-_THREADS_OF_A_BUSY_WORKER = 4  # it has one until its jobs begin
+_THREADS_OF_A_BUSY_WORKER = 8  # it has a few until its jobs begin
 
 _UNFINISHED = """
 SELECT FROM identity.events WHERE position IS NULL OR position > (
@@ -49,18 +52,19 @@ _HURRY = (
 
 
 class Rig:
-    def __init__(self, installation, broker, gateways, disk):
+    def __init__(self, installation, database, broker, gateways, disk):
         self.installation, self.broker, self.gateways = installation, broker, gateways
-        self.disk, self.hurries = disk, False
+        self.database, self.disk, self.hurries = database, disk, False
+        self.clock = Clock(installation.folder)
         self.is_up_to_date = threading.Event()
         self.processes = ExitStack()
-        self._database_url = EmbeddedPostgres(installation.data_dir).url
-        self._app = create_app(Settings(database_url=self._database_url, secret_key=_SECRET_KEY))
+        self._app = create_app(Settings(database_url=self.database.url, secret_key=_SECRET_KEY))
         self._tended_at = 0
 
     def start(self, code):
         """From the source in this folder."""
-        self.installation.env["PYTHONPATH"] = str(code)
+        self.installation.env["PYTHONPATH"] = f"{code}{os.pathsep}{ON_THE_PATH}"
+        self.installation.env["CLOCK_SHIFT_FILE"] = str(self.clock.file)
         self.todays_code_since = datetime.now(UTC)
         serve = self.installation.serve("serve", "--workers", "2", "--no-worker")
         self.server = self.processes.enter_context(serve)
@@ -84,7 +88,7 @@ class Rig:
 
     def set_the_scene(self, companies, people):
         script = [sys.executable, "-P", Path(__file__).with_name("scene.py")]
-        script += [self._database_url, str(companies), str(people)]
+        script += [self.database.url, str(companies), str(people)]
         return json.loads(subprocess.check_output(script, env=self.installation.env))
 
     def token(self, user_id, company_id=None):
@@ -96,7 +100,9 @@ class Rig:
         return next(filter(None, (gateway.code_for(phone) for gateway in self.gateways)), None)
 
     def connect(self, **options):
-        return psycopg.connect(self._database_url, autocommit=True, **options)
+        return psycopg.connect(
+            self.database.url, autocommit=True, target_session_attrs="primary", **options
+        )
 
     def sql(self, statement, *values):
         """Tries until the database answers, so a statement must be safe to repeat."""
@@ -178,9 +184,12 @@ class Rig:
 
 
 @contextmanager
-def running_rig(folder, brokers):
-    """On the released commit's code, if the checkout has it."""
+def running_rig(folder, brokers, standby):
+    """On the released commit's code, if the checkout has it. That takes no standby."""
     with ExitStack() as cleanup:
+        # Our tokens must not come from the future when the portal's clock steps back.
+        cleanup.enter_context(clock.set_back(timedelta(seconds=2 * max(STEP_SECONDS))))
+        pair = cleanup.enter_context(replicated()) if standby else None
         broker = cleanup.enter_context(running_broker() if brokers == 1 else running_cluster())
         broker.create_topics()
         first, second = (cleanup.enter_context(running_gateway(n)) for n in ("first", "second"))
@@ -196,11 +205,12 @@ def running_rig(folder, brokers):
             kafka_bootstrap_servers=",".join(broker.servers),
             sms_timeout_seconds=TIMEOUT_SECONDS,
             sms_per_day=10**7,
+            **({"database_url": pair.url} if pair else {}),
             **first.settings("sms"),
             **second.settings("sms_fallback"),
         )
-        disk = cleanup.enter_context(own_disk(installation.data_dir))
-        rig = Rig(installation, broker, (first, second), disk)
+        disk = None if pair else cleanup.enter_context(own_disk(installation.data_dir))
+        rig = Rig(installation, pair or Embedded(installation), broker, (first, second), disk)
         cleanup.enter_context(rig.processes)
-        rig.start(export_release(folder / "release") or TODAY)
+        rig.start((not pair and export_release(folder / "release")) or TODAY)
         yield rig
