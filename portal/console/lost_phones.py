@@ -35,7 +35,7 @@ class AnotherHolder(ConcurrencyConflict):
     message = N_("This was changed after you opened the page, so nothing was saved")
 
 
-class Approval(people.Justified):
+class ApprovalRequest(people.Justified):
     end_integrations: bool = True
     merge_with: UUID | None = None  # the account that the page showed on the new number
 
@@ -81,7 +81,7 @@ def look_at(by: Operator, request_id: UUID) -> LostPhone:
 def approve(by: Operator, request_id: UUID, fields: object) -> None:
     """Moves the account to the number. One that has the number already is merged into it."""
     authorize_operator(by, freshly_proven=True)
-    approval = Approval.read(fields)
+    approval = ApprovalRequest.read(fields)
     reason, request = people.reason_given(by, approval), _lock_in_order(request_id)
     holder = _other_holder(request)
     if (holder and holder.id) != approval.merge_with:

@@ -8,13 +8,13 @@ from portal.accounts.operators import SHELL, Operator, authorize_operator
 from portal.accounts.users import PhoneRequest
 from portal.companies.directory import list_companies
 from portal.companies.models import Company
+from portal.console.sms_usage import Usage, usage_by_month
 from portal.core.db.paging import MAX_PAGE_SIZE
 from portal.core.db.rate_limits import Counter, Limit
 from portal.core.db.session import transaction
 from portal.core.phones import mask_phone
 from portal.sms.providers.base import SendResult
 from portal.sms.sender.trial_message import send_trial_sms
-from portal.sms.usage import Usage, usage_by_month
 
 MONTHS = 12
 

@@ -19,8 +19,8 @@ from portal.companies.directory import CompanyFilter, list_companies
 from portal.companies.errors import CompanyNotFound, CompanySuspended
 from portal.companies.models import CompanyInfo
 from portal.console import companies
+from portal.console.sms_usage import usage_by_month
 from portal.core.db.session import transaction
-from portal.sms.usage import usage_by_month
 
 bp = Blueprint("platform", __name__, url_prefix="/platform/companies")
 

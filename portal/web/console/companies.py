@@ -12,6 +12,7 @@ from portal.companies.directory import CompanyFilter, list_companies, owners_of
 from portal.companies.errors import CompanyClosed
 from portal.console import companies
 from portal.console.sms import MONTHS, usage_of_each
+from portal.console.sms_usage import usage_by_month
 from portal.core.db.idempotency import KeyReused
 from portal.core.db.session import transaction
 from portal.core.errors import ConcurrencyConflict, InvalidInput, Refusal
@@ -20,7 +21,6 @@ from portal.invitations.inviting.quota import quota_of
 from portal.lists.parsing.writing import as_csv
 from portal.retention.company_closing import what_would_end
 from portal.sms.complaints import open_complaints
-from portal.sms.usage import usage_by_month
 from portal.web.console.guard import current_operator, operator_blueprint
 from portal.web.shared.downloads import whole_file
 from portal.web.shared.forms import (

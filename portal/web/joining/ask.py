@@ -36,7 +36,7 @@ from portal.web.signin import code_step
 bp = Blueprint("join_by_link", __name__, url_prefix=LINK_PATH)
 
 
-class _Opened(NamedTuple):
+class _OpenedLink(NamedTuple):
     link: JoinLink
     company: CompanyInfo
     role: RoleInfo
@@ -140,18 +140,18 @@ def withdraw(token: str) -> ResponseReturnValue:
     return _back_to(token)
 
 
-def _open(token: str) -> _Opened:
+def _open(token: str) -> _OpenedLink:
     with transaction():
         if (link := links.find_link(token)) is None:
             abort(make_response(render_template("joining/ask/unknown.html"), 404))
         company = get_company(link.company_id)
-        opened = _Opened(link, company, links.role_of(link), links.why_closed(link, company))
+        opened = _OpenedLink(link, company, links.role_of(link), links.why_closed(link, company))
     if request.method == "POST":
         take_request_slot(company.id, caller_id=None)
     return opened
 
 
-def _page(name: str, opened: _Opened, **context: object) -> str:
+def _page(name: str, opened: _OpenedLink, **context: object) -> str:
     """Renders a page. It gets only the link's token, since its name is the managers'."""
     shown = {
         "token": opened.link.token,

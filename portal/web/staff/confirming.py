@@ -44,7 +44,7 @@ bp = Blueprint("confirming", __name__, url_prefix=LINK_PATH)
 _EXPLAINED_BY_THE_PAGE = (AlreadyAnswered, StaffRecordNotFound, CompanySuspended, AccountMismatch)
 
 
-class _Opened(NamedTuple):
+class _OpenedRecord(NamedTuple):
     link: str
     company: CompanyInfo
     linked: StaffRecord | None  # none for the shared link
@@ -158,7 +158,7 @@ def report(link: str) -> ResponseReturnValue:
     return _back_to(link)
 
 
-def _open(link: str) -> _Opened:
+def _open(link: str) -> _OpenedRecord:
     id_, user = read_link_id(link), visitor()
     with transaction():
         linked = db.session.get(StaffRecord, id_) if id_ else None
@@ -172,7 +172,7 @@ def _open(link: str) -> _Opened:
         )
     if request.method == "POST":
         take_request_slot(found.id, caller_id=None)
-    return _Opened(link, found, linked, own)
+    return _OpenedRecord(link, found, linked, own)
 
 
 def _shown_record(link: str) -> StaffRecord | None:
@@ -181,7 +181,7 @@ def _shown_record(link: str) -> StaffRecord | None:
     return own if own and request.form.get("record", str(own.id)) == str(own.id) else None
 
 
-def _page(name: str, opened: _Opened, **context: object) -> str:
+def _page(name: str, opened: _OpenedRecord, **context: object) -> str:
     return render_template(f"staff/confirming/{name}.html", **opened._asdict(), **context)
 
 
