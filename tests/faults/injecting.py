@@ -43,7 +43,7 @@ def inject_faults(rig, load, rng, plan, unhurried, tell):
     with ThreadPoolExecutor(len(OUTAGES)) as menders:
         for number, (kind, seconds) in enumerate(plan, 1):
             rig.hurries = number > unhurried
-            rig.wait_for_more(lambda: len(load.calls), _CALLS_BETWEEN_FAULTS, "answers")
+            rig.wait_for_more(load.answers_so_far, _CALLS_BETWEEN_FAULTS, "answers")
             if kind == UPGRADE:
                 rig.upgrade()
             elif kind in KILLS:

@@ -20,7 +20,7 @@ CLIENTS = 8
 _COMPANIES = 30
 _LONGEST_PAUSE_SECONDS = 1.5  # some invitations end before their SMS leaves, and some after
 _REPEATS = 0.2
-_FOUNDERS_REST_SECONDS = 5
+_FOUNDERS_REST_SECONDS = 40
 
 # What follows an invite. Two steps are taken at the same moment.
 _SEQUELS = [
@@ -36,7 +36,8 @@ _SEQUELS = [
 ]
 # A lifetime is at least a day, so this stands in for waiting. The portal does the expiring.
 _MAKE_OVERDUE = """
-UPDATE identity.company_invitations SET expires_at = least(expires_at, now())
+UPDATE identity.company_invitations
+SET expires_at = least(expires_at, now()), created_at = least(created_at, now() - interval '1 s')
 WHERE id = %s AND status = 'Pending'
 """
 
@@ -55,7 +56,7 @@ class Load:
         self.made_overdue = set()
         self.diary = Diary()
         self.stopping = threading.Event()
-        self.http = Client(rig)
+        self.http, self.clients = Client(rig), []
         self._rig = rig
         scene = rig.set_the_scene(_COMPANIES + 1, seats // _COMPANIES)
         (for_lists, owner_id, _), *companies = scene["companies"]
@@ -63,6 +64,13 @@ class Load:
         self._stories = iter([_story(s, rng) for s in _seats(companies, scene["people"], rng)])
         self.sender = Visitor(rig, self.diary, owner_id)
         self.lists = Lists(rig, self.diary, self.sender, for_lists)
+
+    def answers_so_far(self):
+        """Raises whatever has stopped a client."""
+        for client in self.clients:
+            if client.done():
+                client.result()
+        return len(self.calls)
 
     def be_a_founder(self, closes):
         """Of one agency at least. The release had no sign-up."""
@@ -133,7 +141,7 @@ def running_load(rig, rng, seats):
     """On leaving, each client finishes the story it has begun."""
     load = Load(rig, rng, seats)
     with load.http, load.sender.http, ThreadPoolExecutor(CLIENTS + 2) as threads:
-        clients = [threads.submit(load.be_a_client) for _ in range(CLIENTS)]
+        clients = load.clients = [threads.submit(load.be_a_client) for _ in range(CLIENTS)]
         clients += [threads.submit(load.be_a_founder, closes) for closes in (True, False)]
         try:
             yield load

@@ -147,9 +147,9 @@ class Rig:
     def wait_for_the_first_provider(self):
         def is_free():
             self.try_providers_again()
-            return not self.sql("SELECT FROM notifications.holds")
+            return not self.sql("SELECT FROM notifications.holds WHERE provider = 'kannel'")
 
-        self.wait_for(is_free, "the providers' holds to end")
+        self.wait_for(is_free, "the first provider's hold to end")
 
     def wait_for(self, condition, what):
         def has_come():

@@ -17,6 +17,7 @@ def _follow_the_file():
         if (wanted := _FILE.read_text()) != shift:
             shift = wanted
             _traveller.move_to(time_machine.escape_hatch.time.time() + float(shift))
+            time.time()  # the clock stands still until it is first read
         time.sleep(0.2)
 
 
