@@ -1,5 +1,7 @@
 """The application factory."""
 
+import time
+from contextlib import suppress
 from uuid import UUID
 
 import structlog
@@ -7,6 +9,7 @@ from flask import Flask, Request, has_request_context, request
 from flask.json.provider import DefaultJSONProvider
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
+from itsdangerous import BadSignature
 from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import BaseConverter
@@ -60,8 +63,22 @@ class _Portal(Flask):
 
 class _CookiesOfPages(SecureCookieSessionInterface):
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        """Gives the API no session, or its answers would set a browser's cookie again."""
-        return None if is_api_request() else super().open_session(app, request)
+        """Gives the API no session, or its answers would set a browser's cookie again.
+
+        It takes a cookie that is dated ahead, as after a step of the clock or from another node.
+        Flask would drop it, and every open form with it.
+        """
+        if is_api_request() or not (serializer := self.get_signing_serializer(app)):
+            return None
+        with suppress(KeyError, BadSignature):
+            cookie = request.cookies[self.get_cookie_name(app)]
+            state, signed_at = serializer.loads(cookie, return_timestamp=True)
+            if (
+                time.time() - signed_at.timestamp()
+                <= app.permanent_session_lifetime.total_seconds()
+            ):
+                return self.session_class(state)
+        return self.session_class()
 
 
 class _ReadableJson(DefaultJSONProvider):

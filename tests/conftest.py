@@ -5,11 +5,14 @@ import signal
 import sys
 from contextlib import ExitStack, nullcontext, suppress
 from datetime import timedelta
+from functools import cache
+from itertools import count
 from subprocess import CompletedProcess
 
 import pytest
 import structlog
 from hypothesis import settings as hypothesis_settings
+from joserfc.jwk import RSAKey
 
 from portal.app import create_app
 from portal.cli.main import main
@@ -119,6 +122,18 @@ def migrated_app(base_settings):
     yield app
     with app.app_context():
         db.engine.dispose()
+
+
+@pytest.fixture(autouse=True)
+def _reused_rsa_keys(monkeypatch):
+    """Each test's keys differ, but the next test gets the same ones: one takes 0.2 s to make."""
+    numbers = count()
+    monkeypatch.setattr(RSAKey, "generate_key", lambda size: _rsa_key(size, next(numbers)))
+
+
+@cache
+def _rsa_key(size, _number, generate=RSAKey.generate_key):
+    return generate(size)
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from tests.faults.patience import patiently
 CALLBACK = "https://crm.example.com/callback"  # read from redirects, and never visited
 
 _WAITS_FOR_A_CODE_SECONDS = 15
+_ASKS_FOR_A_PROOF = "/operator/proof"
 _VERIFIER = "v" * 64
 _CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(_VERIFIER.encode()).digest()).rstrip(b"=")
 _numbers = itertools.count(1)
@@ -74,13 +75,18 @@ class Visitor:
         return entered.status_code == 303 and phone
 
     def merge_as_an_operator(self, page, keep, drop):
-        """Signs in just now, since the console asks for a fresh proof."""
+        patiently(lambda: self._merge(page, keep, drop), "a fresh proof")
+
+    def _merge(self, page, keep, drop):
+        """Signs in just now. The console takes no proof that a step of the clock has left ahead."""
+        self.http.cookies.clear()
         self.prove_a_phone(page)
         self._rig.sql("UPDATE identity.users SET is_operator = true WHERE id = %s", self.id)
         found = self.post("find a person", "/operator/people", {"phoneNumber": keep.phone})
         path = found.headers["Location"].replace("/person?", "/person/merge?")
         form = {"userId": keep.id, "phoneNumber": drop.id, "dropId": drop.id, "reason": "Дубль"}
-        self.post("merge", path, form, if_repeated=[400, 404])
+        answer = self.post("merge", path, form, if_repeated=[400, 404])
+        return not answer.headers.get("Location", "").startswith(_ASKS_FOR_A_PROOF)
 
     def ask_for_app_code(self, app):
         """None if the portal gives none."""
