@@ -1,1 +1,1 @@
-"""Measures the running portal. `make bench` runs them all; see docs/performance.md."""
+"""Measures the running portal. `make bench` runs them all; see docs/development/verification.md."""

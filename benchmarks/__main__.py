@@ -4,7 +4,17 @@ import signal
 import sys
 from collections.abc import Callable
 
-from benchmarks import background, code_latency, imports, invites, lists, moving_in, reads, team
+from benchmarks import (
+    background,
+    code_latency,
+    commands,
+    imports,
+    invites,
+    lists,
+    moving_in,
+    reads,
+    team,
+)
 from benchmarks.rig import Site, scratch_server, scratch_site
 from portal.core.embedded import EmbeddedPostgres
 
@@ -30,6 +40,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "lists": _on_a_new_site(lists.measure),
     "joining": _on_a_new_site(team.joining),
     "roles": _on_a_new_site(team.roles),
+    "removal": _on_a_new_site(team.removal),
+    "commands": _on_a_new_site(commands.measure),
     "platform": moving_in.measure,
     "reads": reads.measure,
 }

@@ -4,12 +4,15 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
+from bs4 import BeautifulSoup
 
 from benchmarks.rig import Owner, Site, invite, percentile, report, require
 from benchmarks.seeding import seed_companies, seed_holders, seed_invitations, settle
 from portal.invitations.links import short_id
+from portal.team.bulk import MAX_AT_ONCE
 
 SAMPLES = 200
 
@@ -38,6 +41,33 @@ def roles(site: Site) -> None:
         report("Archiving a role with 3,000 holders", figure, "under 2 s", met=seconds < 2)
     changed = site.count("identity.events WHERE type LIKE '%user-access%'")
     require(changed == 33_000, "events are missing")
+
+
+def removal(site: Site) -> None:
+    """Through the pages, as a manager who ticks 200 people."""
+    (owner,) = seed_companies(site, 1)
+    role_id = seed_holders(site, owner, 2 * MAX_AT_ONCE)
+    settle(site)
+    holders = "SELECT user_id::text FROM identity.role_assignments WHERE role_id = %(id)s"
+    people = [id_ for (id_,) in site.sql(holders, id=role_id)]
+    with site.serve() as server, site.client(server, owner) as client:
+        team = f"/c/{owner.company_id}/team"
+        remove = partial(client.post, f"{team}/several/remove", follow_redirects=False)
+        for ticked in (people[:MAX_AT_ONCE], people[MAX_AT_ONCE:]):  # the first warms it up
+            form = _hidden_fields(client.get(team)) | {"selected": ticked}
+            began_at = time.perf_counter()
+            confirmation = remove(data=form).raise_for_status()
+            asked_at = time.perf_counter()
+            remove(data=_hidden_fields(confirmation) | {"selected": ticked, "go": "1"})
+            asking, acting = asked_at - began_at, time.perf_counter() - asked_at
+    require(site.count("identity.agent_memberships WHERE status = 'Ended'") == 400, "some stayed")
+    figure, met = f"{asking:.2f} s; {acting:.2f} s", asking < 0.5 and acting < 1
+    report("Removing 200: the confirmation; the act", figure, "0.5 s; 1 s", met=met)
+
+
+def _hidden_fields(page: httpx.Response) -> dict[str, object]:
+    fields = BeautifulSoup(page.text, "html.parser").select("main input[type=hidden]")
+    return {field["name"]: field.get("value", "") for field in fields}
 
 
 def joining(site: Site) -> None:

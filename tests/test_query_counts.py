@@ -6,7 +6,9 @@ from functools import partial
 import pytest
 from sqlalchemy import Engine, event
 
+from portal.companies.access import Actor
 from portal.invitations.links import short_id
+from portal.team.bulk import remove_members
 from tests.support.api import COMPANY, INVITATIONS
 from tests.support.integrations import app_of, company_key_api, key_api
 from tests.support.lists import paste
@@ -181,3 +183,17 @@ def test_longer_lists_make_no_more_queries(world, agency):
     for _ in range(5):
         grow()
     assert {url: count for url, count in measure().items() if count > short[url]} == {}
+
+
+def test_removing_more_members_at_once_makes_no_more_queries(world, agency):
+    def removing(count):
+        people = [world.member(agency).id for _ in range(count)]
+        with round_trips() as trips, world.transaction():
+            remove_members(Actor(agency.owner.id, agency.id), people, {"reason": "Сезон окончен"})
+        return sum(not re.search("ParseComplete|DEALLOCATE", trip) for trip in trips)
+
+    few, many = removing(2), removing(6)
+
+    assert many <= few
+    ended = "SELECT end_reason FROM identity.agent_memberships WHERE status = 'Ended'"
+    assert world.rows(ended) == [("Сезон окончен",)] * 8

@@ -1,5 +1,6 @@
 """What a person has let an app know."""
 
+from collections.abc import Collection
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, select
@@ -7,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from portal.companies.models import Company
 from portal.core import clock
-from portal.core.db.session import db
+from portal.core.db.session import db, is_one_of
 from portal.oidc.grants import end_void_grants
 from portal.oidc.models import App, Consent
 
@@ -29,17 +30,17 @@ def give_consent(user_id: UUID, app_id: UUID, scopes: list[str]) -> None:
 
 def withdraw_consent(user_id: UUID, app_id: UUID) -> None:
     db.session.execute(delete(Consent).where(Consent.user_id == user_id, Consent.app_id == app_id))
-    end_void_grants(user_id=user_id)
+    end_void_grants(user_ids=[user_id])
 
 
-def forget_consents(company_id: UUID, user_id: UUID | None = None) -> None:
-    """Deletes a member's consents, or a whole company's, so whoever returns is asked again."""
+def forget_consents(company_id: UUID, user_ids: Collection[UUID] | None = None) -> None:
+    """Deletes some members' consents, or a whole company's, so whoever returns is asked again."""
     which: list[ColumnElement[bool]] = [
         Consent.app_id.in_(select(App.id).where(App.company_id == company_id))
     ]
-    which += [Consent.user_id == user_id] if user_id else []
+    which += [] if user_ids is None else [is_one_of(Consent.user_id, user_ids)]
     db.session.execute(delete(Consent).where(*which))
-    end_void_grants(company_id=company_id, user_id=user_id)
+    end_void_grants(company_id=company_id, user_ids=user_ids)
 
 
 def consents_of(user_id: UUID) -> list[tuple[Consent, App, Company]]:

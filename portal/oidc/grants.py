@@ -1,5 +1,6 @@
 """When a sign-in to an app holds, and how it ends."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, exists, insert, literal, select, u
 from portal.accounts.users import User
 from portal.companies.models import Company, CompanyStatus, Membership, MembershipStatus
 from portal.core import clock
-from portal.core.db.session import db
+from portal.core.db.session import db, is_one_of
 from portal.oidc.models import App, Consent, Grant, Logout
 
 CODE_LIFETIME = timedelta(minutes=2)
@@ -37,13 +38,15 @@ def find_grant(grant_id: UUID, *, lock: bool = False) -> Grant | None:
     return db.session.scalar(query.with_for_update(of=Grant) if lock else query)
 
 
-def end_void_grants(*, company_id: UUID | None = None, user_id: UUID | None = None) -> None:
+def end_void_grants(
+    *, company_id: UUID | None = None, user_ids: Collection[UUID] | None = None
+) -> None:
     """Ends the grants that no longer hold, so that their apps hear and they cannot come back."""
     which = [~_STANDS]
     if company_id:
         which.append(Grant.app_id.in_(select(App.id).where(App.company_id == company_id)))
-    if user_id:
-        which.append(Grant.user_id == user_id)
+    if user_ids is not None:
+        which.append(is_one_of(Grant.user_id, user_ids))
     end_grants(*which)
 
 

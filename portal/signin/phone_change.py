@@ -81,7 +81,7 @@ def set_phone(user_id: UUID, phone: str, actor_id: UUID | None) -> None:
     change_phone(user_id, phone)
     announce_account(user_id, actor_id)
     end_requests_from_other_numbers(user_id, phone)
-    end_void_grants(user_id=user_id)
+    end_void_grants(user_ids=[user_id])
 
 
 def old_phone_challenge(user: User, address: str) -> Challenge:

@@ -15,7 +15,7 @@ def end_session(user_id: UUID, session_id: UUID) -> None:
 
 def sign_out_everywhere(user_id: UUID) -> None:
     sessions.sign_out_everywhere(user_id)
-    end_void_grants(user_id=user_id)
+    end_void_grants(user_ids=[user_id])
 
 
 def other_passkeys(user_id: UUID, session_id: UUID) -> list[Passkey]:

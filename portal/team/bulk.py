@@ -5,13 +5,19 @@ from typing import NamedTuple
 from uuid import UUID
 
 from portal.companies.access import Access, Actor, Lock, authorize, authorize_role_change
+from portal.companies.events import Cause
 from portal.companies.members.queries import Member, members_among
 from portal.companies.models import CHANGE_MEMBERS
 from portal.core.db.session import savepoint
 from portal.core.documents import Request
 from portal.core.errors import Forbidden, InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
-from portal.team.members import RemovalRequest, remove_member, set_roles
+from portal.team.members import (
+    RemovalRequest,
+    end_membership_of_each,
+    require_outranking,
+    set_roles,
+)
 
 MAX_AT_ONCE = 200  # the company is locked meanwhile
 
@@ -47,13 +53,26 @@ def swap_roles(actor: Actor, user_ids: Collection[UUID], fields: object) -> list
 
 def remove_members(actor: Actor, user_ids: Collection[UUID], fields: object) -> list[MemberOutcome]:
     access = authorize(actor, CHANGE_MEMBERS, Lock.EXCLUSIVE)
-    RemovalRequest.read(fields)  # a fault in it is the form's, and not each member's
+    request, outcomes = RemovalRequest.read(fields), []
+    for member in members_among(access, user_ids):
+        try:
+            _require_another(access, member)
+            require_outranking(access, member.access)
+        except Refusal as refusal:
+            outcomes.append(MemberOutcome(member, is_changed=False, refusal=refusal))
+        else:
+            outcomes.append(MemberOutcome(member, is_changed=True))
+    if leavers := [each.member for each in outcomes if each.is_changed]:
+        held, keep_sent = [each.access for each in leavers], request.keep_sent_invitations
+        end_membership_of_each(held, access, Cause.REMOVED, keep_sent=keep_sent)
+        for member in leavers:
+            member.membership.end_reason = request.reason
+    return outcomes
 
-    def remove(held: Access) -> bool:
-        remove_member(actor, held.user_id, fields)
-        return True
 
-    return _for_each(access, user_ids, remove)
+def _require_another(access: Access, member: Member) -> None:
+    if member.access.user_id == access.user_id:  # the rest could then no longer be done
+        raise NotOneself
 
 
 def _for_each(
@@ -63,8 +82,7 @@ def _for_each(
     outcomes = []
     for member in members_among(access, user_ids):
         try:
-            if member.access.user_id == access.user_id:  # the rest could then no longer be done
-                raise NotOneself
+            _require_another(access, member)
             with savepoint():
                 is_changed = act(member.access)
         except Refusal as refusal:

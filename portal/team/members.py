@@ -1,13 +1,13 @@
 """Changing a member's roles, and ending a membership."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 from uuid import UUID
 
 from pydantic import AfterValidator, Field
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import true
 
-from portal.accounts.users import get_user, lock_user
 from portal.companies.access import (
     Access,
     Actor,
@@ -23,13 +23,14 @@ from portal.companies.members.memberships import (
     active_membership,
     assign_roles,
     end_assignments,
-    end_membership,
-    record_access,
+    end_memberships,
+    record_access_of_each,
 )
 from portal.companies.members.queries import Member, get_member, members_among
-from portal.companies.members.staff_records import StaffStatus, end_records, waiting_record
-from portal.companies.models import CHANGE_MEMBERS
+from portal.companies.members.staff_records import StaffStatus, end_records, waiting_records
+from portal.companies.models import CHANGE_MEMBERS, Membership
 from portal.companies.roles.definitions import assignable_role
+from portal.core.db.session import is_one_of
 from portal.core.documents import Request, printable
 from portal.core.errors import Forbidden
 from portal.core.text import one_line
@@ -115,27 +116,37 @@ def leave_company(actor: Actor, *, keep_sent: bool = False) -> None:
 
 
 def end_membership_of(held: Access, by: Access | None, cause: Cause, *, keep_sent: bool) -> None:
-    """Ends it, with all that hangs on it. The company is locked; the operator has no `by`."""
-    held = held.kept
-    company, user_id, actor_id = held.company, held.user_id, by.user_id if by else None
-    membership = active_membership(company.id, user_id)
+    active_membership(held.company.id, held.user_id)
+    end_membership_of_each([held], by, cause, keep_sent=keep_sent)
+
+
+def require_outranking(by: Access | None, held: Access) -> None:
     if by and not by.outranks(held):
         raise Forbidden
-    with changing_access(company, [user_id], by, cause):
-        end_membership(membership, lock_user(user_id), actor_id, cause)
-        end_assignments(company.id, [user_id], held.role_ids)
-    if not held.roles:  # nothing changed for the wrapper to publish, but every ending says this
-        record_access(held, actor_id, cause)
 
-    revoke_keys_of_each(company.id, [user_id], actor_id)
-    forget_consents(company.id, user_id)
-    if staff_record := waiting_record(company, get_user(user_id).phone_number):  # a way back in
-        end_records([staff_record], StaffStatus.REMOVED, actor_id)
-    doomed = _sent_to(user_id)
+
+def end_membership_of_each(
+    members: Sequence[Access], by: Access | None, cause: Cause, *, keep_sent: bool
+) -> None:
+    """Ends them, with all that hangs on them. The company is locked; the operator has no `by`."""
+    people = [held.kept for held in members]
+    for held in people:
+        require_outranking(by, held)
+    company, actor_id = people[0].company, by.user_id if by else None
+    user_ids = [held.user_id for held in people]
+    with changing_access(company, user_ids, by, cause):
+        users = end_memberships(company, is_one_of(Membership.user_id, user_ids), actor_id, cause)
+        end_assignments(company.id, user_ids, {id_ for held in people for id_ in held.role_ids})
+    # Nothing changed for the wrapper to publish, but every ending says this.
+    if roleless := [held for held in people if not held.roles]:
+        record_access_of_each(roleless, actor_id, cause)
+
+    phones = [user.phone_number for user in users]
+    revoke_keys_of_each(company.id, user_ids, actor_id)
+    forget_consents(company.id, user_ids)
+    if ways_back_in := waiting_records(company, phones):
+        end_records(ways_back_in, StaffStatus.REMOVED, actor_id)
+    doomed = is_one_of(Invitation.phone_number, phones)
     if not keep_sent:
-        doomed |= sent_by([user_id]) & (by.within_reach(Invitation.office_id) if by else true())
+        doomed |= sent_by(user_ids) & (by.within_reach(Invitation.office_id) if by else true())
     revoke_all(company.id, doomed, actor_id, cause)
-
-
-def _sent_to(user_id: UUID) -> ColumnElement[bool]:
-    return Invitation.phone_number == get_user(user_id).phone_number

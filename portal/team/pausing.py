@@ -71,14 +71,14 @@ def pause(
     if was is None:
         record_access(access_of(user_id, company), actor_id, Cause.PAUSED)
         pause_endpoints_of(company.id, user_id, actor_id)
-        end_void_grants(company_id=company.id, user_id=user_id)
+        end_void_grants(company_id=company.id, user_ids=[user_id])
 
 
 def resume(company: CompanyInfo, user_id: UUID, actor_id: UUID | None) -> None:
     """Ends their pause, if any. The company is locked."""
     lock_user(user_id)
     if (membership := active_membership(company.id, user_id)).paused_at:
-        end_void_grants(company_id=company.id, user_id=user_id)  # one made as the pause began
+        end_void_grants(company_id=company.id, user_ids=[user_id])  # one made as the pause began
         membership.set_pause(None)
         record_access(access_of(user_id, company), actor_id, Cause.RESUMED)
         resume_endpoints_of(company.id, user_id, actor_id)

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, select, true, update
 from sqlalchemy.dialects.postgresql import array, insert
 
 from portal.accounts.users import AccountMismatch, User, next_access_versions
@@ -185,28 +185,31 @@ def _limit_after(held: Access, given: list[UUID] | None, was_a_manager: bool) ->
     return own if given is None or own is None else sorted({*given, *own})
 
 
-def end_membership(membership: Membership, user: User, actor_id: UUID | None, cause: Cause) -> None:
-    record(_ending(membership, user, actor_id, cause))
-    end_periods([membership.id])
-
-
-def end_every_membership(company: CompanyInfo, actor_id: UUID | None, cause: Cause) -> None:
-    """Ends all memberships and roles, in a number of statements that does not grow with them."""
+def end_memberships(
+    company: CompanyInfo, which: ColumnElement[bool], actor_id: UUID | None, cause: Cause
+) -> list[User]:
+    """Ends them, in a number of statements that does not grow with them. Gives their users."""
     team = (
         select(Membership, User)
         .join(User)
         .where(Membership.company_id == company.id, Membership.status == MembershipStatus.ACTIVE)
     )
-    locked = team.order_by(User.id).with_for_update(of=User, key_share=True)
+    locked = team.where(which).order_by(User.id).with_for_update(of=User, key_share=True)
     members = db.session.execute(locked.execution_options(populate_existing=True)).all()
     record(*(_ending(membership, user, actor_id, cause) for membership, user in members))
     end_periods([membership.id for membership, _ in members])
+    return [user for _, user in members]
+
+
+def end_every_membership(company: CompanyInfo, actor_id: UUID | None, cause: Cause) -> None:
+    """Ends all memberships and roles."""
+    users = end_memberships(company, true(), actor_id, cause)
     db.session.execute(
         update(RoleAssignment)
         .where(RoleAssignment.company_id == company.id, RoleAssignment.ended_at.is_(None))
         .values(ended_at=clock.now())
     )
-    nothing_left = [Access.through([], user.id, company) for _, user in members]
+    nothing_left = [Access.through([], user.id, company) for user in users]
     record_access_of_each(nothing_left, actor_id, cause)
 
 

@@ -4,7 +4,7 @@ These are the rows and the steps that admitting and removing need. The actions a
 """
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID, uuid4
 
@@ -92,11 +92,15 @@ def lock_records(*which: ColumnElement[bool]) -> Sequence[StaffRecord]:
 
 
 def waiting_record(company: CompanyInfo, phone: str) -> StaffRecord | None:
-    """Locks and gives it. A company that has never had one is not asked."""
+    return next(iter(waiting_records(company, [phone])), None)
+
+
+def waiting_records(company: CompanyInfo, phones: Collection[str]) -> Sequence[StaffRecord]:
+    """Locks and gives them. A company that has never had one is not asked."""
     if not company.has_staff_records:
-        return None
-    theirs = (StaffRecord.company_id == company.id, StaffRecord.phone_number == phone)
-    return next(iter(lock_records(*theirs, IS_WAITING)), None)
+        return []
+    theirs = is_one_of(StaffRecord.phone_number, phones)
+    return lock_records(StaffRecord.company_id == company.id, theirs, IS_WAITING)
 
 
 def hand_over(staff: StaffRecord, membership: Membership, *, is_joining: bool) -> None:
