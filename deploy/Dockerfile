@@ -6,6 +6,7 @@ COPY portal portal
 COPY templates templates
 COPY static static
 COPY migrations migrations
+COPY docs/managers docs/managers
 RUN python -m venv /opt/agent-portal \
     && /opt/agent-portal/bin/pip install --no-cache-dir --constraint constraints.txt .
 

@@ -1,5 +1,5 @@
 # One host: the portal with HTTPS, PostgreSQL and, in the profile `kafka`, one Apache Kafka broker.
-# Settings go in .env beside this file. docs/operations.md has the steps.
+# Settings go in .env beside this file. docs/operators/installing.md has the steps.
 name: agent-portal
 
 x-logging: &rotated

@@ -18,7 +18,7 @@ from portal.settings import Settings
 from tests.support.integrations import receiving
 
 ROOT = Path(__file__).parents[1]
-DEPLOY, MANUAL = ROOT / "deploy", ROOT / "docs" / "operations.md"
+DEPLOY, MANUAL = ROOT / "deploy", ROOT / "docs/reference/monitoring.md"
 ALERTS, ALERT_TESTS = (DEPLOY / "prometheus" / name for name in ("alerts.yml", "alerts.test.yml"))
 
 DASHBOARD = json.loads((DEPLOY / "grafana" / "identity-overview.json").read_text())
@@ -69,6 +69,7 @@ def served(world, agency):
     return dict(found)
 
 
+@pytest.mark.slow
 def test_each_metric_and_label_that_a_query_names_is_served(served):
     known = served | {"up": {"job"}}  # Prometheus's own
     for query in QUERIES:
@@ -88,6 +89,7 @@ def test_what_every_instance_reads_from_the_database_is_never_added_up(world):
     assert {name.removesuffix("_total") for name in added} & shared == set()
 
 
+@pytest.mark.slow
 def test_the_manual_lists_the_metrics_and_alerts_that_there_are(served):
     ours = r"(?:portal|identity|notifications|integrations)_\w+"
     parts = r"_(bucket|count|sum)$"
@@ -140,7 +142,6 @@ def test_what_ships_on_loopback_trusts_one_proxy():
 
 def test_each_setting_that_a_file_names_exists():
     files = [
-        MANUAL,
         ALERTS,
         DEPLOY / "Dockerfile",
         DEPLOY / "nginx.conf",

@@ -1,10 +1,12 @@
-"""Runs the code in docs/integration.md as it is written."""
+"""Runs the code in docs/integrators/guide.md as it is written."""
 
 import json
 import os
 import re
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from portal.companies.access import Actor
 from portal.companies.api_keys import Scope
@@ -16,7 +18,9 @@ from tests.support.integrations import delivery_rows, webhook
 from tests.support.live import live_server
 from tests.support.waiting import DEADLINE
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "integration.md").read_text()
+pytestmark = pytest.mark.slow
+
+GUIDE = (Path(__file__).parents[1] / "docs/integrators/guide.md").read_text()
 CRM, PHONE = "https://crm.example.com", "+79001234567"
 
 

@@ -1,4 +1,4 @@
-"""Where templates, static files and migrations are."""
+"""Where templates, static files, migrations and the managers' guide are."""
 
 from pathlib import Path
 
@@ -9,4 +9,5 @@ _ROOT = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parent
 TEMPLATES = _ROOT / "templates"
 STATIC = _ROOT / "static"
 MIGRATIONS = _ROOT / "migrations"
+HELP = _ROOT / "docs" / "managers"
 TRANSLATIONS = _PACKAGE / "translations"

@@ -7,6 +7,7 @@ from flask_wtf import CSRFProtect
 from portal.accounts.sessions import SESSION_LIFETIME
 from portal.settings import Settings, current_settings
 from portal.web import demo_inbox, health, sms_callbacks
+from portal.web import help as guide
 from portal.web.companies import closing, erasing, logos, profile
 from portal.web.companies import settings as company
 from portal.web.console import (
@@ -66,6 +67,7 @@ _OWN_PAGES = (
     oauth,
     reading,
     own,
+    guide,
 )
 _CONSOLE = (attention, companies, installation, people, lost_phones, reauthenticate)
 _COMPANY_PAGES = (

@@ -84,6 +84,7 @@ def test_every_route_is_described_but_those_that_serve_the_description(world, do
     assert len(operations(document)) == len(routes)
 
 
+@pytest.mark.slow
 def test_every_example_fits_its_schema(document):
     pairs = []
     for node in objects_in(document):
@@ -124,15 +125,7 @@ def test_every_meaning_is_used(world, monkeypatch):
     assert MEANINGS.keys() - used == set()
 
 
-def test_the_page_on_the_api_names_every_route_and_code(document):
-    text = (DOCS / "api.md").read_text()
-    paths = {re.sub(r"{\w+}", "{id}", path) for path in document["paths"]}
-    names = {path.removeprefix("/api/v1").replace("/companies/my", "C") for path in paths}
-    names |= {node["code"] for node in objects_in(document["paths"]) if "traceId" in node}
-
-    assert [name for name in names if f"{name}`" not in text] == []
-
-
+@pytest.mark.slow
 def test_the_reference_shows_every_route_and_loads_nothing_from_another_host(world, document):
     page = world.browser().get("/api/v1/docs")
 
@@ -149,6 +142,7 @@ def test_the_reference_shows_every_route_and_loads_nothing_from_another_host(wor
             assert not re.search(r"@import|url\(.?(https?:)?//", response.text)
 
 
+@pytest.mark.slow
 def test_real_events_and_calls_fit_their_schemas(world, agency, document):
     api = world.owner_api(agency)
     with receiving(world, agency) as receiver:

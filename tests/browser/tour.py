@@ -11,6 +11,7 @@ from portal.companies.lifecycle import add_owner
 from portal.companies.models import Permission
 from portal.invitations.links import link_to
 from portal.web.demo_inbox import OWNER_PHONE
+from portal.web.help import TOPICS
 from tests.browser.steps import enter_code, follow, go_to, press, see_dialog, see_heading
 from tests.browser.tour_of_apps import signing_in_to_an_app
 from tests.browser.tour_of_offices import hiring_by_office
@@ -46,7 +47,7 @@ def every_page(site, open_tab):
     manager, agent = open_tab(), open_tab()
     for name in _signing_in(site, manager):
         yield name, manager
-    for part in (_inviting, _importing, _running_the_team, _own_account):
+    for part in (_inviting, _importing, _running_the_team, _reading_help, _own_account):
         for name in part(site, manager):
             yield name, manager
     for name in _joining(site, agent):
@@ -214,6 +215,14 @@ def _running_the_team(site, tab):
     tab.goto(newcomer.url)
     tab.locator(".switcher summary").click()
     yield "overview-empty"
+
+
+def _reading_help(_site, tab):
+    page = tab.url
+    for topic in TOPICS:
+        tab.goto(f"/help/{topic}")
+        yield f"help-{topic}"
+    tab.goto(page)
 
 
 def _own_account(site, tab):

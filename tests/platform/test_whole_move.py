@@ -1,4 +1,4 @@
-"""Plays a platform from start to end, by the commands in docs/platform.md, with Keycloak."""
+"""Plays a platform from start to end, by the commands in the manual, with Keycloak."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from tests.support.waiting import DEADLINE, eventually, free_port
 
 pytest_plugins = ["tests.support.broker"]
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "platform.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/operators/platform.md").read_text()
 BLOCKS = re.findall(r"^```bash\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
 OLGA, ANNA = (f"10000000-0000-4000-8000-00000000000{n}" for n in (1, 3))
 COMPANY, ANNAS_PHONE = "20000000-0000-4000-8000-000000000001", "+79001110003"

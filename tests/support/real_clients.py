@@ -1,4 +1,4 @@
-"""A CRM in Django, or behind Apache or oauth2-proxy, with the settings that docs/apps.md gives."""
+"""A CRM in Django, or behind Apache or oauth2-proxy, with the settings that the manual gives."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from tests.support.oauth2_proxy import fetched_oauth2_proxy
 from tests.support.stock_clients import stock_clients_bin
 from tests.support.waiting import DEADLINE, eventually, free_port, is_listening
 
-MANUAL = Path(__file__).parents[2] / "docs" / "apps.md"
+MANUAL = Path(__file__).parents[2] / "docs/integrators/apps.md"
 APACHE = Path("/usr/sbin/apache2")
 MODULES = Path("/usr/lib/apache2/modules")
 _MODULE_NAMES = "mpm_event authn_core authz_core authz_user auth_openidc proxy proxy_http"

@@ -38,7 +38,7 @@ NOT_A_MANAGERS = r"""
     no_code passkeys platform_sign_in platform_logout confirming whose_account new_phone
     documents own_paperwork api\.paperwork\.(own_receipts|withdraw)
     api\.staff\.(list_mine|confirm|decline)
-    health logos sms_reports operator_\w+ api\.auth api\.me api\.platform api\.reference
+    help health logos sms_reports operator_\w+ api\.auth api\.me api\.platform api\.reference
     api\.inbound_hooks\.call
 """
 # They need the whole company or a sync key, and answer 403 whatever the id.
