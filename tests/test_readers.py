@@ -25,6 +25,7 @@ def narrow(monkeypatch):
     return narrow
 
 
+@pytest.mark.slow
 def test_narrowing_two_conditions_hides_a_person_from_every_read(world, agency, narrow):
     hidden = world.member(agency, name=SECRET)
     waiting_id = world.invite(agency, inviteeName=SECRET)

@@ -38,6 +38,7 @@ def test_a_code_gives_a_token_once(world, anna):
         assert problem(enter(world, code)) == INVALID
 
 
+@pytest.mark.slow
 def test_an_invited_phone_becomes_an_investor_only_once_it_is_proven(world, agency):
     world.invite(agency, PHONE)
     world.work()

@@ -41,6 +41,7 @@ def guess_wrong(world, times):
         assert [problem(enter(world, WRONG)) for _ in range(times)] == [INVALID] * times
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("times", "gap", "window"), [(1, 1, 60), (5, 60, 3600), (10, 3600, 24 * 3600)]
 )
@@ -70,6 +71,7 @@ def test_five_wrong_guesses_spoil_a_code(world, wrong_guesses, status):
     assert enter(world, world.last_code(PHONE)).status_code == status
 
 
+@pytest.mark.slow
 def test_ten_wrong_guesses_lock_the_hour_and_a_new_code_does_not_reset_them(world, wait):
     for _ in range(2):
         ask(world)
@@ -133,6 +135,7 @@ def signs_in(world, browser):
     return browser.http.get_cookie("portal_session") is not None
 
 
+@pytest.mark.slow
 def test_a_stranger_cannot_lock_out_a_browser_that_has_signed_in_before(world, anna, wait):
     hers, a_colleagues = world.sign_in(anna), world.sign_in(world.user())
     hers.post("/sign-out")

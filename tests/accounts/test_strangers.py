@@ -91,6 +91,7 @@ def test_other_spellings_of_an_address(address, network):
     assert network_of(address) == network
 
 
+@pytest.mark.slow
 def test_an_outsider_never_waits_for_a_companys_lock(world, agency, anna):
     """So they cannot hold it either. One who waited here would end in a conflict."""
     invitation_id, api = world.invite(agency), world.api(anna, agency)

@@ -114,6 +114,7 @@ def test_a_chunked_body_over_the_limit_is_refused_and_not_cut_short(world, agenc
         assert api.post(INVITATIONS, chunks=[invite_body(1000)], key=uuid4()).status_code == 201
 
 
+@pytest.mark.slow
 def test_a_crash_is_a_problem_document_that_gives_nothing_away(world, api, monkeypatch):
     def crash(*_):
         raise RuntimeError("secret detail")

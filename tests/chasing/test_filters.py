@@ -66,6 +66,7 @@ def test_every_filter_picks_the_same_rows_everywhere(world, agency, olga):
     assert [each["invitationId"] for each in by_user] == [str(ids[letter]) for letter in "FKAD"]
 
 
+@pytest.mark.slow
 def test_the_form_puts_filters_in_the_address_and_tabs_and_files_keep_them(world, agency, olga):
     north = office(world, agency, "Север")
     wanted, _ = world.invite(agency, officeId=north), world.invite(agency)
@@ -112,6 +113,7 @@ def test_the_file_has_the_answers_date_the_sms_and_the_office(world, agency, olg
     ]
 
 
+@pytest.mark.slow
 def test_activity_is_filtered_by_person_kind_and_day(world, agency, olga):
     set_zone(world, agency, "Asia/Vladivostok")
     denis = world.member(agency, agency.manager_role_id, name="Денис")

@@ -29,6 +29,7 @@ def written(page):
     return page.all("#notes li .welcome")
 
 
+@pytest.mark.slow
 def test_an_offices_manager_reads_a_note_but_only_its_author_deletes_it(world, agency, olga):
     north = office(world, agency, "Север")
     denis = world.browser(manager_of(world, agency, north))
@@ -41,6 +42,7 @@ def test_an_offices_manager_reads_a_note_but_only_its_author_deletes_it(world, a
     assert written(own.submit("Удалить")) == written(olga.post(deleting)) == []
 
 
+@pytest.mark.slow
 def test_a_note_never_reaches_the_invitee(world, olga, url, invitation_id):
     assert written(write(olga, url)) == [NOTE]
     person = world.user(PHONE)
@@ -58,6 +60,7 @@ def test_a_note_never_reaches_the_invitee(world, olga, url, invitation_id):
     assert NOTE not in str(seen)
 
 
+@pytest.mark.slow
 def test_the_same_words_from_an_old_tab_add_nothing(olga, url):
     old = olga.get(url)
     write(olga, url)
@@ -77,6 +80,7 @@ def test_an_empty_or_endless_note_is_refused(world, olga, url, text):
     assert world.count("invitation_notes") == 0
 
 
+@pytest.mark.slow
 def test_an_invitation_takes_only_so_many(olga, url, monkeypatch):
     monkeypatch.setattr(notes, "MAX_NOTES", 1)
     write(olga, url)

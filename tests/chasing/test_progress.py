@@ -1,5 +1,7 @@
 """How far the person has got with an invitation."""
 
+import pytest
+
 from portal.invitations.links import short_id
 from tests.chasing.scenes import listed, table
 from tests.support.sms import PHONE, ask_for_code
@@ -22,6 +24,7 @@ def press_get_a_code(world, invitation_id):
     return open_link(world, invitation_id).submit(f"Получить код на +7***{last_digits}")
 
 
+@pytest.mark.slow
 def test_an_invitation_shows_the_furthest_step_until_it_is_answered(world, agency, olga):
     id_ = world.invite(agency, PHONE)
     own_page = f"{agency.url}/invitations/{id_}"
@@ -84,6 +87,7 @@ def test_rule_7_asking_counts_even_when_an_accounts_limit_sends_no_code(world, a
         assert step_of(olga, agency, id_) == ["AskedForCode"]
 
 
+@pytest.mark.slow
 def test_the_export_and_select_all_keep_the_step(world, agency, olga):
     ids = [world.invite(agency, inviteeName=name) for name in ("Анна", "Борис", "Вера")]
     for id_ in ids[:2]:

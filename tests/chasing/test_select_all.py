@@ -38,6 +38,7 @@ def results(page):
     return page.all("main .rows li > span")
 
 
+@pytest.mark.slow
 def test_revoking_244_takes_three_chunks_and_only_those_that_were_counted(world, agency, olga):
     north = office(world, agency, "Север")
     ids = invite_many(world, agency, 244, officeId=north)
@@ -88,6 +89,7 @@ def test_resending_244_costs_the_parts_that_were_confirmed(world, agency, olga, 
     assert f"не больше {parts}." in confirmation.text
 
 
+@pytest.mark.slow
 def test_inviting_244_again_leaves_out_members_and_those_who_wait(world, agency, olga, travel):
     ids = invite_many(world, agency, 246, expiresInDays=1)
     member, waiting = (world.invitation(id_).phone_number for id_ in ids[:2])

@@ -1,8 +1,12 @@
 """Which of a company's SMS go first, and when those held by the daily limit go."""
 
+import pytest
+
 from portal.sms.providers.file import written_sms
 from tests.chasing.scenes import invite_many, set_zone, type_in, until
 from tests.support.sms import PHONE, queue_only, resend
+
+pytestmark = pytest.mark.slow
 
 
 def sent(world):

@@ -27,6 +27,7 @@ def waiting(world):
 
 
 class TestSomeoneWhoIsOnAListTwice:
+    @pytest.mark.slow
     def test_stays_out_once_unticked(self, world, agency, olga):
         page = paste(olga, agency, f"Анна;{ANNA}", f"Борис;{BORIS}", f"Аня;{ANNA}")
 
@@ -79,6 +80,7 @@ class TestSomeoneWhoWasRemoved:
         check = olga.get(f"{agency.url}/invite").submit("Продолжить", phoneNumber=ANNA)
         assert check.all(".notice.warning") == [f"{self.SAID}."]
 
+    @pytest.mark.slow
     def test_is_asked_about_before_their_request_is_approved(self, world, agency, olga, removed):
         ask_to_join(world, join_link(world, agency), "Анна", ANNA)
         queue = olga.get(f"{agency.url}/join-requests")
@@ -114,6 +116,7 @@ class TestApproving:
     def queue(self, agency, browser):
         return browser.get(f"{agency.url}/join-requests")
 
+    @pytest.mark.slow
     def test_all_asks_first(self, world, agency, olga):
         link = join_link(world, agency)
         for name, phone in (("Анна", ANNA), ("Борис", BORIS)):
@@ -136,6 +139,7 @@ class TestApproving:
         assert "Анна — Уже в команде" in page.text
         assert (waiting(world), page.all("td.who")) == ([], [])
 
+    @pytest.mark.slow
     def test_someone_whom_another_office_invited_says_so(self, world, agency, olga):
         centre, north = office(world, agency, "Центр"), office(world, agency, "Север")
         limited = world.browser(manager_of(world, agency, centre))
@@ -175,6 +179,7 @@ class TestNoDeadEnd:
         world.invite(agency, ANNA)
         assert anna.get(link["path"]).path.startswith("/i/")
 
+    @pytest.mark.slow
     def test_someone_who_left_can_ask_again_under_a_corrected_name(self, world, agency, olga, link):
         browser = ask_to_join(world, link, "Ана", ANNA)
         olga.get(f"{agency.url}/join-requests").submit("Одобрить: Ана")
@@ -227,6 +232,7 @@ def test_the_invite_form_folds_only_what_is_usual(world, agency, olga, is_unusua
     assert folded.has_attr("open") == is_unusual
 
 
+@pytest.mark.slow
 def test_the_reason_for_a_removal_outlives_the_return(world, agency, olga, removed):
     world.api(removed).accept(world.invite(agency, ANNA))
     assert "Увела клиентов" in olga.get(f"{agency.url}/team/{removed.id}").text

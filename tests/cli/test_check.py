@@ -7,6 +7,8 @@ from tests.support.installations import answer
 from tests.support.live import live_server
 from tests.support.waiting import free_port
 
+pytestmark = pytest.mark.slow
+
 SMS = {"sms_provider": "smsru", "sms_api_key": "k", "sms_url": "http://127.0.0.1:1"}
 
 
@@ -51,7 +53,6 @@ def test_a_wrong_clock_a_silent_worker_and_an_old_backup(check, travel):
     assert check().keys() == {"clock", "worker", "backups"}
 
 
-@pytest.mark.slow
 def test_a_broker_that_does_not_answer(check):
     assert "PORTAL_KAFKA_" in check(kafka_bootstrap_servers=f"127.0.0.1:{free_port()}")["kafka"]
 

@@ -3,6 +3,8 @@ import pytest
 from tests.support.installations import answer, complaint
 from tests.support.team import MEMBERS
 
+pytestmark = pytest.mark.slow
+
 PHONE = "+79123456789"
 
 

@@ -56,6 +56,7 @@ def test_nothing_is_sent_to_a_bad_number_or_with_missing_settings(smsc, sms_test
     assert smsc.phones == []
 
 
+@pytest.mark.slow
 def test_a_success_ends_the_hold_on_that_provider_alone(world, agency, smsc, sms_test):
     world.configure(**smsc.settings)
     smsc.on_send = NO_MONEY
@@ -69,6 +70,7 @@ def test_a_success_ends_the_hold_on_that_provider_alone(world, agency, smsc, sms
     assert metric(world, "notifications_sms_queue_held") == 0
 
 
+@pytest.mark.slow
 def test_it_can_go_through_the_second_provider(smsc, sms_test):
     assert "PORTAL_SMS_FALLBACK_PROVIDER" in complaint(sms_test(PHONE, "--fallback"))
 

@@ -152,6 +152,7 @@ def test_other_files_are_refused_by_cause_and_the_logo_stays(world, upload):
             assert cause in upload(file).all(".fault")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "size", "format", "options"),
     [
@@ -188,6 +189,7 @@ def test_the_encoder_stops_at_the_budget(tmp_path):
     assert subprocess.run([sys.executable, "-c", with_less, file]).returncode == Failure.TOO_LARGE
 
 
+@pytest.mark.slow
 def test_an_old_page_removes_no_newer_logo_and_a_removed_one_is_gone(upload):
     old_page = upload(saved(Image.new("RGB", (9, 9), "red"), "PNG"))
     upload(saved(Image.new("RGB", (9, 9), "blue"), "PNG"))

@@ -32,6 +32,7 @@ def test_a_field_as_people_write_it(api, field, written, stored):
     assert api.patch(COMPANY, **{field: written}).json[field] == stored
 
 
+@pytest.mark.slow
 def test_what_is_refused_names_its_field_and_changes_nothing(world, api):
     bad = {
         "taxNumber": [

@@ -40,6 +40,7 @@ def test_other_countries_zones_come_only_when_asked_for(world, form):
     assert len(page.all("option")) < 50
 
 
+@pytest.mark.slow
 def test_a_refused_name_is_explained_until_another_is_asked_for(world, agency, olga, form):
     world.configure(signup=True)
     form.submit("Сохранить", name="Дом — банк")

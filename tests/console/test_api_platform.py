@@ -73,6 +73,7 @@ def test_suspending_takes_a_reason_that_managers_see_and_closing_is_final(world,
     assert logged[1:] == [(deed, "Биллинг") for deed in ("Suspended", "Activated", "Closed")]
 
 
+@pytest.mark.slow
 def test_an_operators_key_opens_platform_alone_and_a_companys_key_never_does(world, api):
     for route in api_routes(world.app):
         if not route.is_open and not route.path.startswith(PLATFORM):

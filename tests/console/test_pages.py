@@ -13,6 +13,8 @@ from tests.support.integrations import key_api
 from tests.support.offices import join_link
 from tests.support.pages import activity_lines
 
+pytestmark = pytest.mark.slow
+
 LINK, MOVE, ERASE = "Выдать ссылку для входа", "Перенести на новый номер", "Удалить данные человека"
 CLOSE = "Закрыть компанию навсегда"
 WAY_TO = {LINK: "Ссылка для входа", MOVE: "Изменить номер", ERASE: "Удалить данные"}

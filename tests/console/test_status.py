@@ -36,6 +36,7 @@ def test_each_reader_in_use_has_its_own_lag(world, agency, travel):
     assert ages == {"kafka": True, "notifications": False, "webhooks": True}
 
 
+@pytest.mark.slow
 def test_the_sms_queue_shows_what_waits_and_why(world, agency):
     invite_several(world, agency, 3)
     queue_only(world)

@@ -27,6 +27,7 @@ def report(world, invitation_id):
     return report_page(world, invitation_id).submit("Отправить жалобу")
 
 
+@pytest.mark.slow
 def test_an_unverified_company_has_the_small_quota_and_none_of_its_words_in_an_sms(world, newcomer):
     world.configure(unverified_invites_per_day=1)
     api, phone = world.owner_api(newcomer), world.phone()
@@ -58,6 +59,7 @@ def test_resends_do_not_get_round_the_small_quota(world, newcomer, travel):
     assert statuses == [202, 429]
 
 
+@pytest.mark.slow
 def test_a_company_asks_sees_a_refusal_asks_again_and_is_verified(world, newcomer, console):
     owner, profile = world.browser(newcomer.owner), f"{newcomer.url}/settings/profile"
     assert "Сначала сохраните ИНН" in owner.get(profile).text
@@ -95,6 +97,7 @@ def test_a_name_swapped_while_the_operator_looks_is_not_approved(world, newcomer
     assert "«Сбербанк»" in page.text
 
 
+@pytest.mark.slow
 def test_three_reports_in_a_day_pause_the_sms_until_an_operator_looks(world, newcomer, console):
     pages = [report_page(world, world.invite(newcomer)) for _ in range(3)]
     at_once(*(lambda page=page: page.submit("Отправить жалобу") for page in pages))
@@ -113,6 +116,7 @@ def test_three_reports_in_a_day_pause_the_sms_until_an_operator_looks(world, new
     assert world.count("companies WHERE sms_are_paused") == 0
 
 
+@pytest.mark.slow
 def test_repeats_old_reports_and_verified_companies_pause_nothing(world, agency, newcomer, travel):
     report(world, world.invite(newcomer))
     travel(hours=25)
@@ -144,6 +148,7 @@ def test_an_operator_sees_new_reports_and_what_was_reported_before_verifying(
     assert console.get(page.url).all(".bubble") == ["Госуслуги"]
 
 
+@pytest.mark.slow
 def test_its_invitees_share_a_few_codes_and_get_none_once_it_is_suspended(world, newcomer, travel):
     world.configure(unverified_invites_per_day=1)
     world.invite(newcomer, phone := world.phone())
@@ -170,6 +175,7 @@ def test_another_time_zone_is_not_another_day(world, newcomer):
     assert statuses == [201, 429]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_revoked", [False, True])
 def test_a_report_stops_the_sms_and_looks_to_the_company_like_this_is_not_me(
     world, newcomer, is_revoked

@@ -26,6 +26,7 @@ IGNORABLE = [
 USUAL = ["\ufe0d", "\ufe0f", "\u3164", "\u200d"]
 
 
+@pytest.mark.slow
 def test_a_phone_is_read_through_every_ignorable_character(world):
     with world.app.app_context():
         read = {read_phone(f"{mark}+7 9{mark}12 345-67-89{mark}") for mark in IGNORABLE}
@@ -82,6 +83,7 @@ class TestOnEveryWayIn:
         assert granted.json["userId"] == str(user.id)
 
 
+@pytest.mark.slow
 def test_a_link_opens_whatever_a_messenger_left_at_its_end(world, agency):
     invitation_id, browser = world.invite(agency, PHONE), world.browser()
     welcome = browser.get(f"/i/{invitation_id}").heading

@@ -6,6 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from portal.core.db import quotas
 
+pytestmark = pytest.mark.slow
+
 PHONE = "+79123456789"
 TOKEN = "for prometheus"
 

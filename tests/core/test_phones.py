@@ -105,6 +105,7 @@ def test_the_result_is_never_another_number_than_the_one_written(read, written):
         assert read(phone) == phone
 
 
+@pytest.mark.slow
 @with_the_app
 @given(st.text())
 def test_any_text_gives_a_number_or_a_reason(read, written):
@@ -119,6 +120,7 @@ def test_masking_keeps_the_country_and_four_digits(phone, masked):
     assert mask_phone(phone) == masked
 
 
+@pytest.mark.slow
 def test_e164_reads_the_same_without_parsing_as_with(read):
     """A trailing space takes it the long way round."""
 

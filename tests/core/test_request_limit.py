@@ -28,6 +28,7 @@ def accepting(world, company):
     return partial(world.api(person).accept, world.invite(company, person.phone))
 
 
+@pytest.mark.slow
 def test_one_companys_waiting_staff_and_guests_leave_another_served(
     world, agency, arrivals, monkeypatch
 ):
@@ -68,6 +69,7 @@ def test_a_request_that_gets_no_share_is_told_to_come_back(world, agency, monkey
     assert api.invite(world.phone()).status_code == 201  # the staff's share is apart
 
 
+@pytest.mark.slow
 def test_a_share_comes_back_however_the_request_ends(world, agency, monkeypatch):
     api, browser = world.owner_api(agency), world.browser(agency.owner)
     monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", 0)

@@ -3,12 +3,15 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from sqlalchemy import create_engine
 
 from portal.core.db import watchdog
 from portal.core.db.session import advisory_lock
 from portal.core.db.watchdog import Watchdog
 from tests.support.waiting import DEADLINE, eventually, free_port
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_slow_statement_on_a_server_that_answers_is_not_cut(world, monkeypatch):

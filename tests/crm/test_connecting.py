@@ -45,6 +45,7 @@ def test_another_site_or_a_wrong_address_is_refused(crm, b24):
     assert "Вставьте адрес вида" in crm.connect(b24.webhook_url.split("/rest")[0]).text
 
 
+@pytest.mark.slow
 def test_it_is_behind_the_webhooks_address_guard(world, crm, b24, owner):
     crm.start()
     world.configure(webhooks_allow_private=False)
@@ -56,6 +57,7 @@ def test_it_is_behind_the_webhooks_address_guard(world, crm, b24, owner):
     assert (b24.calls, "не отвечает" in crm.page().text) == ([], True)
 
 
+@pytest.mark.slow
 def test_the_secret_is_neither_stored_shown_nor_logged(world, agency, crm, b24, capfd, caplog):
     crm.start()
     b24.fail_next("user.add", 500, f"<p>{b24.webhook_url}</p>")
@@ -77,6 +79,7 @@ def test_only_an_owner_connects_or_matches(world, agency, started):
         assert browser.post(f"{started.url}/{path}").status_code == 403
 
 
+@pytest.mark.slow
 def test_another_account_needs_the_first_disconnected_and_its_old_page_does_nothing(world, crm):
     old = crm.connect()
     with running_bitrix24() as other:
@@ -88,6 +91,7 @@ def test_another_account_needs_the_first_disconnected_and_its_old_page_does_noth
     assert connections(world)[0].after_position is None
 
 
+@pytest.mark.slow
 def test_disconnecting_names_the_dismissals_that_are_left(started, b24, owner):
     anna = started.hire()
     started.work()
@@ -110,6 +114,7 @@ def test_closing_the_company_dismisses_nobody(world, agency, started):
     assert (started.user()["ACTIVE"], connections(world)) == (True, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", ["removed", "stolen"])
 def test_an_address_from_someone_no_longer_trusted_gets_dismissals_and_no_newcomers(
     world, agency, started, owner, what
@@ -134,6 +139,7 @@ def test_an_address_from_someone_no_longer_trusted_gets_dismissals_and_no_newcom
     assert started.user("boris@example.com")["ACTIVE"]
 
 
+@pytest.mark.slow
 def test_after_a_change_of_the_secret_key_it_asks_for_the_address(world, agency, started):
     anna = started.hire()
     world.configure(secret_key="another key that only tests use")

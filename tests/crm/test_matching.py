@@ -1,6 +1,10 @@
+import pytest
+
 from tests.support.offices import office
 from tests.support.staff import STAFF, confirm, merge, pause, staff_record
 from tests.support.team import MEMBERS, remove
+
+pytestmark = pytest.mark.slow
 
 ANNA = {"NAME": "Анна", "LAST_NAME": "Иванова"}
 MAIL = "anna@example.com"

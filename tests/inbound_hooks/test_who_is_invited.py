@@ -71,6 +71,7 @@ def doubtful(world, agency, owner):
     }
 
 
+@pytest.mark.slow
 def test_whatever_the_form_would_warn_of_waits_once_for_a_manager(
     world, agency, hook, doubtful, olga
 ):
@@ -82,6 +83,7 @@ def test_whatever_the_form_would_warn_of_waits_once_for_a_manager(
     assert "7 человек из форм" in olga.open(agency.url).text
 
 
+@pytest.mark.slow
 def test_a_manager_invites_through_the_forms_check_page_or_passes_over(world, agency, hook, olga):
     person = world.member(agency, name="Анна Соколова")
     remove(world.owner_api(agency), person, reason="Опаздывала")
@@ -194,6 +196,7 @@ def test_a_suspended_company_invites_nobody(world, agency, hook):
     assert problem(hook.post(data={"phone": world.phone()}))[1] == "IDENTITY_COMPANY_SUSPENDED"
 
 
+@pytest.mark.slow
 def test_erasure_finds_the_number_in_any_field_and_old_calls_go(world, agency, hook, owner, travel):
     foreign, unread = "+4915112345678", "+79161234567"
     hook.send(foreign)

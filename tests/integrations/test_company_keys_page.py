@@ -58,6 +58,7 @@ def test_a_personal_key_is_one_step_further_and_listed_last(world, agency, index
     assert "Личный: действует как Ольга Смирнова" in index().text
 
 
+@pytest.mark.slow
 def test_activity_names_the_key_and_only_for_what_the_key_did(world, agency, olga, denis):
     anna = world.member(agency, name="Анна")
     companys, personal = (

@@ -62,6 +62,7 @@ def test_a_bad_position_or_limit_is_refused(api):
         assert problem(api.get(FEED, **query)) == (400, "ValidationError")
 
 
+@pytest.mark.slow
 def test_a_reader_among_concurrent_writers_gets_each_event_once(world, agency, api):
     seen = api.get(FEED).json["items"]
 

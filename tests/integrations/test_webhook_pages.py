@@ -93,6 +93,7 @@ def test_a_double_tap_replaces_the_secret_once(form):
     assert "Прежний секрет тоже действует до" in second.text
 
 
+@pytest.mark.slow
 def test_the_log_shows_the_result_of_a_test_but_never_the_answers_body(receiver, show):
     receiver.server.reply(Reply("an inner page", 403), Raw())
     for _ in range(3):
@@ -108,6 +109,7 @@ def test_the_log_shows_the_result_of_a_test_but_never_the_answers_body(receiver,
     assert not page.html.select("[data-poll]")
 
 
+@pytest.mark.slow
 def test_tests_are_limited(world, show):
     page = show()
     statuses = [page.submit("Отправить тест").status_code for _ in range(11)]
@@ -115,6 +117,7 @@ def test_tests_are_limited(world, show):
     assert (statuses, len(delivery_rows(world))) == ([200] * 10 + [429], 10)
 
 
+@pytest.mark.slow
 def test_a_delivered_event_can_be_sent_again_with_the_same_id(world, agency, receiver, show):
     world.invite(agency)
 
@@ -125,6 +128,7 @@ def test_a_delivered_event_can_be_sent_again_with_the_same_id(world, agency, rec
     assert first == second
 
 
+@pytest.mark.slow
 def test_all_the_undelivered_can_be_sent_at_once(world, agency, receiver, show):
     world.invite(agency)
     show()
@@ -145,6 +149,7 @@ def test_all_the_undelivered_can_be_sent_at_once(world, agency, receiver, show):
     assert (len(receiver.taken), "Сбои" in show().text) == (3, False)
 
 
+@pytest.mark.slow
 def test_another_companys_delivery_cannot_be_replayed_through_ones_own_webhook(
     world, olga, receiver, show
 ):
@@ -158,6 +163,7 @@ def test_another_companys_delivery_cannot_be_replayed_through_ones_own_webhook(
     assert (len(theirs.taken), receiver.taken) == (1, [])
 
 
+@pytest.mark.slow
 def test_events_wait_while_it_is_off(world, agency, receiver, show):
     show().submit("Выключить")
     invitation_id = world.invite(agency)
@@ -180,6 +186,7 @@ def test_the_page_warns_when_whoever_set_it_up_has_gone(world, agency, olga):
     assert "Проверьте адрес и замените секрет" in page.text
 
 
+@pytest.mark.slow
 def test_a_long_log_has_pages(world, agency, olga, receiver, show):
     show().submit("Выключить")
     items = [{"phoneNumber": world.phone()} for _ in range(51)]

@@ -110,6 +110,7 @@ def test_access_events_count_per_user_and_tell_of_one_company_each(world, agency
     ]
 
 
+@pytest.mark.slow
 def test_a_failure_at_the_last_step_of_accept_leaves_nothing(
     world, anna, invitation_id, monkeypatch
 ):

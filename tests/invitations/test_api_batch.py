@@ -93,6 +93,7 @@ def test_a_batch_needs_a_key_and_a_list(world, api):
             assert problem(api.post(path, body, key=uuid4())) == (400, "ValidationError")
 
 
+@pytest.mark.slow
 def test_a_batch_holds_a_thousand_and_no_more(world, api):
     items = [{"phoneNumber": world.phone()} for _ in range(1001)]
     with world.unchanged():

@@ -134,6 +134,7 @@ def test_rule_8_a_repeat_is_answered_after_the_companys_tool_has_moved(world, ap
     assert (again.status_code, again.json) == (201, first.json)
 
 
+@pytest.mark.slow
 def test_the_companys_notes_pass_to_the_member_and_never_to_the_person(world, agency, api):
     anna = world.user(PHONE, "Анна")
     notes = {"metadata": FIELDS["metadata"], "externalId": "трудный-7"}

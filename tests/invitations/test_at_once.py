@@ -99,6 +99,7 @@ def test_whichever_step_fails_the_others_leave_nothing(world, send, refusal):
     assert world.rows("SELECT name, used FROM identity.daily_counts") == used
 
 
+@pytest.mark.slow
 def test_repeats_that_meet_on_both_paths_do_not_deadlock(world, agency):
     world.invite(agency)
     world.configure(invites_per_day=1)

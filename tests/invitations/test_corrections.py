@@ -48,6 +48,7 @@ def test_invite_again_passes_over_every_invitation_to_it(world, agency, olga):
     assert "Пропущено: 2. Это приглашение уже исправлено" in page.text
 
 
+@pytest.mark.slow
 def test_going_back_to_fix_it_again_corrects_the_replacement(world, form, fixed):
     with world.unchanged():
         again = form.submit("Продолжить", phoneNumber=C)
@@ -57,6 +58,7 @@ def test_going_back_to_fix_it_again_corrects_the_replacement(world, form, fixed)
     assert waiting(world) == [C]
 
 
+@pytest.mark.slow
 def test_two_tabs_cannot_both_replace_it(world, form):
     to_b, to_c = (form.submit("Продолжить", phoneNumber=phone) for phone in (B, C))
     to_b.submit(SEND)
@@ -71,6 +73,7 @@ def test_an_expired_invitation_can_be_corrected_too(world, agency, olga, form, w
     assert "Вместо него" in olga.get(f"{agency.url}/invitations/{wrong_id}").text
 
 
+@pytest.mark.slow
 def test_a_name_alone_is_fixed_with_no_new_invitation_or_sms(world, agency, form, wrong_id):
     page = form.submit("Продолжить", inviteeName="Анна Ким")
     assert (page.heading, invited(world)) == ("Анна Ким", [(A, "Анна Ким")])
@@ -81,6 +84,7 @@ def test_a_name_alone_is_fixed_with_no_new_invitation_or_sms(world, agency, form
     assert activity_lines(page.click("Журнал"))[0].startswith("Имя исправлено: Анна Ким")
 
 
+@pytest.mark.slow
 def test_other_terms_replace_it_without_calling_the_number_wrong(world, agency, olga, form):
     check = form.submit("Продолжить", expiresInDays="30")
     page = check.submit(SEND).submit("Отозвать: Анна, +7 912 345-67-01")
@@ -88,6 +92,7 @@ def test_other_terms_replace_it_without_calling_the_number_wrong(world, agency, 
     assert paste(olga, agency, A).all("td.verdict") == ["Получит приглашение"]
 
 
+@pytest.mark.slow
 def test_typing_it_again_warns_and_a_list_leaves_it_out(world, agency, olga, wrong_id, fixed):
     check = olga.get(f"{agency.url}/invite").submit("Продолжить", phoneNumber=A)
     assert check.all("main .notice") == ["Этот номер исправляли как ошибочный."]
@@ -116,6 +121,7 @@ def test_the_form_names_other_invitations_to_the_number(world, agency, olga, wro
     assert form.all("main .notice")[0].endswith(": 1. Показать все")
 
 
+@pytest.mark.slow
 def test_a_members_number_given_to_another_by_mistake_stays_right(world, agency, olga):
     boris = world.user(A)
     own_id = world.ended_invitation(agency, boris, "Accepted")

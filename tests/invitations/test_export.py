@@ -54,6 +54,7 @@ def test_a_name_that_looks_like_a_formula_stays_text(world, agency, download):
     assert sheet.to_python()[1][:2] == [FORMULA, ANNA]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["ru", "en"])
 @pytest.mark.parametrize("label", ["CSV", "Excel"])
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ def test_an_empty_list_offers_the_first_step(open_list):
     assert open_list().click("Пригласить первого агента").heading == "Пригласить агента"
 
 
+@pytest.mark.slow
 def test_each_tab_counts_and_shows_its_status(world, agency, open_list):
     world.invite(agency, inviteeName="Анна")
     for ending in ENDINGS:
@@ -37,6 +38,7 @@ def test_each_tab_counts_and_shows_its_status(world, agency, open_list):
         assert (shown.all(".tabs a[aria-current]"), shown.all("td .badge")) == ([tab], badges)
 
 
+@pytest.mark.slow
 def test_search_takes_any_form_of_a_name_or_phone_and_the_counts_agree(world, agency, open_list):
     world.invite(agency, "+79123456789", inviteeName="Пётр Ёлкин")
     world.invite(agency, "+79035550912", inviteeName="Анна")
@@ -71,6 +73,7 @@ def test_filters_survive_searching_tabs_and_revoking(world, agency, open_list):
     assert (page.value("q"), people(page)) == ("анна", ["Анна Орлова"])
 
 
+@pytest.mark.slow
 def test_paging_keeps_the_search_and_is_not_shifted_by_new_rows(world, agency, olga, open_list):
     world.invite(agency, inviteeName="Борис")
     lines = [f"Анна {world.phone()}" for _ in range(52)]

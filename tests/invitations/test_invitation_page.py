@@ -94,6 +94,7 @@ def test_fixing_twice_invites_once(world, fix):
     assert invited(world) == [(RIGHT, "Анна"), (WRONG, "Анна")]
 
 
+@pytest.mark.slow
 def test_going_back_to_change_is_still_a_fix(world, wrong_id, fix):
     fix.submit("Изменить").submit("Продолжить").submit("Отправить приглашение")
     assert statuses(world, wrong_id) == ["Revoked"]

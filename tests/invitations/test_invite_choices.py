@@ -60,6 +60,7 @@ def test_a_long_message_is_refused_at_its_field_and_kept(world, form):
     assert choices(page)[2] == "я" * 501
 
 
+@pytest.mark.slow
 def test_the_form_starts_from_the_last_choices_but_not_the_last_person(world, agency, form):
     role_id = str(world.role(agency, "listings.publish"))
     assert choices(form()) == FRESH
@@ -84,6 +85,7 @@ def test_choices_are_one_managers_in_one_company_and_not_a_programs(world, agenc
     assert choices(olga.get(f"{world.company(owner=agency.owner).url}/invite")) == FRESH
 
 
+@pytest.mark.slow
 def test_a_role_that_manages_or_is_gone_is_not_remembered(world, agency, api, form):
     send(form(), targetRoleId=str(agency.manager_role_id))
     assert choices(form()) == FRESH

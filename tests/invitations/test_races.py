@@ -107,6 +107,7 @@ def test_accepting_several_roles_at_once_makes_one_membership(world, agency, liv
     assert [(a["version"], len(a["roleIds"])) for a in access] == [(n, n) for n in range(1, 6)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rival", ["revoke", "decline"])
 def test_accept_against_revoke_or_decline_has_one_winner(world, agency, live, owner, rival):
     for _ in range(10):
@@ -190,6 +191,7 @@ def test_twenty_simultaneous_wrong_codes_count_against_the_limit(world, live, an
     assert problem(right) == (429, "RATE_LIMITED")
 
 
+@pytest.mark.slow
 def test_twenty_simultaneous_requests_send_one_code_that_works_once(world, live, anna):
     asked = twenty(live().post, "/auth/codes", {"phoneNumber": anna.phone})
     assert outcomes(asked) == {202: 1, "RATE_LIMITED": 19}

@@ -17,6 +17,7 @@ def press(agency, olga):
     return press
 
 
+@pytest.mark.slow
 def test_the_selected_are_revoked_and_the_answered_passed_over(world, agency, press):
     first, second, unticked = (world.invite(agency) for _ in range(3))
     accepted = world.ended_invitation(agency, world.user(), "Accepted")

@@ -13,6 +13,7 @@ def settle(world, api, how):
     assert api.post(f"{REQUESTS}/{stored(world, 'id')[-1]}/{how}").status_code == 200
 
 
+@pytest.mark.slow
 def test_the_waiting_page_becomes_the_invitation_and_needs_no_second_code(world, agency, api):
     north = office(world, agency, "Север")
     browser = ask_to_join(world, join_link(world, agency, officeId=north), "Глеб Орлов", PHONE)
@@ -28,6 +29,7 @@ def test_the_waiting_page_becomes_the_invitation_and_needs_no_second_code(world,
     assert len([text for text in world.sms(PHONE) if "#" in text]) == 1
 
 
+@pytest.mark.slow
 def test_someone_who_closed_the_page_gets_the_invitation_by_sms(world, api, link):
     ask_to_join(world, link, "Глеб", PHONE)
     settle(world, api, "approve")
@@ -111,6 +113,7 @@ def test_a_member_has_nothing_to_ask(world, agency, link):
         assert "Вы уже в команде" in browser.post(f"{link['path']}/ask", {"name": "Глеб"}).heading
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("why", "heading"),
     [

@@ -13,6 +13,7 @@ def leave_codes(world, count):
     world.rows("UPDATE identity.join_links SET codes_left = :count", count=count)
 
 
+@pytest.mark.slow
 def test_a_link_sends_two_codes_a_request_and_ten_more(world, agency, olga):
     link = join_link(world, agency, maxRequests=1)
     assert {code_page(world, link, world.phone()).heading for _ in range(12)} == {"Введите код"}

@@ -94,6 +94,7 @@ def test_a_file_over_the_size_limit_is_refused(preview, size):
     assert problem(preview(b"a" * size)) == (413, "PAYLOAD_TOO_LARGE")
 
 
+@pytest.mark.slow
 def test_a_file_may_be_larger_than_a_json_body(world, preview):
     rows = [("Анна", world.phone(), "заметка " * 60) for _ in range(1300)]
     data = as_csv((*HEADER, "Заметки"), *rows)
@@ -101,6 +102,7 @@ def test_a_file_may_be_larger_than_a_json_body(world, preview):
     assert len(preview(data).json["rows"]) == 1300
 
 
+@pytest.mark.slow
 def test_too_many_rows_are_refused(preview):
     response = preview(b"+79123456789\n" * (MAX_ROWS + 1))
     assert problem(response) == (400, "ValidationError")

@@ -78,6 +78,7 @@ def test_a_company_without_offices_is_not_asked_about_them(agency, olga):
     assert listed(olga, agency, "Офис", "Лесная").all("td.verdict") == [READY]
 
 
+@pytest.mark.slow
 def test_to_a_limited_manager_another_office_is_as_unknown_as_a_typo(world, agency, centre, north):
     browser = world.browser(manager_of(world, agency, str(centre)))
     page = listed(browser, agency, "Офис", "Центр", "Север")
@@ -137,6 +138,7 @@ class TestRemembered:
         assert self.people(olga, other, self.HEADER) == []
         assert self.people(olga, agency, ("Кто", "Вечер", "Утро")) == []
 
+    @pytest.mark.slow
     def test_is_the_latest_choice(self, agency, olga):
         upload(olga, agency, as_csv(self.HEADER, ("Вера", *PHONES[:2]))).submit(
             TAKE, phoneColumn="1"

@@ -15,6 +15,7 @@ def preview(agency, olga):
     return paste(olga, agency, f"Анна;{ANNA}", f"Борис;{BORIS}")
 
 
+@pytest.mark.slow
 def test_an_unticked_row_stays_behind_and_can_follow(world, preview):
     page = preview.submit(TICKS, ticked=["2"]).submit(SEND_ONE)
     assert (invited(world), page.all("td.verdict")) == ([(BORIS, "Борис")], [UNTICKED, WENT])
@@ -112,6 +113,7 @@ class TestLeftOut:
             ("Аня", "Тот же номер, что в строке 2"),
         ]
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("label", ["CSV", "Excel"])
     def test_imports_again(self, agency, olga, sent, label):
         again = upload(olga, agency, self.download(sent, label))

@@ -66,6 +66,7 @@ def test_the_columns_can_be_changed(world, agency, olga):
     assert invited(world) == [(BORIS, "Борис"), (ANNA, "Анна")]
 
 
+@pytest.mark.slow
 def test_an_unclear_phone_column_is_asked_for(world, agency, olga):
     page = upload(olga, agency, as_csv(("Анна", BORIS, ANNA)))
     assert "В каком столбце телефоны?" in page.text
@@ -128,6 +129,7 @@ def test_an_error_in_the_terms_keeps_the_typed_fixes(world, with_a_bad_row):
     assert (page.value("expiresInDays"), page.value("written_phone-2")) == ("31", BORIS)
 
 
+@pytest.mark.slow
 def test_a_long_preview_is_shown_in_parts(world, agency, olga):
     page = paste(olga, agency, *(world.phone() for _ in range(201)))
     assert len(page.all("td.number")) == 200
@@ -171,6 +173,7 @@ def test_a_file_far_over_the_limit_is_told_the_limit(world, agency, olga):
     assert "не больше 5 МБ" in page.text
 
 
+@pytest.mark.slow
 def test_a_draft_belongs_to_the_manager_who_uploaded_it(world, agency, olga):
     deputy = world.browser(world.member(agency, agency.manager_role_id))
     draft = paste(olga, agency, ANNA)

@@ -35,6 +35,7 @@ def phones_invited(world):
     return [phone for phone, _ in invited(world) if phone in PHONES]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("midday")
 def test_everyone_is_invited_on_the_chosen_terms_with_one_sms(world, agency, preview):
     page = preview.submit(SEND, targetRoleId=str(agency.manager_role_id), expiresInDays="3")
@@ -44,6 +45,7 @@ def test_everyone_is_invited_on_the_chosen_terms_with_one_sms(world, agency, pre
     assert [len(world.sms(phone)) for phone in PHONES] == [1] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("midday")
 @pytest.mark.parametrize(("tick", "at_night"), [(["1"], 0), ([], 1)])
 def test_at_night_the_sms_can_wait_for_the_morning(world, agency, olga, travel, tick, at_night):
@@ -54,6 +56,7 @@ def test_at_night_the_sms_can_wait_for_the_morning(world, agency, olga, travel, 
     assert len(world.sms(PHONES[0])) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("midday")
 @pytest.mark.parametrize("button", ["Проверить исправления", "Взять эти столбцы"])
 def test_a_fix_or_a_change_of_columns_keeps_all_that_was_set(world, agency, olga, travel, button):
@@ -98,6 +101,7 @@ def test_what_fitted_is_not_sent_once_it_fits_no_more(world, agency, olga):
     assert page.all("[name=confirm]") == ["Отправить 2 приглашения"]
 
 
+@pytest.mark.slow
 def test_confirming_twice_invites_nobody_twice(world, agency, preview):
     preview.submit(SEND)
     world.owner_api(agency).revoke(world.events()[-1].subject_id)
@@ -105,6 +109,7 @@ def test_confirming_twice_invites_nobody_twice(world, agency, preview):
         assert "Приглашено: 5" in preview.submit(SEND).text
 
 
+@pytest.mark.slow
 def test_uploading_twice_invites_nobody_twice_in_any_role(world, agency, olga, preview):
     twin = paste(olga, agency, *PHONES)
     preview.submit(SEND)
@@ -144,6 +149,7 @@ def test_a_suspended_company_sends_nothing(world, agency, preview):
     assert (page.status_code, page.all("main .notice.error")) == (409, ["Компания заблокирована."])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_at_a_time")
 def test_a_long_list_shows_progress_and_finishes_in_the_worker(world, olga, preview):
     page = preview.submit(SEND)
@@ -158,6 +164,7 @@ def test_a_long_list_shows_progress_and_finishes_in_the_worker(world, olga, prev
     assert [lifetime.days for (lifetime,) in world.rows(lifetimes)] == [14]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_at_a_time")
 def test_someone_invited_meanwhile_is_passed_over(world, agency, olga, preview):
     page = preview.submit(SEND)
@@ -167,6 +174,7 @@ def test_someone_invited_meanwhile_is_passed_over(world, agency, olga, preview):
     assert phones_invited(world) == PHONES
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_at_a_time")
 def test_a_suspension_stops_a_long_list_until_the_manager_goes_on(world, agency, olga, preview):
     path = preview.submit(SEND).path
@@ -213,6 +221,7 @@ def test_a_chunk_that_the_daily_limit_refuses_is_not_logged_as_invited(world, ag
     assert "invitation.changed" not in logs.getvalue()
 
 
+@pytest.mark.slow
 def test_a_row_can_be_fixed_after_the_lists_role_is_archived(world, agency, olga):
     page = paste(olga, agency, f"Анна;{PHONES[0]}", "Борис;8 912 345")
     page.submit("Отправить 1 приглашение", targetRoleId=str(agency.manager_role_id))
@@ -222,6 +231,7 @@ def test_a_row_can_be_fixed_after_the_lists_role_is_archived(world, agency, olga
     assert page.all("[name=confirm]") == ["Отправить 1 приглашение"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_at_a_time")
 def test_a_list_is_forgotten_a_week_after_its_last_use(world, agency, olga, preview, travel):
     unfinished = paste(olga, agency, *PHONES).submit(SEND)

@@ -10,6 +10,8 @@ from tests.support.fake_provider import fake_provider
 from tests.support.lists import as_csv, invited, paste, upload
 from tests.support.sms import BAD_NUMBER, TAKEN, Smsc
 
+pytestmark = pytest.mark.slow
+
 PHONES = [f"+7912345678{digit}" for digit in range(4)]
 NAMES = ["Анна", "Борис", "Вера", "Глеб"]
 

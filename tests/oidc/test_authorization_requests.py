@@ -14,6 +14,7 @@ def allowed(world, crm, browser):
     assert stored(world, "app_grants") == before
 
 
+@pytest.mark.slow
 def test_only_the_exact_redirect_address_is_ever_used(crm, allowed):
     for address in (
         None,

@@ -40,6 +40,7 @@ def test_by_default_the_email_is_made_from_sub(crm, anna, browser, owner):
     assert email_in(crm, browser) == fixed(anna)
 
 
+@pytest.mark.slow
 def test_a_managers_email_counts_once_an_owner_has_approved_that_very_one(
     agency, wants_own, anna, browser, manager, olga
 ):
@@ -85,6 +86,7 @@ def test_an_owner_who_clears_an_email_withdraws_its_approval(
     assert email_in(wants_own, browser) == fixed(anna)
 
 
+@pytest.mark.slow
 def test_what_an_owner_writes_is_approved(world, agency, wants_own, anna, browser, owner):
     owner.patch(f"{MEMBERS}/{anna.id}", email=OWN)
     assert email_in(wants_own, browser) == OWN

@@ -51,6 +51,7 @@ def happen(scene, ending):
             ACTIONS[ending](scene)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [*ACTIONS, *REQUESTS])
 def test_it_ends_tokens_and_codes_and_sends_one_logout(world, scene, anna, browser, ending):
     app, elsewhere = scene.app, world.company()

@@ -12,6 +12,7 @@ def health(agency, olga):
     return lambda app: olga.open(f"{agency.url}/integrations/apps/{app.id}").all("#health")[0]
 
 
+@pytest.mark.slow
 def test_each_mistake_in_a_set_up_is_named(crm, browser, health, travel):
     def with_a_wrong_secret():
         crm.http.post("/oauth/token", data={"grant_type": "authorization_code"}, auth=(crm.id, "x"))

@@ -87,6 +87,7 @@ def test_a_retired_key_goes_after_thirty_days(world, crm, travel):
     assert [key.id for key in stored(world, "signing_keys")] == [key_id]
 
 
+@pytest.mark.slow
 def test_keys_and_sign_ins_survive_backup_and_restore(world, server_url, crm, browser):
     tokens, file = crm.sign_in(browser), io.BytesIO()
     with world.app.app_context():

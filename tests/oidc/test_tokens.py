@@ -216,6 +216,7 @@ def test_revoking_either_token_ends_the_sign_in_whatever_the_hint(crm, browser, 
     assert crm.is_shut_out(tokens)
 
 
+@pytest.mark.slow
 def test_sign_ins_are_bounded_and_unused_codes_end_none(world, crm, browser):
     oldest = crm.sign_in(browser)
     codes = [crm.code(browser) for _ in range(MAX_GRANTS + 1)]

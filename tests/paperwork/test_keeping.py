@@ -5,6 +5,8 @@ import io
 import json
 import zipfile
 
+import pytest
+
 from portal.retention.erasure import erase_person
 from tests.support.databases import contents
 from tests.support.paperwork import (
@@ -19,6 +21,8 @@ from tests.support.paperwork import (
     publish_a_pdf,
     receipts_of,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_download_proves_each_receipt_by_itself(world, agency, owner, olga):

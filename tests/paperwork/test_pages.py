@@ -5,6 +5,8 @@ import io
 import re
 import zipfile
 
+import pytest
+
 from portal.invitations.links import short_id
 from tests.support.paperwork import A_PDF, A_TAX_NUMBER, DOCUMENTS, INN, ask, join, publish
 
@@ -57,6 +59,7 @@ def test_a_document_that_changes_is_shown_again_and_the_answers_stay(world, agen
     assert all(part in receipt.text for part in ("Анна Соколова", second["sha256"], "127.0.0.1"))
 
 
+@pytest.mark.slow
 def test_members_are_asked_about_a_new_version_and_can_be_reminded(world, agency, olga):
     api, anna = world.owner_api(agency), world.user(name="Анна")
     first = publish(api)

@@ -142,6 +142,7 @@ def test_a_candidates_old_number_goes_though_they_joined_under_another(world, ag
     assert world.owner_api(agency).get(f"{MEMBERS}/{anna.id}").status_code == 200
 
 
+@pytest.mark.slow
 def test_a_former_members_button_erases_them_and_not_the_numbers_new_holder(
     world, agency, owner, olga, travel
 ):
@@ -163,6 +164,7 @@ def test_a_former_members_button_erases_them_and_not_the_numbers_new_holder(
     assert "нет данных" in former.submit(f"{ERASE}…").text
 
 
+@pytest.mark.slow
 def test_an_old_confirmation_does_not_erase_the_holder_before(world, agency, olga, travel):
     anna = world.user()
     hers = decline(world, agency, anna, anna.phone)

@@ -31,6 +31,7 @@ RECEIPT_CHANGED = ReceiptChanged.event_type
 ABOUT = {"key": "about", "label": "О себе", "type": "Text"}
 
 
+@pytest.mark.slow
 def test_an_answer_is_stored_once_and_enters_no_event_and_no_log(world, agency, owner):
     version, _ = publish(owner), ask(owner, INN, EMAIL, ABOUT)
     by_api, by_page, on_staff = (world.user(name="Анна") for _ in range(3))
@@ -72,6 +73,7 @@ def test_an_answer_is_stored_once_and_enters_no_event_and_no_log(world, agency, 
     assert not tells(log.getvalue())
 
 
+@pytest.mark.slow
 def test_a_receipt_reaches_the_feed_and_a_webhook_only_on_request(world, agency, owner):
     anna, version = world.user(), publish(owner)
     with (
@@ -130,6 +132,7 @@ def test_a_members_key_does_not_agree_even_for_its_maker(world, agency):
     assert world.count("receipts") == 0
 
 
+@pytest.mark.slow
 def test_a_limited_manager_sees_the_receipts_and_answers_of_their_offices(world, agency, owner):
     centre, north = office(world, agency, "Центр"), office(world, agency, "Север")
     manager = manager_of(world, agency, centre)

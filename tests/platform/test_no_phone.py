@@ -80,6 +80,7 @@ def test_they_cannot_ask_to_join(world, agency, provider, boris):
     assert world.count("join_requests") == 0
 
 
+@pytest.mark.slow
 def test_they_add_a_number_after_a_fresh_sign_in(world, platform, provider, boris):
     phone, account = world.phone(), provider.sign_in(boris.id, at="/account", auth_time=1e9)
     browser = account.client

@@ -13,6 +13,7 @@ from tests.support.passkeys import stored_passkey
 CLOSED = "отвечает PIN"
 
 
+@pytest.mark.slow
 def test_no_way_in_sends_or_takes_a_code(world, agency, provider):
     anna, link = world.user(), join_link(world, agency)["path"]
     invitation = f"/i/{short_id(world.invite(agency, anna.phone, sendSms=False))}"

@@ -31,6 +31,7 @@ def home(platform):
     return Agency(UUID(platform.company(owner_id)), person(platform, owner_id), None)
 
 
+@pytest.mark.slow
 def test_a_put_makes_then_changes_and_an_echo_records_nothing(world, platform, home):
     user_id, role_id = new_id(), new_id()
     puts = [
@@ -230,6 +231,7 @@ def test_suspension_has_an_event_that_reaches_only_those_who_ask(world, platform
     } == {(USER_CHANGED, None), (COMPANY_CHANGED, str(home.id))}
 
 
+@pytest.mark.slow
 def test_only_a_sync_key_opens_any_of_these_routes(world, platform, home):
     with world.transaction():
         ordinary = create_operator_key({"name": "Биллинг"})

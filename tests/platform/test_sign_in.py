@@ -50,6 +50,7 @@ def test_another_number_cannot_accept_and_may_switch_accounts(world, agency, pro
     assert page.click(BUTTON).query["prompt"] == "login"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("only", [False, True])
 def test_every_sign_in_page_offers_it_and_is_come_back_to(world, agency, provider, only):
     crm, link, anna = Client(world, agency), join_link(world, agency)["path"], world.user()
@@ -266,6 +267,7 @@ def test_a_remembered_sign_in_is_no_fresh_proof_for_an_operator(world, provider,
     assert page.path == "/operator/people/person/erase"
 
 
+@pytest.mark.slow
 def test_a_logout_ends_its_sid_or_all_that_its_sub_proved_there(world, agency, provider):
     anna, crm = agency.owner, Client(world, agency)
     phone, laptop = (provider.sign_in(anna.id, sid=sid).client for sid in "ab")

@@ -42,6 +42,7 @@ class TestTheManagerIsAsked:
         page.submit("Отправить приглашение", holder="new")
         assert flags(world) == [True]
 
+    @pytest.mark.slow
     def test_on_a_list(self, world, agency, olga):
         page = paste(olga, agency, f"Новиков Борис;{PHONE}")
         assert page.all("[name=confirm]") == []
@@ -50,6 +51,7 @@ class TestTheManagerIsAsked:
         )
         assert flags(world) == [True]
 
+    @pytest.mark.slow
     def test_about_a_request(self, world, agency, olga):
         ask_to_join(world, join_link(world, agency), "Новиков Борис", PHONE)
         page = olga.get(f"{agency.url}/join-requests").submit("Одобрить: Новиков Борис")
@@ -86,6 +88,7 @@ def test_releasing_needs_a_code_from_the_last_ten_minutes(world, anna, travel):
             assert problem(api.post("/me/release-phone")) == (409, "IDENTITY_PHONE_NOT_PROVEN")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("removed")
 def test_on_the_page_he_sees_whose_account_it_is_and_is_asked_his_own_name(world, agency, anna):
     page = world.sign_in(anna).get(f"/i/{world.invite(agency, PHONE)}")

@@ -19,6 +19,8 @@ from tests.support.staff import (
 from tests.support.system_roles import AGENT_ROLE_ID
 from tests.support.team import MEMBERS, new_events, remove, roles_held
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "+79123456789", "+79265550199"
 APPROVE = "Одобрить новый номер"
 

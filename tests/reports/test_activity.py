@@ -1,3 +1,5 @@
+import pytest
+
 from portal.companies.lifecycle import add_owner
 from tests.support.lists import paste
 from tests.support.offices import ask_to_join, join_link
@@ -10,6 +12,7 @@ def story(page):
     return activity_lines(page)[::-1]
 
 
+@pytest.mark.slow
 def test_each_change_is_told_once_with_its_author(world, agency, olga):
     api = world.owner_api(agency)
     anna = world.member(agency, person=world.user("+79123456789", "Анна"))
@@ -46,6 +49,7 @@ def test_an_expiry_has_no_author(world, agency, olga):
     assert expiry == "Срок приглашения истёк: +7 912 345-67-89"
 
 
+@pytest.mark.slow
 def test_paging_loses_no_event_of_one_instant(world, agency, olga):
     paste(olga, agency, *(world.phone() for _ in range(55))).submit("Отправить 55 приглашений")
     first = olga.get(f"{agency.url}/activity")
@@ -85,6 +89,7 @@ def test_an_added_owner_leaves_a_line_and_is_no_founder(world, agency, olga):
     assert came_by == ["Добавлен оператором портала", "Основатель"]
 
 
+@pytest.mark.slow
 def test_search_finds_join_requests(world, agency, olga):
     link = join_link(world, agency)
     ask_to_join(world, link, "Пётр Ёлкин", "+79123456789")

@@ -11,6 +11,8 @@ from portal.cli.context import application
 from portal.core.db import schema
 from tests.upgrades.conftest import database_as_released
 
+pytestmark = pytest.mark.slow
+
 CHANGED = "pin.identity.agent-membership-changed.v1"
 A_MOMENT = timedelta(seconds=1)  # between a row and its event
 

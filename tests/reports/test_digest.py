@@ -7,6 +7,8 @@ from tests.support.offices import ask_to_join, join_link, manager_of, member_of,
 from tests.support.staff import pause, resume
 from tests.support.team import set_roles
 
+pytestmark = pytest.mark.slow
+
 ZONE = "Asia/Vladivostok"
 TURN_ON = "Присылать мне сводку за день по SMS"
 

@@ -133,6 +133,7 @@ def test_much_news_points_to_the_activity_log(agency, olga, answer):
     assert page.click("Все ответы (9) — в журнале").heading == "Журнал"
 
 
+@pytest.mark.slow
 def test_today_is_the_companys_day(world, agency, olga, travel):
     now = clock.now()
     before_midnight = now.replace(hour=20, minute=50) + timedelta(days=1)  # 23:50 in Moscow

@@ -21,6 +21,8 @@ from tests.support.pages import words
 from tests.support.team import MEMBERS, leave, remove
 from tests.upgrades.reading import at
 
+pytestmark = pytest.mark.slow
+
 MARCH = "from=2025-03-01&to=2025-03-31"
 NOTHING, THE_FOUNDER = (0, 0, None, 0, 0, 0), (0, 0, None, 0, 0, 1)
 
@@ -145,7 +147,6 @@ def test_the_file_agrees_with_the_worked_case(agency, olga):
     assert olga.get(f"{agency.url}/report/all.xlsx?{MARCH}", buffered=True).data[:2] == b"PK"
 
 
-@pytest.mark.slow
 def test_each_figure_opens_exactly_that_many_rows(agency, olga):
     links = {
         (link["href"], words(link))

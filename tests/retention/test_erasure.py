@@ -91,6 +91,7 @@ def career(world, agency, aglaya):
     return Career(world, agency, aglaya)
 
 
+@pytest.mark.slow
 def test_no_table_keeps_the_phone_or_the_name_and_the_history_keeps_its_rows(world, career):
     assert tables_that_know(world, PHONE) == {
         *(table for table in HISTORY if table != "identity.role_assignments"),
@@ -107,6 +108,7 @@ def test_no_table_keeps_the_phone_or_the_name_and_the_history_keeps_its_rows(wor
     assert (erased.memberships_ended, erased.invitations, erased.imports) == (2, 10, 1)
 
 
+@pytest.mark.slow
 def test_erasure_ends_memberships_invitations_and_every_way_in(world, agency, career):
     erase(world)
 
@@ -252,6 +254,7 @@ class TestAnEarlierPhone:
         assert (erased.user_id, erased.invitations, erased.earlier_holder_kept) == (None, 0, True)
         assert contents(world.settings.database_url)["identity.company_invitations"] == before
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("has_account", [True, False])
     def test_is_left_to_whoever_may_have_it_now(self, world, has_account):
         invitation_id = world.invite(world.company(), OLD_PHONE)
@@ -285,6 +288,7 @@ class TestAnUploadedList:
     def olga(self, world, agency):
         return world.browser(agency.owner)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("place", [0, 3])
     def test_does_not_bring_them_back_when_columns_are_chosen_again(
         self, world, agency, olga, place
@@ -305,6 +309,7 @@ class TestAnUploadedList:
         assert olga.get(page.path).status_code == 200
         assert olga.post(f"{page.path}/columns", {"phoneColumn": 1}).status_code == 200
 
+    @pytest.mark.slow
     def test_finishes_sending_without_them(self, world, agency, olga, monkeypatch):
         monkeypatch.setattr(sending, "CHUNK_SIZE", 1)
         paste(olga, agency, *OTHERS[:2], PHONE, OTHERS[2]).submit("Отправить 4 приглашения")

@@ -103,6 +103,7 @@ def test_a_row_that_was_fixed_to_another_number_stays(world, listed):
     assert (lines[2], rows) == (["Борис", "доб. 1"], [("Вера", VERA), ("Борис", BORIS)])
 
 
+@pytest.mark.slow
 def test_of_two_people_on_one_row_the_other_keeps_their_place_and_fix(world, listed):
     page = listed(f"Вера, {VERA}", f"Аглая, {PHONE}, Борис, {BORIS}")
     page = page.submit("Изменить: Борис").submit("Сохранить", **{"name-2.2": "Борис Орлов"})
@@ -121,6 +122,7 @@ def test_the_number_goes_from_the_name_of_a_file(world, agency):
         assert world.rows(f"SELECT source FROM identity.{table}") == [("Чат WhatsApp с .txt",)]
 
 
+@pytest.mark.slow
 def test_a_list_in_mid_send_still_reaches_everyone_else(world, listed, monkeypatch):
     monkeypatch.setattr(sending, "CHUNK_SIZE", 1)
     lines = [f"Борис;{BORIS};{PHONE}", f"Вера;{VERA};{PHONE}"]

@@ -155,6 +155,7 @@ def test_drafts_are_read_while_the_persons_company_is_free(world, agency, monkey
     assert (erase(world, X).imports, invites) == (1, [201])
 
 
+@pytest.mark.slow
 def test_a_manager_keeps_only_so_many_drafts_and_loses_no_unsent_one(world, agency):
     browser = world.browser(agency.owner)
     paste(browser, agency, world.phone()).submit("Отправить 1 приглашение")

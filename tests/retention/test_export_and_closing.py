@@ -28,6 +28,7 @@ def page(world, agency):
     return lambda: browser.get(f"{agency.url}/settings/close")
 
 
+@pytest.mark.slow
 def test_the_download_holds_all_of_the_companys_own_and_nothing_else(
     world, agency, page, monkeypatch
 ):
@@ -78,6 +79,7 @@ def test_a_manager_can_neither_download_nor_close(world, agency):
         )
 
 
+@pytest.mark.slow
 def test_closing_ends_everything_and_records_it(world, agency, page):
     agent, waiting, elsewhere = world.member(agency), world.invite(agency), world.company()
     world.member(elsewhere, person=agent)

@@ -1,5 +1,7 @@
 """An owner's erasure, and the period for candidates, stay inside the company."""
 
+import pytest
+
 from portal.retention.candidates import erase_due_candidates
 from portal.sms.outcomes import Reason
 from portal.sms.stops import begin_stop
@@ -31,6 +33,7 @@ def test_a_candidate_goes_from_this_company_alone_and_their_stop_stays(world, ag
     assert len(world.rows("SELECT * FROM notifications.opt_outs")) == 1
 
 
+@pytest.mark.slow
 def test_a_former_members_receipt_stays_with_no_person_in_it(world, agency, owner):
     anna, other = world.user(name="Анна"), world.company()
     for company in (agency, other):

@@ -102,6 +102,7 @@ def test_after_a_while_with_no_certificate_it_says_what_to_look_at(monkeypatch):
     assert line["advice"].startswith("agents.example.com must lead to this machine")
 
 
+@pytest.mark.slow
 def test_what_cannot_work_is_refused_in_one_line_before_anything_is_made(tmp_path, portal):
     def refusal(*options, **settings):
         return complaint(portal(*SERVE, *options, data_dir=tmp_path / "data", **settings))

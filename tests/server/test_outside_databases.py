@@ -21,6 +21,8 @@ from tests.support.replicated import primary_and_standby
 from tests.support.waiting import eventually
 from tests.support.world import World
 
+pytestmark = pytest.mark.slow
+
 KEY = "a key that only tests use"
 
 

@@ -51,6 +51,7 @@ def test_another_device_is_named_and_can_be_signed_out(account, other_device):
     assert (is_signed_in(account.client), is_signed_in(other_device)) == (True, False)
 
 
+@pytest.mark.slow
 def test_signing_out_everywhere_ends_ones_own_sessions_and_tokens(
     world, olga, anna, account, other_device
 ):
@@ -60,6 +61,7 @@ def test_signing_out_everywhere_ends_ones_own_sessions_and_tokens(
     assert problem(api.get("/me")) == (401, "UNAUTHORIZED")
 
 
+@pytest.mark.slow
 def test_leaving_asks_first_and_survives_a_second_tap(world, anna, account):
     with world.unchanged():
         confirmation = account.click("Покинуть: Дом у реки")

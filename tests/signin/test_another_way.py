@@ -1,5 +1,7 @@
 """What the code page says after a call or Telegram, and the try that is kept for each."""
 
+import pytest
+
 from portal.invitations.links import short_id
 from tests.signin.stand_ins import BY_CALL, BY_SMS, BY_TELEGRAM, HELP, ON, code_page, is_signed_in
 from tests.support.sms import messages
@@ -7,6 +9,7 @@ from tests.support.sms import messages
 NO_CODE = "действующего кода"
 
 
+@pytest.mark.slow
 def test_a_failed_call_leaves_no_code_alive(world, agency, switchboard, travel):
     phone = world.phone()
     page = world.browser().get(f"/i/{short_id(world.invite(agency, phone))}")
@@ -23,6 +26,7 @@ def test_a_failed_call_leaves_no_code_alive(world, agency, switchboard, travel):
     assert (at_once.status_code, len(world.sms(phone))) == (200, 3)
 
 
+@pytest.mark.slow
 def test_five_sms_leave_one_try_for_each_other_way(world, anna, telegram, switchboard, travel):
     ways = code_page(world, anna.phone).click(HELP)
     assert "5 раз в час" in ways.text

@@ -89,6 +89,7 @@ def test_the_chosen_language_follows_the_account(world, agency, travel):
     assert world.sign_in(agency.owner).page.html.html["lang"] == "en"
 
 
+@pytest.mark.slow
 def test_signing_in_again_does_not_undo_a_language_chosen_on_another_device(world, travel):
     anna = world.user()
     a = world.sign_in(anna)

@@ -6,6 +6,8 @@ from tests.signin.stand_ins import ON, code_page, is_signed_in
 from tests.support.apps import Client
 from tests.support.offices import join_link
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def by_call(ask_for_call, call):

@@ -35,6 +35,7 @@ def test_the_page_gives_the_number_and_warns_against_calling_for_others(waiting)
     assert "Никогда не звоните по чужой просьбе" in waiting.text
 
 
+@pytest.mark.slow
 def test_nothing_works_until_this_very_phone_has_called(world, anna, waiting, call):
     page = call(waiting, world.phone())
     assert not page.html.select("[name=code]")
@@ -53,6 +54,7 @@ def test_another_browser_gets_nothing_from_the_address(world, anna, waiting, cal
         assert not stranger.client.get(url).html.select("[name=code]")
 
 
+@pytest.mark.slow
 def test_a_call_is_used_once(anna, waiting, call, travel):
     page = call(waiting, anna.phone)
     page.submit(ON).submit("Выйти")
@@ -60,6 +62,7 @@ def test_a_call_is_used_once(anna, waiting, call, travel):
     assert not is_signed_in(page.client)
 
 
+@pytest.mark.slow
 def test_a_call_to_change_the_number_does_not_sign_in(world, anna, ask_for_call, call):
     browser = world.sign_in(anna)
     page = browser.post("/account/phone", {"phoneNumber": world.phone()})
@@ -94,6 +97,7 @@ def test_of_two_browsers_that_ask_at_once_one_gets_a_check(world, anna, switchbo
     assert sorted(AWAITED in page.text for page in answers) == [False, True]
 
 
+@pytest.mark.slow
 def test_a_stranger_cannot_catch_the_owners_redial(world, anna, waiting, call, travel):
     theirs = strangers_help(world, anna.phone)
     travel(seconds=61)
@@ -168,6 +172,7 @@ def test_a_check_that_cannot_be_opened_leads_to_the_other_ways(
     assert BY_SMS in page.click("Попробовать другой способ").all("button")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", ERRORS.values(), ids=ERRORS)
 def test_an_error_while_waiting_neither_confirms_nor_ends_it(
     world, anna, switchboard, waiting, call, travel, reply
@@ -179,6 +184,7 @@ def test_an_error_while_waiting_neither_confirms_nor_ends_it(
     assert is_signed_in(call(waiting, anna.phone).submit(ON).client)
 
 
+@pytest.mark.slow
 def test_an_account_with_no_money_raises_the_alarm_and_costs_the_person_no_minute(
     world, anna, switchboard, ask_for_call, travel
 ):

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.api import problem
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "+79123456789", "+79123456780"
 
 

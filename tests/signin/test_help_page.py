@@ -27,6 +27,7 @@ def test_it_leads_back_to_the_code(world, anna):
     assert page.click(HELP).click("Введите код").url == page.url
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", [BY_SMS, BY_TELEGRAM, BY_CALL])
 def test_a_known_and_an_unknown_phone_see_the_same(world, anna, telegram, switchboard, travel, way):
     def seen_by(phone):
@@ -41,6 +42,7 @@ def test_a_known_and_an_unknown_phone_see_the_same(world, anna, telegram, switch
     assert seen_by(anna.phone) == seen_by(world.phone())
 
 
+@pytest.mark.slow
 def test_an_invitations_link_never_gives_away_the_phone(world, agency, ask_for_call, call):
     phone = world.phone()
     page = world.browser().get(f"/i/{world.invite(agency, phone)}")

@@ -7,7 +7,7 @@ from tests.support.api import PLATFORM
 from tests.support.installations import Installation, answer, complaint
 from tests.support.passkeys import ADD, Authenticator, stored_passkey
 
-pytestmark = pytest.mark.usefixtures("on_localhost")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("on_localhost")]
 
 PROOF, REMOVE = "/account/proof", "Удалить ключ входа"
 

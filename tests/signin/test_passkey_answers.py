@@ -45,6 +45,7 @@ def test_an_answer_works_once_even_with_no_counter(key, door):
     assert not is_signed_in(door.client)
 
 
+@pytest.mark.slow
 def test_another_browsers_challenge_is_refused(world, key, door):
     answer, other = key.get(door), world.browser()
     other.get("/sign-in").submit(USE, credential=answer)
@@ -126,6 +127,7 @@ def spoiled(answer):
         yield json.dumps(good | {"response": good["response"] | client})
 
 
+@pytest.mark.slow
 def test_a_malformed_answer_is_a_plain_refusal(world, browser, key, door):
     form = browser.get("/account/passkeys/new")
     for answer in spoiled(Authenticator().create(form)):

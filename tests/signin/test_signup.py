@@ -42,6 +42,7 @@ def test_twice_or_again_after_back_makes_one_company(world, browser):
     assert world.count("companies") == 1
 
 
+@pytest.mark.slow
 def test_one_person_starts_three_and_closing_gives_none_back(world, browser):
     names_page(world, browser)
     for name in "АБВ":
@@ -80,6 +81,7 @@ def test_refusals_are_the_same_whether_or_not_the_phone_has_an_account(world):
     assert [ask(world, p).status_code for p in (known.phone, world.phone())] == [429, 429]
 
 
+@pytest.mark.slow
 def test_sign_up_codes_never_use_the_reserve_for_signing_in(world):
     world.configure(signup=True, sms_per_day=4)  # of which one is the reserve
     for _ in range(6):

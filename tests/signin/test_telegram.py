@@ -16,6 +16,7 @@ def works(world, phone, code):
     return world.api().post("/auth/tokens", {"phoneNumber": phone, "code": code}).status_code == 200
 
 
+@pytest.mark.slow
 def test_the_page_sends_there_only_when_the_person_chooses_it(world, telegram, anna, travel):
     page = code_page(world, anna.phone)
     assert (len(world.sms(anna.phone)), telegram.sent) == (1, [])

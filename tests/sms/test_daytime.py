@@ -14,7 +14,7 @@ from tests.support.sms import (
     sms_status,
 )
 
-pytestmark = pytest.mark.usefixtures("noon")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("noon")]
 
 
 def reminders(world):

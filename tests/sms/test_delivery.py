@@ -41,6 +41,7 @@ def call_back(world, path, status):
     return world.app.test_client().get(path, query_string={"status": status}).status_code
 
 
+@pytest.mark.slow
 def test_polling_follows_an_sms_until_it_arrives_and_then_stops(world, agency, smsc, travel):
     invitation_id = world.invite(agency, PHONE)
     world.work()
@@ -107,6 +108,7 @@ def test_a_report_needs_the_signature_of_its_own_message(world, agency, gateway)
     assert messages(world) == ["Sent", "Sent"]
 
 
+@pytest.mark.slow
 def test_the_manager_sees_who_got_it_who_did_not_and_why(world, agency, manager, smsc, travel):
     phones = {name: world.phone() for name in ("Анна", "Борис", "Вера", "Глеб", "Дина")}
     ids = {name: world.invite(agency, phone, inviteeName=name) for name, phone in phones.items()}
@@ -134,6 +136,7 @@ def test_the_manager_sees_who_got_it_who_did_not_and_why(world, agency, manager,
     assert "выключен или вне сети" in history(manager, agency, ids["Глеб"])
 
 
+@pytest.mark.slow
 def test_not_delivered_lists_only_the_companys_own_that_still_need_help(
     world, agency, manager, smsc, travel
 ):
@@ -166,6 +169,7 @@ def test_one_bad_answer_hides_no_other_status_but_an_outage_is_left_alone(
     assert (len(smsc.questions), messages(world).count("Delivered")) == (asked, delivered)
 
 
+@pytest.mark.slow
 def test_smsc_is_asked_about_a_message_once_a_minute_at_most(world, agency, smsc, travel):
     world.invite(agency)
     world.work()
@@ -178,6 +182,7 @@ def test_smsc_is_asked_about_a_message_once_a_minute_at_most(world, agency, smsc
     assert asked == [0, 1, 1, 2]
 
 
+@pytest.mark.slow
 def test_failures_are_counted_whether_told_at_once_or_later(world, agency, smsc, travel):
     before = metric(world, "notifications_sms_failed_total")
     smsc.on_send = lambda request: BAD_NUMBER if request.form["phones"] == PHONE else TAKEN

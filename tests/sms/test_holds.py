@@ -14,6 +14,8 @@ from tests.support.sms import (
     metric,
 )
 
+pytestmark = pytest.mark.slow
+
 HELD = "notifications_sms_queue_held"
 WARNING = "Сейчас SMS не отправляются"
 

@@ -26,6 +26,7 @@ def test_an_invitation_gets_one_sms_however_often_its_event_arrives(world, agenc
         assert world.rows("UPDATE identity.event_readers SET position = 0 RETURNING name")
 
 
+@pytest.mark.slow
 def test_a_new_invitation_to_the_same_phone_gets_its_own_sms_and_a_revoke_none(world, agency):
     first_id = world.invite(agency, PHONE)
     world.work()

@@ -16,7 +16,7 @@ from tests.support.sms import (
     sms_status,
 )
 
-pytestmark = pytest.mark.usefixtures("noon")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("noon")]
 
 
 def invite_and_revoke(world, company, times):

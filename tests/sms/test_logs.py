@@ -30,6 +30,7 @@ ANSWERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ANSWERS)
 @pytest.mark.parametrize("provider", ACCOUNTS)
 def test_no_log_line_holds_a_phone_a_secret_or_a_code(

@@ -18,6 +18,7 @@ def sms_status(world, company, invitation_id):
     return world.owner_api(company).get(f"{INVITATIONS}/{invitation_id}").json["smsStatus"]
 
 
+@pytest.mark.slow
 def test_a_suspended_companys_sms_wait_and_go_once_it_is_active(world, agency, travel):
     invitation_id = world.invite(agency, PHONE)
     world.suspend(agency)
@@ -31,6 +32,7 @@ def test_a_suspended_companys_sms_wait_and_go_once_it_is_active(world, agency, t
     assert len(world.sms(PHONE)) == 1
 
 
+@pytest.mark.slow
 def test_they_wait_no_longer_than_their_invitations(world, agency, travel):
     invitation_id = world.invite(agency, PHONE, expiresInDays=1)
     world.suspend(agency)

@@ -27,6 +27,8 @@ from tests.support.sms import (
 )
 from tests.support.waiting import DEADLINE, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_code_goes_while_invitations_fill_every_line(world, agency, smsc, monkeypatch):
     # The first call is held up below, and the others would each wait for its login.

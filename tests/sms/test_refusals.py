@@ -54,6 +54,7 @@ def drain(step):
         pass
 
 
+@pytest.mark.slow
 def test_a_password_gone_wrong_never_earns_the_block(world, agency, smsc, travel):
     with worker_steps(world) as step:
         invite_several(world, agency, 3)  # these are to be asked about
@@ -74,6 +75,7 @@ def test_a_password_gone_wrong_never_earns_the_block(world, agency, smsc, travel
     assert "Failed" not in messages(world)
 
 
+@pytest.mark.slow
 def test_three_workers_with_a_wrong_password_do_not_earn_it_either(world, agency, smsc, travel):
     smsc.on_send = doorman = Doorman()
     invite_several(world, agency, 20)
@@ -106,6 +108,7 @@ def test_nothing_is_asked_under_a_hold(world, agency, smsc, travel):
     assert smsc.questions == []
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_at_a_time")
 def test_like_refusals_hold_and_the_list_outlasts_a_night_of_them(world, agency, smsc, travel):
     smsc.on_send = FORBIDDEN
@@ -159,6 +162,7 @@ def held_agency(world, agency, smsc, one_at_a_time):
     return agency
 
 
+@pytest.mark.slow
 def test_one_companys_text_holds_only_it_and_starves_nobody(world, held_agency, smsc, travel):
     other = world.company()
     for _ in range(2):  # with its try not yet due, and due
@@ -174,6 +178,7 @@ def test_one_companys_text_holds_only_it_and_starves_nobody(world, held_agency, 
     assert metric(world, "notifications_sms_holds") == 1
 
 
+@pytest.mark.slow
 def test_a_text_refused_for_a_day_fails_and_its_hold_lapses(world, held_agency, travel):
     for hours in (0.75, 0.75):
         travel(hours=hours)
@@ -190,6 +195,7 @@ def test_a_text_refused_for_a_day_fails_and_its_hold_lapses(world, held_agency, 
     assert queue(world).holds == []
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_at_a_time", "noon")
 @pytest.mark.parametrize(("code", "status"), [(230, "Failed"), (232, "Failed"), (231, "Queued")])
 def test_a_limit_on_one_number_pauses_nobody(world, agency, monkeypatch, code, status):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.sms import DELIVERED, messages
 
+pytestmark = pytest.mark.slow
+
 REFUSED = {"status": 23, "err": 243}
 
 

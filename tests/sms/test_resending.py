@@ -15,7 +15,7 @@ from tests.support.sms import (
     worker_steps,
 )
 
-pytestmark = pytest.mark.usefixtures("noon")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("noon")]
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ from tests.support.sms import (
     metric,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def second(world, smsc):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.sms import PHONE, resend, sms_status
 
-pytestmark = pytest.mark.usefixtures("noon")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("noon")]
 
 
 def test_an_english_invitation_is_english_in_every_sms_and_none_has_the_message(

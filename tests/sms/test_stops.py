@@ -24,6 +24,7 @@ def invitation_texts(world):
     return [text for text in world.sms(PHONE) if "/i/" in text]
 
 
+@pytest.mark.slow
 def test_this_is_not_me_stops_the_invitations_sms_and_does_not_decline(world, agency, travel):
     invitation_id = world.invite(agency, PHONE)
     world.work()
@@ -80,6 +81,7 @@ def test_only_a_post_about_a_live_invitation_flags(world, agency):
     assert world.rows("SELECT * FROM notifications.wrong_person_flags") == []
 
 
+@pytest.mark.slow
 def test_whoever_proved_the_phone_can_stop_a_companys_sms_for_good(world, agency, manager, travel):
     first_id = world.invite(agency, PHONE)
     world.work()
@@ -168,13 +170,16 @@ class TestRule10:
         travel(days=13)
         assert len(invitation_texts(world)) == 1
 
+    @pytest.mark.slow
     def test_another_company_still_does(self, world, stopped_id):
         world.invite(world.company(), PHONE)
         assert len(invitation_texts(world)) == 2
 
+    @pytest.mark.slow
     def test_the_ended_row_keeps_its_mark(self, agency, manager, stopped_id):
         assert manager.get(f"{agency.url}/invitations").all(".sms-state.fault")
 
+    @pytest.mark.slow
     def test_the_manager_is_warned_and_gets_the_link(self, world, agency, manager, stopped_id):
         check = manager.get(f"{agency.url}/invite").submit("Продолжить", phoneNumber=PHONE)
         assert "SMS не уйдёт" in check.all("main .notice")[0]
@@ -188,6 +193,7 @@ class TestRule10:
         assert "/i/" in page.html.select_one("#link")["value"]
         assert "Повторить SMS" not in page.all("button")
 
+    @pytest.mark.slow
     def test_invite_again_goes_only_knowingly(self, world, agency, manager, stopped_id):
         with world.unchanged():
             bulk = manager.post(f"{agency.url}/invitations/invite-again", {"selected": stopped_id})
@@ -196,6 +202,7 @@ class TestRule10:
         assert "без SMS" in page.submit("Пригласить снова без SMS").all(".notice.success")[0]
         assert len(invitation_texts(world)) == 1
 
+    @pytest.mark.slow
     def test_a_list_marks_it_and_leaves_it_out(self, world, agency, manager, stopped_id):
         preview = paste(manager, agency, PHONE, world.phone())
         assert "SMS не уйдёт" in preview.all("td.verdict")[0]
@@ -207,6 +214,7 @@ class TestRule10:
         (row,) = world.owner_api(agency).post(f"{INVITATIONS}/previews", data=file).json["rows"]
         assert (row["verdict"], row["message"]) == ("New", preview.all("td.verdict")[0])
 
+    @pytest.mark.slow
     def test_a_list_at_night_promises_it_no_sms(
         self, world, agency, manager, stopped_id, travel_to
     ):
@@ -217,6 +225,7 @@ class TestRule10:
         world.work()
         assert messages(world)[-1] == "Cancelled"
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("where", ["link", "account"])
     def test_whoever_proves_the_phone_lifts_it(self, world, agency, stopped_id, where):
         stranger = world.browser(world.user())
@@ -234,6 +243,7 @@ class TestRule10:
         assert len(invitation_texts(world)) == 2
 
 
+@pytest.mark.slow
 def test_a_list_marks_whoever_declined_and_invites_them_only_if_asked(world, agency, manager):
     world.ended_invitation(agency, world.user(PHONE), "Declined")
     preview = paste(manager, agency, PHONE)

@@ -20,6 +20,7 @@ TRICKS = [
 names = st.lists(st.sampled_from(TRICKS) | st.text(max_size=5), max_size=60).map("".join)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(
     names,

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from portal.invitations.links import short_id
 from tests.support.api import problem
 from tests.support.sms import (
@@ -97,6 +99,7 @@ class TestAPhoneChange:
         assert "нет действующего кода" in news(page)
         assert "Повторите через" in page.text
 
+    @pytest.mark.slow
     def test_can_resend_at_both_steps(self, world, travel):
         page = self.start(world.browser(world.user(PHONE)))
         for phone in (PHONE, NEW):
@@ -109,12 +112,14 @@ class TestAPhoneChange:
 
 
 class TestAnInvitationsSms:
+    @pytest.mark.slow
     def test_leaves_the_queue_on_the_open_page(self, world, agency, manager):
         page = manager.get(f"{agency.url}/invitations/{world.invite(agency)}")
         assert poll(page).status_code == 204
         world.work()
         assert "SMS с приглашением: отправлено" in poll(page).all(".timeline b")
 
+    @pytest.mark.slow
     def test_has_reached_someone_whose_resend_failed(self, world, agency, manager, smsc, travel):
         smsc.on_question = DELIVERED
         invitation_id = world.invite(agency)
@@ -130,6 +135,7 @@ class TestAnInvitationsSms:
         assert "не дошло" not in page.text
         assert manager.open(f"{agency.url}/invitations").all(".sms-state") == []
 
+    @pytest.mark.slow
     def test_counts_a_person_with_two_invitations_once(self, world, agency, manager, smsc):
         smsc.on_send = BAD_NUMBER
         world.invite(agency, PHONE)
@@ -137,6 +143,7 @@ class TestAnInvitationsSms:
         world.work()
         assert "SMS не дошло до 1 человека" in manager.get(agency.url).text
 
+    @pytest.mark.slow
     def test_keeps_its_time_when_the_report_is_late(self, world, agency, manager, smsc, travel):
         invitation_id = world.invite(agency)
         world.work()
@@ -152,6 +159,7 @@ class TestAnInvitationsSms:
 
 
 class TestOneCompanysRepeats:
+    @pytest.mark.slow
     def test_stop_at_half_of_the_installations_day(self, world, agency, noon, travel):
         world.configure(sms_per_day=10)
         ids = [world.invite(agency) for _ in range(4)]
@@ -168,6 +176,7 @@ class TestOneCompanysRepeats:
         world.work()
         assert messages(world) == ["Sent"] * 9
 
+    @pytest.mark.slow
     def test_wait_for_tomorrow_if_they_are_reminders(self, world, agency, noon, travel):
         for _ in range(4):
             world.invite(agency)

@@ -25,6 +25,7 @@ def upload(agency, olga):
     return of_staff
 
 
+@pytest.mark.slow
 def test_it_shows_in_team_at_once_with_offices_made_from_the_preview(world, agency, olga, upload):
     page = upload(
         ("Соколова Анна", ANNA, "Центр", "17", "01.03.2021", "anna@example.com"),
@@ -49,6 +50,7 @@ def test_it_shows_in_team_at_once_with_offices_made_from_the_preview(world, agen
     assert "Новиков Борис" in olga.get(f"{agency.url}/report/people?who=headcount").text
 
 
+@pytest.mark.slow
 def test_again_it_shows_each_change_and_offers_the_missing_unticked(world, agency, upload):
     api, north = world.owner_api(agency), office(world, agency, "Север")
     anna = world.member(agency, person=world.user(ANNA, "Анна"))
@@ -113,6 +115,7 @@ def test_a_day_that_reads_two_ways_is_refused_unless_its_column_tells():
     assert in_one_order(["03/04/2021", "31/12/2020"]) == ["03.04.2021", "31.12.2020"]
 
 
+@pytest.mark.slow
 def test_a_list_that_team_matches_is_not_unfinished(agency, olga, upload):
     def unfinished():
         return len(olga.open(f"{agency.url}/import").html.select("[action$='/delete']"))
@@ -132,6 +135,7 @@ def test_the_rows_left_out_download_with_their_own_reasons_and_columns(world, ag
     assert row.endswith("a@b.ru;01.03.2021;Нужно имя")
 
 
+@pytest.mark.slow
 def test_save_keeps_the_ticks_on_the_missing_and_removes_nobody(world, agency, upload):
     boris = world.member(agency, person=world.user(BORIS, "Борис"))
     ticked = [str(boris.id), staff_record(world, agency, VERA, "Вера")]
@@ -151,6 +155,7 @@ def test_one_press_saves_one_batch(world, upload, monkeypatch):
     assert world.count("staff_records") == 3
 
 
+@pytest.mark.slow
 def test_another_name_on_a_former_members_record_is_asked_about(world, agency, upload):
     remove(world.owner_api(agency), world.member(agency, person=world.user(ANNA, "Анна Соколова")))
     staff_record(world, agency, ANNA, "Анна Соколова")
@@ -162,6 +167,7 @@ def test_another_name_on_a_former_members_record_is_asked_about(world, agency, u
     ]
 
 
+@pytest.mark.slow
 def test_a_limited_manager_changes_and_is_offered_only_their_own_office(world, agency):
     north, south = office(world, agency, "Север"), office(world, agency, "Юг")
     stranger, hers = member_of(world, agency, south), member_of(world, agency, north)

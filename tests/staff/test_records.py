@@ -126,6 +126,7 @@ def test_whoever_declines_leaves_the_headcount_and_is_not_listed_again(world, ag
     assert put_staff(api, HER)[0]["code"] == "IDENTITY_STAFF_RECORD_DECLINED"
 
 
+@pytest.mark.slow
 def test_one_code_and_one_tap_from_the_shared_link(world, agency, olga):
     staff_record(world, agency, ANNA)
     shared = olga.get(f"{agency.url}/team").html.select_one("#staff-link")["value"]
@@ -144,6 +145,7 @@ def test_the_shared_link_sends_no_code_to_a_phone_that_is_not_listed(world, agen
     assert "нет в списке" in world.browser(world.user()).get(f"/s/{agency.id}").heading
 
 
+@pytest.mark.slow
 def test_texting_shows_its_cost_and_reaches_each_once_a_day(world, agency, api, olga, travel):
     travel(hours=(9 - clock.now().hour) % 24)  # to noon in Moscow
     staff_record(world, agency, ANNA)

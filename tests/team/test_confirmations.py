@@ -34,6 +34,7 @@ def warnings(page):
     return page.all(".notice.warning li")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("meanwhile", [lambda w, a, d: w.invite(a, by=d), api_key])
 def test_remove_does_nothing_if_there_is_more_to_it_by_now(world, agency, olga, denis, meanwhile):
     question = olga.get(f"{agency.url}/team/{denis.id}/remove")
@@ -47,6 +48,7 @@ def test_remove_does_nothing_if_there_is_more_to_it_by_now(world, agency, olga, 
     assert "Больше не в команде: Денис" in question.submit(REMOVE).text
 
 
+@pytest.mark.slow
 def test_an_old_remove_page_does_not_remove_someone_who_has_come_back(world, agency, olga, denis):
     old = olga.get(f"{agency.url}/team/{denis.id}/remove")
     old.submit(REMOVE)
@@ -55,6 +57,7 @@ def test_an_old_remove_page_does_not_remove_someone_who_has_come_back(world, age
         assert "ничего не сделано" in old.submit(REMOVE).text
 
 
+@pytest.mark.slow
 def test_remove_and_leave_name_the_keys_and_webhooks(world, agency, olga, denis, crm):
     own = world.browser(denis)
     with world.unchanged():
@@ -66,6 +69,7 @@ def test_remove_and_leave_name_the_keys_and_webhooks(world, agency, olga, denis,
     assert crm.get(INVITATIONS).status_code == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keep", "then"), [([], "Revoked"), (["1"], "Pending")])
 def test_leave_counts_the_invitations_and_can_keep_them(world, agency, denis, keep, then):
     sent = [world.invite(agency, by=denis) for _ in range(32)]
@@ -77,6 +81,7 @@ def test_leave_counts_the_invitations_and_can_keep_them(world, agency, denis, ke
     assert statuses(world, *sent) == [then] * 32
 
 
+@pytest.mark.slow
 def test_a_demotion_asks_first_and_its_key_never_comes_back(world, agency, olga, denis, crm):
     form = olga.get(f"{agency.url}/team/{denis.id}")
     with world.unchanged():

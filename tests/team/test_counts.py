@@ -1,9 +1,12 @@
 """A count of people is of those who change."""
 
+import pytest
+
 from tests.support.offices import member_of, office
 from tests.support.team import HIRING
 
 
+@pytest.mark.slow
 def test_bulk_results_count_apart_those_who_needed_no_change(world, agency, olga):
     role_id, north = world.role(agency), office(world, agency, "Север")
     people = [member_of(world, agency, north, targetRoleId=role_id), world.member(agency)]

@@ -87,6 +87,7 @@ def test_rule_5_the_confirmation_lists_what_removal_revokes(
     assert statuses(world, *ids) == [annas, "Revoked", "Revoked", "Pending"]
 
 
+@pytest.mark.slow
 def test_a_removed_member_loses_access_on_the_next_request(world, agency, denis, team):
     open_page = world.browser(denis).get(f"{agency.url}/invite")
     confirmation = team.click("Денис").click(REMOVE)

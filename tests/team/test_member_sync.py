@@ -123,6 +123,7 @@ def test_the_list_is_filtered_by_external_id_role_and_status(world, agency, api,
     assert problem(api.get(MEMBERS, status="Gone")) == (400, "ValidationError")
 
 
+@pytest.mark.slow
 def test_each_change_publishes_the_whole_member_once(world, agency, api, anna, path, told):
     role_id, account = world.role(agency), world.browser(anna).get("/account")
     changes = [
@@ -197,6 +198,7 @@ def test_the_feed_gives_the_new_type_only_to_those_who_ask(api, anna):
         assert [f["field"] for f in api.get(FEED, types=unknown).json["errors"]] == ["types"]
 
 
+@pytest.mark.slow
 def test_a_webhook_gets_the_new_type_only_if_it_is_ticked(world, agency):
     form = world.browser(agency.owner).get(f"{agency.url}/integrations").click("Новый вебхук")
     unticked = form.html.select("[name=types]:not([checked])")

@@ -131,6 +131,7 @@ def test_narrowing_a_role_revokes_the_invitations_that_would_undo_it(world, agen
     assert world.invitation(sent).status == "Revoked"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", ["reader", "recruiter"])
 def test_their_pages_offer_nothing_that_would_be_refused(world, agency, api, who, request):
     office(world, agency, "Север")

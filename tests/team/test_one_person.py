@@ -14,6 +14,7 @@ def anna(world, agency):
     return member_of(world, agency, None, name=OWN, inviteeName=GIVEN)
 
 
+@pytest.mark.slow
 def test_every_page_and_file_gives_the_agencys_name(agency, olga, owner, anna):
     def names():
         urls = [agency.url, *(f"{agency.url}/{page}" for page in PAGES.split())]
@@ -32,6 +33,7 @@ def test_the_api_and_the_events_still_give_the_persons_own_name(world, owner, an
     assert [e for e in world.events() if "member-changed" in e.type][-1].payload["name"] == OWN
 
 
+@pytest.mark.slow
 def test_a_members_page_has_their_history_invitations_and_notes(world, agency, olga, owner):
     anna = world.user(name=OWN)
     first = world.ended_invitation(agency, anna, "Expired")

@@ -53,6 +53,7 @@ def test_a_pause_takes_all_access_and_resuming_gives_it_back(world, agency, api,
     assert hers.get(INVITATIONS).status_code == 200
 
 
+@pytest.mark.slow
 def test_it_signs_them_out_of_apps_and_after_resuming_they_sign_in_again(world, agency, api, vera):
     with with_back_channel(world, agency) as crm:
         browser = world.browser(vera)
@@ -85,6 +86,7 @@ def test_it_stops_their_own_key_and_not_the_companys_that_they_made(world, agenc
     assert answers() == [201, 201]
 
 
+@pytest.mark.slow
 def test_their_webhook_rests_and_then_gets_what_it_missed(world, agency, api):
     maker = world.member(agency, world.role(agency, HIRING, INTEGRATIONS))
     world.work()
@@ -151,6 +153,7 @@ def test_rule_6_a_paused_owner_does_not_count(world, agency, api, vera):
     assert problem(leave(api, agency)) == (409, "IDENTITY_LAST_OWNER")
 
 
+@pytest.mark.slow
 def test_the_page_pauses_and_an_old_tab_does_not_resume_a_lost_phone(
     world, agency, api, olga, vera
 ):

@@ -53,6 +53,7 @@ def or_null(schema):
     return {"anyOf": [schema, {"type": "null"}]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "value", "expected"),
     [

@@ -1,6 +1,7 @@
 """A name that a manager edited before the upgrade is found by the search of Invitations."""
 
 import psycopg
+import pytest
 
 from portal.cli.context import application
 from portal.core.db import schema
@@ -9,6 +10,8 @@ from portal.invitations.models import Invitation
 from portal.invitations.reading.search import matching
 from tests.upgrades.conftest import database_as_released
 from tests.upgrades.files import RELEASES
+
+pytestmark = pytest.mark.slow
 
 EDIT = """
     UPDATE identity.agent_memberships

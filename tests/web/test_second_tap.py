@@ -119,6 +119,7 @@ def test_an_old_check_page_does_not_claim_to_send_what_was_revoked_since(world, 
     assert page.all(".notice.success") == []
 
 
+@pytest.mark.slow
 def test_the_language_can_be_switched_after_any_refused_post(world, agency, olga):
     invitation_id = world.invite(agency)
     world.suspend(agency)
@@ -145,6 +146,7 @@ def test_a_form_sent_after_the_session_ended_says_so_and_leads_back(world, agenc
     assert page.response.request.args["next"] == form.path
 
 
+@pytest.mark.slow
 def test_the_way_back_to_a_list_keeps_its_filter(world, agency, olga):
     world.invite(agency, inviteeName="Анна")
     world.member(agency, name="Борис")

@@ -47,6 +47,7 @@ def ask_for_code(world):
     return world.api().post("/auth/codes", {"phoneNumber": PHONE})
 
 
+@pytest.mark.slow
 def test_a_running_worker_goes_on_and_says_so(world, agency, monkeypatch):
     class WallClock(datetime):
         @classmethod
@@ -165,6 +166,7 @@ def test_a_dead_workers_lease_and_a_hold_end(world, agency, travel):
     assert world.rows("SELECT * FROM notifications.holds") == []
 
 
+@pytest.mark.slow
 def test_sms_sent_ahead_bar_no_resend_and_keep_their_dates(world, agency, travel):
     with put_right(world):
         resend = f"{INVITATIONS}/{world.invite(agency, PHONE)}/resend"

@@ -181,6 +181,7 @@ def test_a_slow_method_is_blocked_alone(b24, sdk):
     sdk.user.get().call()
 
 
+@pytest.mark.slow
 def test_a_burst_of_fifty_then_two_a_second(b24, sdk):
     for second, allowed in [(0, 50), (1, 2)]:
         b24.clock = lambda second=second: second

@@ -153,6 +153,7 @@ def test_the_operator_may_allow_private_and_plain_addresses(world, read):
     assert read("http://my_crm:8080/hooks") == "http://my_crm:8080/hooks"
 
 
+@pytest.mark.slow
 def test_a_name_that_leads_to_a_private_address_is_not_called(world, agency, crm, travel):
     assert (outcome_of_an_event(world, agency), crm.requests) == ("PrivateAddress", [])
 

@@ -44,6 +44,7 @@ def notices(world):
     return world.rows("SELECT * FROM notifications.sms_messages WHERE kind = 'Notice'")
 
 
+@pytest.mark.slow
 def test_whoever_set_it_up_is_told_and_at_most_once_a_day(world, agency, travel):
     anna = world.member(agency, world.role(agency, HIRING, INTEGRATIONS))
     before = len(world.sms(anna.phone))

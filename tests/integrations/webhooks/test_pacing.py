@@ -47,6 +47,7 @@ def resting(world, agency, receiver):
     return receiver
 
 
+@pytest.mark.slow
 def test_retry_after_holds_back_the_receivers_other_events_too(world, agency, resting, travel):
     world.invite(agency)
     travel(minutes=20)

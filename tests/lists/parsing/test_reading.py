@@ -159,6 +159,7 @@ def test_the_limit_counts_people_exactly(people, top):
     assert "more than 10000 people" in refusal(f"{top}{rows}Ёлкин Пётр;89160000102".encode())
 
 
+@pytest.mark.slow
 def test_the_limit_on_size_is_exact(people):
     full = "Иванова Анна;89120000101;".encode().ljust(MAX_FILE_BYTES, b"x")
     assert people(full) == [ANNA]

@@ -111,6 +111,7 @@ def test_repeat_counts_in_ods(sample, rows, columns):
         lines_in(edited(sample("calc.ods"), "content.xml", start, repeated.encode() + start))
 
 
+@pytest.mark.slow
 def test_a_zip_that_inflates(xlsx):
     padded = b" " * 101 * 1024**2 + b"<sheetData>"
     data = edited(xlsx(List=[ANNA]), "xl/worksheets/sheet1.xml", b"<sheetData>", padded)
@@ -118,6 +119,7 @@ def test_a_zip_that_inflates(xlsx):
         lines_in(data)
 
 
+@pytest.mark.slow
 def test_one_long_text_shared_by_many_cells(xlsx):
     with pytest.raises(FileTooLarge):
         lines_in(xlsx(List=[[*ANNA, "x" * 30_000]] * 500))

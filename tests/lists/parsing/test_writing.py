@@ -54,6 +54,7 @@ def test_the_workbook_has_no_formulas_and_keeps_local_time():
     assert lines_in(data)[1].cells[5] == "2025-03-01 09:30"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [as_csv, as_xlsx])
 def test_memory_does_not_grow_with_the_rows(write):
     def peak(count):

@@ -85,6 +85,7 @@ def test_an_untrusted_certificate_gets_no_secret(tls_server):
     assert tls_server.requests == []
 
 
+@pytest.mark.slow
 def test_sends_and_gives_up_over_tls(tls_server, authority, monkeypatch):
     context = ssl.create_default_context()
     authority.configure_trust(context)
@@ -96,6 +97,7 @@ def test_sends_and_gives_up_over_tls(tls_server, authority, monkeypatch):
     eventually(lambda: len(tls_server.finished) == 2)
 
 
+@pytest.mark.slow
 @every_provider
 def test_a_hang_may_have_left(server, name):
     server.reply(Hang())
@@ -103,6 +105,7 @@ def test_a_hang_may_have_left(server, name):
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nSlow: a", ACCEPTED_SO_FAR])
 def test_an_endless_drip_is_cut_off(server, start):
     server.reply(Drip(start))
@@ -164,6 +167,7 @@ def test_no_library_logs_the_request(server, caplog):
     assert_discreet(caplog.text)
 
 
+@pytest.mark.slow
 def test_one_provider_serves_many_threads_at_once(server):
     everyone = threading.Barrier(8, timeout=DEADLINE)
 

@@ -32,6 +32,7 @@ def test_a_manager_of_two_offices_must_choose(world, agency, centre, north):
     assert api.invite(world.phone(), officeId=north).status_code == 201
 
 
+@pytest.mark.slow
 def test_the_form_and_a_list_go_to_their_office(world, agency, manager, centre):
     browser = world.browser(manager)
     form = browser.get(f"{agency.url}/invite")
@@ -88,6 +89,7 @@ def test_only_a_role_that_just_hires_takes_a_limit(world, agency, owner, centre,
     assert refused.status_code == 400
 
 
+@pytest.mark.slow
 def test_the_form_limits_a_new_manager_unless_told_not_to(world, agency, centre):
     browser = world.browser(agency.owner)
     terms = {"targetRoleId": str(agency.manager_role_id), "officeId": centre}
@@ -136,6 +138,7 @@ def test_a_correction_can_lift_the_limit(world, agency, centre):
     assert place_of(world, latest(world)) == (centre, None)
 
 
+@pytest.mark.slow
 def test_a_correction_into_another_office_is_not_followed(world, agency, manager, centre, north):
     old = world.invite(agency, officeId=centre)
     form = world.browser(agency.owner).get(f"{agency.url}/invite?replaces={old}")

@@ -120,6 +120,7 @@ def test_erasure_finds_a_request_made_under_an_earlier_number(world, agency):
     assert person.phone not in everything_stored(world)
 
 
+@pytest.mark.slow
 def test_erasure_finds_the_invitation_that_a_request_under_an_earlier_number_led_to(world, agency):
     person, new = world.user(), world.phone()
     ask_to_join(world, join_link(world, agency), "Тайнова", person.phone)
@@ -131,6 +132,7 @@ def test_erasure_finds_the_invitation_that_a_request_under_an_earlier_number_led
     assert "тайнова" not in everything_stored(world).lower()
 
 
+@pytest.mark.slow
 def test_the_companys_export_has_offices_limits_and_moves(
     world, agency, owner, manager, anna, centre, north
 ):

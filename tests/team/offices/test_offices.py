@@ -99,6 +99,7 @@ def test_a_limited_manager_lists_their_offices_and_changes_none(world, limited, 
         assert archive(limited, centre).status_code == 403
 
 
+@pytest.mark.slow
 def test_the_pages_open_rename_and_archive(world, agency, owner):
     browser = world.browser(agency.owner)
     page = browser.get(f"{agency.url}/offices").click("Новый офис").submit("Сохранить", name="Юг")
@@ -125,6 +126,7 @@ def test_a_limit_can_be_lifted_after_the_last_office_is_archived(world, agency, 
     assert owner.get(f"{MEMBERS}/{manager.id}").json["managesOfficeIds"] is None
 
 
+@pytest.mark.slow
 def test_a_company_with_no_offices_sees_nothing_of_them(world, agency):
     manager, invitation_id = world.member(agency, agency.manager_role_id), world.invite(agency)
     link_id, browser = join_link(world, agency)["joinLinkId"], world.browser(agency.owner)

@@ -59,6 +59,7 @@ def test_an_unticked_box_survives_change(world, agency, centre, browser):
     assert newest_limit(world, agency) is None
 
 
+@pytest.mark.slow
 def test_a_ticked_office_is_a_limit_and_lifting_it_asks(world, agency, centre, browser):
     manager = world.member(agency, agency.manager_role_id)
     edit = f"{agency.url}/team/{manager.id}/edit"
@@ -132,6 +133,7 @@ def test_rule_14_making_owners_in_bulk_asks(world, agency, browser):
     assert all(OWNER_ROLE_ID in roles_held(world, agency, person) for person in people)
 
 
+@pytest.mark.slow
 def test_a_tick_on_a_role_counts_who_gains_and_acts_only_on_them(world, agency, browser):
     role_id = world.role(agency)
     holders = [world.member(agency, role_id) for _ in range(3)]

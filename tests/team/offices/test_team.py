@@ -36,6 +36,7 @@ def names(api, **filters):
     return {member["name"] for member in api.get(MEMBERS, **filters).json["items"]}
 
 
+@pytest.mark.slow
 def test_the_page_the_file_and_the_api_filter_alike(
     agency, owner, team, manager, anna, boris, centre
 ):
@@ -70,6 +71,7 @@ def test_a_former_member_shows_their_last_role_and_why(world, agency, owner, tea
     assert all(word in line for word in ("Наставник", "Центр", "Переезд"))
 
 
+@pytest.mark.slow
 def test_an_invitation_back_is_shown_while_it_waits(world, agency, owner, team, anna, centre):
     remove(owner, anna, reason="Переезд")
     page = team("?status=Ended")
@@ -113,6 +115,7 @@ def test_select_all_takes_those_that_the_filter_matches(agency, team, anna, bori
     assert [box["value"] for box in form.html.select("[name=selected]")] == ticked(boris)
 
 
+@pytest.mark.slow
 def test_a_role_is_swapped_for_several_but_not_for_oneself(world, agency, team, anna, boris):
     mentor = world.role(agency)
     form = team().submit(ROLES, selected=ticked(anna, boris, agency.owner))
@@ -126,6 +129,7 @@ def test_a_role_is_swapped_for_several_but_not_for_oneself(world, agency, team, 
         form.submit("Сохранить", **swap)
 
 
+@pytest.mark.slow
 def test_a_swap_that_revokes_invitations_asks_first(world, agency, team, manager):
     sent = world.invite(agency, by=manager, targetRoleId=agency.manager_role_id, inviteeName="Вера")
     form = team().submit(ROLES, selected=ticked(manager))
@@ -136,6 +140,7 @@ def test_a_swap_that_revokes_invitations_asks_first(world, agency, team, manager
     assert (roles_held(world, agency, manager), statuses(world, sent)) == (set(), ["Revoked"])
 
 
+@pytest.mark.slow
 def test_several_are_removed_once_with_a_reason(world, owner, team, anna, boris):
     with world.unchanged():
         form = team().submit(REMOVE, selected=ticked(anna, boris))
@@ -154,6 +159,7 @@ def test_a_double_tap_on_removal_gets_the_first_answer(owner, team, anna):
     assert names(owner, status="Ended") == {"Анна"}
 
 
+@pytest.mark.slow
 def test_an_old_tab_does_not_remove_one_who_has_come_back(world, agency, owner, team, anna, boris):
     old_tab = team().submit(REMOVE, selected=ticked(anna, boris))
     remove(owner, anna)
@@ -162,6 +168,7 @@ def test_an_old_tab_does_not_remove_one_who_has_come_back(world, agency, owner, 
         assert old_tab.submit("Исключить из команды").status_code == 409
 
 
+@pytest.mark.slow
 def test_removal_passes_over_oneself_and_seniors(world, agency, owner, manager, anna, centre):
     senior = member_of(world, agency, centre, name="Вера", targetRoleId=agency.manager_role_id)
     page = world.browser(manager).get(f"{agency.url}/team")
