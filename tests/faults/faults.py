@@ -142,6 +142,7 @@ def _failover_in_mid_list(rig, load, _rng):
 
     with first.behaving(give_up_part_way):
         while not taken_by(first):  # a late answer from before may have put it on hold again
+            phones = set()  # or the last list's rest would put it on hold again
             rig.wait_for_the_first_provider()
             phones = {new_phone() for _ in range(_LIST_SIZE)}
             load.lists.invite(sorted(phones))

@@ -2,7 +2,7 @@
 
 import time
 
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 330  # a wait that was set just as the clock stepped lasts 150 s longer
 
 
 def patiently(condition, what):

@@ -66,7 +66,9 @@ class Rig:
         self.installation.env["PYTHONPATH"] = f"{code}{os.pathsep}{ON_THE_PATH}"
         self.installation.env["CLOCK_SHIFT_FILE"] = str(self.clock.file)
         self.todays_code_since = datetime.now(UTC)
-        serve = self.installation.serve("serve", "--workers", "2", "--no-worker")
+        serve = self.installation.serve(
+            "serve", "--workers", "2", "--no-worker", seconds=PATIENCE_SECONDS
+        )
         self.server = self.processes.enter_context(serve)
         self._workers = [self._start_worker(), self._start_worker()]
         patiently(lambda: len(self.workers()) == 2, "the workers")

@@ -86,7 +86,10 @@ class Visitor:
         path = found.headers["Location"].replace("/person?", "/person/merge?")
         form = {"userId": keep.id, "phoneNumber": drop.id, "dropId": drop.id, "reason": "Дубль"}
         answer = self.post("merge", path, form, if_repeated=[400, 404])
-        return not answer.headers.get("Location", "").startswith(_ASKS_FOR_A_PROOF)
+        if not answer.headers.get("Location", "").startswith(_ASKS_FOR_A_PROOF):
+            return True
+        merged = "SELECT FROM identity.users WHERE id = %s AND merged_into_user_id IS NOT NULL"
+        return bool(self._rig.sql(merged, drop.id))  # by an attempt whose answer was lost
 
     def ask_for_app_code(self, app):
         """None if the portal gives none."""

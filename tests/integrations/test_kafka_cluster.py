@@ -13,6 +13,7 @@ from kafka import KafkaConsumer
 from kafka.errors import CommitFailedError
 from structlog.testing import capture_logs
 
+from portal.core.db import watchdog
 from portal.core.events.readers import KAFKA, position_of
 from portal.sms import kafka_consumer
 from portal.sms.providers.file import written_sms
@@ -35,8 +36,9 @@ def _running():
 
 
 @pytest.fixture
-def cluster(_running, world):
+def cluster(_running, world, monkeypatch):
     """Whole, with the portal's topics. The portal hears of invitations through it."""
+    monkeypatch.setattr(watchdog, "ANSWER_SECONDS", 60)  # starting brokers take all the CPU
     _running.mend()
     _running.create_topics()
     world.configure(notifications="kafka", kafka_bootstrap_servers=_running.servers)
@@ -111,9 +113,15 @@ def assert_nothing_lost_reordered_or_texted_twice(world, cluster):
     for event in world.events():
         if event.type in TOPICS:
             logged[str(event.subject_id)].append((str(event.event_id), event.payload))
+    seen = {}
+
+    def all_are_seen():  # a change of leader can cut a read short
+        seen.update(first_sightings(cluster, logged))
+        return seen == logged
+
     with suppress(AssertionError):  # the comparison below shows what differs
-        eventually(lambda: first_sightings(cluster, logged) == logged)  # a leader may be changing
-    assert first_sightings(cluster, logged) == logged
+        patiently(all_are_seen)
+    assert seen == logged
     assert {texted(world)[phone] for phone in pending_phones(world)} == {1}
     assert set(texted(world).values()) == {1}
 
@@ -138,7 +146,7 @@ def test_topics_get_three_replicas_with_a_broker_down_and_outlast_a_restart_of_e
 
 def test_a_leader_is_killed(world, agency, cluster):
     with at_work(world, agency):
-        ((leader, _),) = Counter(cluster.leaders(INVITATIONS)).most_common(1)
+        leader = max(cluster.nodes, key=cluster.leaders(INVITATIONS).count)
         cluster.nodes[leader].kill()
 
         patiently(lambda: leader not in cluster.leaders(INVITATIONS))

@@ -50,13 +50,15 @@ class Broker:
         """Those that are missing. `records` leaves out whatever the others already hold."""
         _, self._starts = self._read(self._starts)
         if missing := set(TOPICS) - self.topics().keys():
-            finish(self.admin.create_topics([NewTopic(name, PARTITIONS) for name in missing]))
+            making = self.admin.create_topics([NewTopic(name, PARTITIONS) for name in missing])
+            finish(making, unless=KafkaError.TOPIC_ALREADY_EXISTS)
             eventually(lambda: missing <= self.topics().keys())
 
     def delete_topics(self):
-        if names := list(self.topics()):
-            finish(self.admin.delete_topics(names))
-            eventually(lambda: not self.topics())
+        """The portal's too, as the broker that is asked may not have heard of them yet."""
+        deleting = self.admin.delete_topics(list({*TOPICS, *self.topics()}))
+        finish(deleting, unless=KafkaError.UNKNOWN_TOPIC_OR_PART)
+        eventually(lambda: not self.topics())
         self._starts = {}
 
     def records(self):
@@ -119,10 +121,11 @@ class Broker:
         return closing(Consumer(self._options | options))
 
 
-def finish(futures):
+def finish(futures, unless=None):
     """Waits for what the admin client was asked to do."""
     for future in futures.values():
-        future.result(DEADLINE)
+        if (error := future.exception(DEADLINE)) and error.args[0].code() != unless:
+            raise error
 
 
 @contextmanager

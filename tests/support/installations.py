@@ -58,13 +58,15 @@ class Installation:
             running.end()
 
     @contextmanager
-    def serve(self, *arguments):
+    def serve(self, *arguments, seconds=DEADLINE):
         """`serve` or `demo`, once it has announced its address."""
         port = free_port()
         with self.start(*arguments, "--port", str(port), port=port) as running:
             if arguments[0] == "demo":
                 running.url = f"http://localhost:{port}"
-            running.wait_for_output("portal.ready" if arguments[0] == "serve" else running.url)
+            running.wait_for_output(
+                "portal.ready" if arguments[0] == "serve" else running.url, seconds
+            )
             yield running
 
     def sms(self, phone):
@@ -94,8 +96,8 @@ class Running:
     def output(self):
         return self._log.read_text()
 
-    def wait_for_output(self, text):
-        eventually(lambda: text in self.output or self.process.poll() is not None)
+    def wait_for_output(self, text, seconds=DEADLINE):
+        eventually(lambda: text in self.output or self.process.poll() is not None, seconds)
         assert text in self.output
 
     def logged(self, event):

@@ -9,15 +9,16 @@ import time_machine
 
 _FILE = Path(os.environ["CLOCK_SHIFT_FILE"])
 _traveller = time_machine.travel(time.time(), tick=True).start()
+_shift = 0
+time.time()  # the clock stands still until it is first read
 
 
 def _follow_the_file():
-    shift = None
+    global _shift
     while _FILE.exists():
-        if (wanted := _FILE.read_text()) != shift:
-            shift = wanted
-            _traveller.move_to(time_machine.escape_hatch.time.time() + float(shift))
-            time.time()  # the clock stands still until it is first read
+        if (wanted := float(_FILE.read_text())) != _shift:
+            _traveller.shift(wanted - _shift)
+            _shift = wanted
         time.sleep(0.2)
 
 
