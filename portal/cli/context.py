@@ -48,7 +48,8 @@ def installation(
 ) -> Iterator[Settings]:
     """An app context over an installation that exists, under its own secret key.
 
-    Only a command that sets something up passes `create`.
+    Only a command that sets something up passes `create`. The whole app, which is the default,
+    loads every model, as a restore needs.
     """
     with open_installation(given, create=create) as settings, application(settings, make_app):
         if not create:

@@ -17,15 +17,22 @@ _BETWEEN_REPORTS_SECONDS = 1
 
 
 class _Progress:
-    """Says how far each stage has got: at its start, and then once a second."""
+    """Says how far each stage has got: once a second, and at its end."""
 
     def __init__(self) -> None:
-        self._stage, self._said_at = "", 0.0
+        self._stage, self._unsaid, self._said_at = "", "", time.monotonic()
 
     def __call__(self, stage: str, lines: int) -> None:
-        if stage != self._stage or time.monotonic() > self._said_at + _BETWEEN_REPORTS_SECONDS:
-            self._stage, self._said_at = stage, time.monotonic()
-            _say(f"{stage}: {lines}")
+        if stage != self._stage:
+            self.flush()
+        self._stage, self._unsaid = stage, f"{stage}: {lines}"
+        if time.monotonic() > self._said_at + _BETWEEN_REPORTS_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unsaid:
+            _say(self._unsaid)
+        self._unsaid, self._said_at = "", time.monotonic()
 
 
 @click.command("import")
@@ -35,9 +42,10 @@ def import_records(file: BinaryIO, dry_run: bool) -> None:
     """Load a platform's users, companies, roles and members from JSON Lines, under its own ids."""
     with operator_transaction(create=True), rehearsal() if dry_run else savepoint():
         try:
-            report = import_dump(file, _Progress())
+            report = import_dump(file, progress := _Progress())
         except IntegrityError:  # a PUT has made one of the same records meanwhile
             raise ConcurrencyConflict from None
+        progress.flush()
         _describe(report, dry_run)
         if report.faults and not dry_run:
             raise _refusal(report)

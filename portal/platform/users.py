@@ -1,6 +1,7 @@
 """A platform's users."""
 
 from collections.abc import Collection, Mapping
+from secrets import token_hex
 from typing import Annotated
 from uuid import UUID
 
@@ -105,7 +106,7 @@ def vacate_phones(records: Mapping[UUID, UserRecord]) -> None:
         if is_a_number(phone) and phone != records[id_].phone_number:
             note_former_phone(id_, phone)
             db.session.execute(
-                update(User).where(User.id == id_).values(phone_number=_VACATED + id_.hex[:24])
+                update(User).where(User.id == id_).values(phone_number=_VACATED + token_hex(12))
             )
 
 

@@ -151,6 +151,17 @@ def test_a_later_dump_swaps_phones_and_owners(world, load, small, platform):
     assert (annas_token.get("/me").status_code, published(world)) == (401, [])
 
 
+def test_people_with_consecutive_ids_swap_phones(load):
+    def dump_with(*phones):
+        return [user_line(phone, id=str(UUID(int=n))) for n, phone in enumerate(phones, 1)]
+
+    load(dump_with(ANNA, BORIS))
+    again = load(dump_with(BORIS, ANNA))
+
+    assert counts(again) == (0, 2, 0)
+    assert "read: 2\n" in again.stderr
+
+
 @pytest.mark.parametrize("options", [(), ("--dry-run",)])
 def test_every_bad_line_is_named_once_and_nothing_is_kept(world, load, small, options):
     world.user(VERA)
