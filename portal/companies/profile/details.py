@@ -12,7 +12,8 @@ from pydantic import AfterValidator, Field
 from portal.companies.access import Actor, Lock, authorize_owner
 from portal.companies.changing import record_change, settings_of, to_change
 from portal.companies.events import Cause
-from portal.companies.models import Company, CompanyInfo
+from portal.companies.models import Company
+from portal.companies.profile.renaming import ask_for_name, new_name_needs_approval
 from portal.companies.profile.tax_numbers import read_tax_number
 from portal.core.documents import (
     Name,
@@ -27,7 +28,6 @@ from portal.core.i18n import gettext
 from portal.core.phones import read_any_phone
 from portal.core.text import one_line
 from portal.core.urls import plain_url
-from portal.settings import current_settings
 
 MAX_URL_LENGTH = 300
 MAX_RETENTION_DAYS = 3650
@@ -140,25 +140,10 @@ def change_settings(
 ) -> None:
     was = settings_of(company)
     if name and new_name_needs_approval(company):
-        _ask_for_name(company, actor_id, name)
+        ask_for_name(company, actor_id, name)
     elif name:
         company.name, company.pending_name = name, None
     company.time_zone = time_zone or company.time_zone
     company.reminds = company.reminds if reminds is None else reminds
     if settings_of(company) != was:
         record_change(company, actor_id, None, was=was)
-
-
-def new_name_needs_approval(company: CompanyInfo) -> bool:
-    """True of a verified company while sign-up is on. With it off, the operator knows all."""
-    return current_settings().signup and company.is_verified
-
-
-def _ask_for_name(company: Company, actor_id: UUID, name: str) -> None:
-    wanted = None if name == company.name else name
-    if wanted != company.pending_name:
-        cause, note = (
-            (Cause.NAME_ASKED, wanted) if wanted else (Cause.NAME_WITHDRAWN, company.pending_name)
-        )
-        company.pending_name = wanted
-        record_change(company, actor_id, cause, note=note)

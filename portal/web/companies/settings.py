@@ -6,8 +6,7 @@ from flask.typing import ResponseReturnValue
 from portal.companies.access import Lock, authorize_owner
 from portal.companies.lifecycle import edit_company
 from portal.companies.models import CompanyInfo, Permission
-from portal.companies.profile.details import new_name_needs_approval
-from portal.companies.profile.refused_name import refused_name
+from portal.companies.profile.renaming import new_name_needs_approval, refused_name
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
