@@ -20,7 +20,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
     logging: *rotated
-    ports: ["80:80", "443:443"]
+    # IPv4 only: through Docker's proxy, all IPv6 visitors would share one address and its limits.
+    ports: ["0.0.0.0:80:80", "0.0.0.0:443:443"]
     volumes: ["portal:/data"]
     depends_on:
       postgres: {condition: service_healthy}

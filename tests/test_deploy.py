@@ -125,7 +125,10 @@ def test_compose_serves_https_rotates_every_log_and_runs_kafka_only_if_asked():
     services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
     portal = services["portal"]
 
-    assert ("--https" in portal["command"], portal["ports"]) == (True, ["80:80", "443:443"])
+    assert ("--https" in portal["command"], portal["ports"]) == (
+        True,
+        ["0.0.0.0:80:80", "0.0.0.0:443:443"],
+    )
     assert portal["environment"]["PORTAL_BACKUP_DIR"] == "${PORTAL_BACKUP_DIR:-/data/backups}"
     assert portal["volumes"] == ["portal:/data"]
     assert all(service["logging"]["options"]["max-size"] for service in services.values())

@@ -128,6 +128,9 @@ def _kafka(status: PortalStatus) -> str | None:
 
 
 def _backups(status: PortalStatus, ready: Readiness) -> str | None:
+    has_failed = any(job.failures for job in status.jobs if job.name == "back-up")
+    if status.backup.is_daily and status.backup.taken_at is None and not has_failed:
+        return None  # the first is under way, or else the worker's line says why not
     if status.backup.is_late:
         return "the daily one is missing: run `portal backup --check FILE` to see why"
     return None if ready.backup else "none in a week: set PORTAL_BACKUP_DIR for one every day"

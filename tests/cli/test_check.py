@@ -53,6 +53,16 @@ def test_a_wrong_clock_a_silent_worker_and_an_old_backup(check, travel):
     assert check().keys() == {"clock", "worker", "backups"}
 
 
+def test_the_first_daily_backup_is_no_fault_until_it_fails(world, check, tmp_path):
+    world.rows("COMMENT ON SCHEMA identity IS NULL")  # no backup has been made
+    assert check(backup_dir=tmp_path) == {}
+
+    (tally := JobTally()).note("back-up", failed=True)
+    with world.app.app_context():
+        tally.write_down()
+    assert check(backup_dir=tmp_path).keys() == {"backups"}
+
+
 def test_a_broker_that_does_not_answer(check):
     assert "PORTAL_KAFKA_" in check(kafka_bootstrap_servers=f"127.0.0.1:{free_port()}")["kafka"]
 
