@@ -116,13 +116,18 @@ def count_sent_since(company_id: UUID, since: datetime) -> int:
     return db.session.scalar(query) or 0
 
 
+def latest_sms_status() -> ColumnElement[SmsStatus]:
+    """A column for a query of invitations."""
+    its = select(Message.status).where(Message.invitation_id == Invitation.id, _speaks(Message))
+    return its.order_by(Message.created_at.desc()).limit(1).correlate(Invitation).scalar_subquery()
+
+
 @cache  # building it takes longer than running it
 def _deliveries() -> Select[*tuple[Any, ...]]:
     its = select(Message.status).where(Message.invitation_id == Invitation.id)
-    latest = its.where(_speaks(Message)).order_by(Message.created_at.desc()).limit(1)
     has_arrived = its.where(Message.status == SmsStatus.DELIVERED).exists()
     return (
-        select(Invitation.id, latest.scalar_subquery(), WrongPerson.created_at, OptOut.reason)
+        select(Invitation.id, latest_sms_status(), WrongPerson.created_at, OptOut.reason)
         .add_columns(has_arrived, PROGRESS_WHILE_LIVE)
         .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
         .outerjoin(OptOut, STOPS_THE_INVITATION)

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from python_calamine import CalamineWorkbook
 
-from portal.web.shared import downloads
+from portal.invitations.reading import queries
 from tests.support.lists import upload
 
 ANNA, FORMULA = "+79123456789", "=1+1"
@@ -37,7 +37,7 @@ def test_a_row_holds_what_the_list_shows_in_the_companys_time(world, agency, dow
 
 
 def test_the_file_follows_the_filters_through_every_page(world, agency, download, monkeypatch):
-    monkeypatch.setattr(downloads, "MAX_PAGE_SIZE", 2)
+    monkeypatch.setattr(queries, "LINES_AT_A_TIME", 2)
     for name in ("Анна А", "Анна Б", "Борис", "Анна В"):
         world.invite(agency, inviteeName=name)
     world.owner_api(agency).revoke(world.invite(agency, inviteeName="Анна Г"))

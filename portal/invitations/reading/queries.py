@@ -13,6 +13,7 @@ from sqlalchemy import (
     Uuid,
     any_,
     bindparam,
+    case,
     func,
     null,
     select,
@@ -30,9 +31,10 @@ from portal.invitations.errors import InvitationNotFound
 from portal.invitations.models import IS_NOT_ERASED, Invitation, Status, has_status, is_overdue
 from portal.invitations.reading.filters import InvitationFilter, chosen_by, invitations_seen_by
 from portal.invitations.reading.search import found_by, matching
-from portal.invitations.reading.views import InvitationView
+from portal.invitations.reading.views import ExportedLine, InvitationView
 
 MOST_AT_ONCE = 10_000
+LINES_AT_A_TIME = 2000
 
 _STATUSES = func.unnest(array([s.value for s in Status])).table_valued("status").render_derived()
 
@@ -48,6 +50,31 @@ def page_of(
     access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
 ) -> Page[InvitationView]:
     return _page(wanted, *chosen_by(access, wanted), *also, company=access.company)
+
+
+def lines_to_export(
+    actor: Actor, fields: object, sms_status: ColumnElement[Any], *also: ColumnElement[bool]
+) -> Page[ExportedLine]:
+    """A long page of plain values. Whole rows would take five times as long."""
+    access, wanted = authorize(actor, Permission.READ_USERS), InvitationFilter.read(fields)
+    query = _with_the_sender(
+        func.coalesce(_member_name(), Invitation.invitee_name),
+        Invitation.phone_number,
+        Invitation.status,
+        is_overdue(),
+        Invitation.target_role_id,
+        func.coalesce(ApiKey.name, NAME_IN_TEAM),
+        Invitation.created_at,
+        Invitation.expires_at,
+        case((has_status(Status.PENDING), Invitation.id)),
+        func.coalesce(Invitation.accepted_at, Invitation.declined_at),
+        sms_status,
+        Invitation.office_id,
+    ).order_by(Invitation.created_at.desc(), Invitation.id.desc())
+    page = wanted.model_copy(update={"limit": LINES_AT_A_TIME})
+    found = _page_of_ids(page, *chosen_by(access, wanted), *also)
+    rows = db.session.execute(query.where(is_one_of(Invitation.id, found.items)))
+    return Page([ExportedLine(*row) for row in rows], found.next_cursor)
 
 
 def ids_of(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> Select[UUID]:
@@ -150,13 +177,17 @@ def _live_to(phone: str) -> ColumnElement[bool]:
 def _page(
     page: PageRequest, *conditions: ColumnElement[bool], company: CompanyInfo | None = None
 ) -> Page[InvitationView]:
-    """Reads a page, ids first and from an index alone: a search may pass over the whole company."""
-    order = (Invitation.created_at, Invitation.id)
-    found = fetch_page(
-        select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
-    )
+    found = _page_of_ids(page, *conditions)
     views = _views_by_id(found.items, company=company)
     return Page([views[id_] for id_ in found.items], found.next_cursor)
+
+
+def _page_of_ids(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[UUID]:
+    """Ids come first, and from an index alone: a search may pass over the whole company."""
+    order = (Invitation.created_at, Invitation.id)
+    return fetch_page(
+        select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
+    )
 
 
 def _views_by_id(
@@ -175,21 +206,32 @@ def _views_by_id(
 
 @cache
 def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
-    def is_member(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[bool]:
-        return (Membership.company_id == Invitation.company_id) & (Membership.user_id == user_id)
-
-    invitee = select(NAME_IN_TEAM).join_from(Membership, User).correlate(Invitation)
-    accepted = is_member(Invitation.accepted_by_user_id) & IS_NOT_ERASED  # they may have come back
-    invitee_name = invitee.where(accepted).scalar_subquery()
     query = (
-        select(Invitation, Company if with_company else null(), Role)
-        .add_columns(KNOWN_NAME, invitee_name, NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
-        .select_from(Invitation)
+        _with_the_sender(Invitation, Company if with_company else null(), Role)
+        .add_columns(KNOWN_NAME, _member_name(), NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
         .join(Role, Role.id == Invitation.target_role_id)
-        .outerjoin(Membership, is_member(Invitation.invited_by_user_id))
-        .outerjoin(User, User.id == Membership.user_id)
-        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
         .execution_options(prepare=True)
     )
     return query.join(Company, Company.id == Invitation.company_id) if with_company else query
+
+
+def _with_the_sender(*columns: Any) -> Select[*tuple[Any, ...]]:
+    return (
+        select(*columns)
+        .select_from(Invitation)
+        .outerjoin(Membership, _is_member(Invitation.invited_by_user_id))
+        .outerjoin(User, User.id == Membership.user_id)
+        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
+    )
+
+
+def _member_name() -> ColumnElement[str | None]:
+    """The invitee's name in the team, once they have accepted."""
+    invitee = select(NAME_IN_TEAM).join_from(Membership, User).correlate(Invitation)
+    accepted = _is_member(Invitation.accepted_by_user_id) & IS_NOT_ERASED  # they may have come back
+    return invitee.where(accepted).scalar_subquery()
+
+
+def _is_member(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[bool]:
+    return (Membership.company_id == Invitation.company_id) & (Membership.user_id == user_id)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from portal.companies.models import CompanyInfo, RoleInfo
-from portal.invitations.models import Invitation
+from portal.invitations.models import Invitation, Status
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,20 @@ class InvitationView:
         inviter = None if self.key_name else self.inviter_name  # its maker may have left long ago
         around = {"company": self.company, "role": self.role, "inviter_name": inviter}
         return Offer(**self.invitation.fields(Offer.__annotations__, **around))
+
+
+class ExportedLine(NamedTuple):
+    """For a manager's file."""
+
+    name: str | None
+    phone_number: str
+    stored_status: Status
+    is_overdue: bool
+    role_id: UUID
+    sender: str | None
+    created_at: datetime
+    expires_at: datetime
+    id_while_live: UUID | None
+    answered_at: datetime | None
+    sms_status: Any
+    office_id: UUID | None

@@ -1,6 +1,7 @@
 """Keeps a spreadsheet from taking CSV text for a formula or a quantity, and undoes that."""
 
 import re
+from functools import lru_cache
 
 # After a comma too: that is where a spreadsheet set to another language starts a new cell.
 _CELL_START = r"(?:^|(?<=,))"
@@ -10,6 +11,7 @@ _GUARD = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
 _GUARDED_PHONE = re.compile(r'="(\+?\d+)"')
 
 
+@lru_cache(maxsize=256)  # most of a table's cells repeat
 def guard_text(text: str) -> str:
     return _UNGUARDED.sub("'", text)
 

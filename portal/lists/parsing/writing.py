@@ -55,13 +55,13 @@ def as_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[b
 
 
 def _csv_text(cell: Cell) -> str:
-    if isinstance(cell, PhoneCell):
-        return guard_phone(cell)
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        return guard_phone(cell) if isinstance(cell, PhoneCell) else guard_text(cell)
     if isinstance(cell, datetime):
-        return f"{cell:%Y-%m-%d %H:%M}"
-    if isinstance(cell, int | float):
-        return str(cell).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
-    return guard_text(cell or "")
+        return cell.isoformat(" ")[:16]  # to the minute; `strftime` takes three times as long
+    return str(cell).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
 
 
 def _fill(workbook: "Workbook", header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

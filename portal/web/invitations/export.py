@@ -6,15 +6,17 @@ from uuid import UUID
 from flask import Response
 
 from portal.companies.members import queries
-from portal.companies.models import Permission
-from portal.core.db.session import transaction
+from portal.companies.models import Permission, Role
+from portal.core.db.session import db, transaction
 from portal.core.i18n import gettext
 from portal.invitations.links import link_to
-from portal.invitations.reading.queries import list_invitations
-from portal.invitations.reading.views import InvitationView
+from portal.invitations.models import Status
+from portal.invitations.reading.queries import lines_to_export
+from portal.invitations.reading.views import ExportedLine
 from portal.lists.parsing.writing import Cell
 from portal.paperwork.questions import Question, questions_of
-from portal.sms.queries import deliveries
+from portal.sms.outcomes import SmsStatus
+from portal.sms.queries import latest_sms_status
 from portal.web.reports.wording import word
 from portal.web.shared.company_guard import company_blueprint, current_access, current_actor
 from portal.web.shared.downloads import local, page_by_page, phone_cell, table_file
@@ -41,7 +43,9 @@ def download(extension: str) -> Response:
         *_office_heading(),
     ]
     rows = page_by_page(
-        lambda paging: list_invitations(current_actor(), {**wanted.fields, **paging}, wanted.also),
+        lambda paging: lines_to_export(
+            current_actor(), {**wanted.fields, **paging}, latest_sms_status(), wanted.also
+        ),
         _invitation_rows,
     )
     return table_file("invitations", extension, header, rows)
@@ -73,24 +77,27 @@ def team(extension: str) -> Response:
     return table_file("team", extension, header, rows)
 
 
-def _invitation_rows(views: Sequence[InvitationView]) -> list[list[Cell]]:
-    sms = deliveries([view.invitation.id for view in views])
+def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
+    """Words and names are looked up once for all the lines."""
+    zone, office_names = current_access().company.zone, offices()
+    statuses = {status: status_name(status) for status in Status}
+    sms_statuses = {status: sms_status(status) for status in SmsStatus}
+    roles = {id_: db.session.get_one(Role, id_).title for id_ in {line.role_id for line in lines}}
     return [
         [
-            view.name,
-            phone_cell(invitation.phone_number),
-            status_name(invitation.current_status),
-            view.role.title,
-            view.key_name or view.inviter_name_in_team,
-            local(invitation.created_at),
-            local(invitation.expires_at),
-            link_to(invitation.id) if invitation.is_live else None,
-            local(invitation.accepted_at or invitation.declined_at),
-            sms_status(status) if (status := sms[invitation.id].status) else None,
-            *_office_cell(invitation.office_id),
+            line.name,
+            phone_cell(line.phone_number),
+            statuses[Status.EXPIRED if line.is_overdue else line.stored_status],
+            roles[line.role_id],
+            line.sender,
+            line.created_at.astimezone(zone),
+            line.expires_at.astimezone(zone),
+            line.id_while_live and link_to(line.id_while_live),
+            line.answered_at and line.answered_at.astimezone(zone),
+            sms_statuses.get(line.sms_status),
+            *([line.office_id and office_names.get(line.office_id)] if office_names else []),
         ]
-        for view in views
-        for invitation in [view.invitation]
+        for line in lines
     ]
 
 
