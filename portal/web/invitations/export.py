@@ -7,6 +7,7 @@ from flask import Response
 
 from portal.companies.members import queries
 from portal.companies.models import Permission, Role
+from portal.companies.offices import NO_OFFICE
 from portal.core.db.session import db, transaction
 from portal.core.i18n import gettext
 from portal.invitations.links import link_to
@@ -92,10 +93,10 @@ def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
             line.sender,
             line.created_at.astimezone(zone),
             line.expires_at.astimezone(zone),
-            line.id_while_live and link_to(line.id_while_live),
+            link_to(line.id_while_live) if line.id_while_live else None,
             line.answered_at and line.answered_at.astimezone(zone),
             sms_statuses.get(line.sms_status),
-            *([line.office_id and office_names.get(line.office_id)] if office_names else []),
+            *([office_names.get(line.office_id or NO_OFFICE)] if office_names else []),
         ]
         for line in lines
     ]
