@@ -83,6 +83,7 @@ def test_hiring_alone_does_not_open_the_roles(world, agency):
         "Заявки",
         "Отчёт",
         "Журнал",
+        "Справка",
     ]
     with world.unchanged():
         assert deputy.get(f"{agency.url}/roles").status_code == 403

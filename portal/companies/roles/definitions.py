@@ -1,5 +1,6 @@
 """Which roles exist, and which of them a company may hand out."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
@@ -35,7 +36,7 @@ from portal.companies.models import (
 from portal.companies.roles.custom_permissions import AnyPermission, gather_own_permissions
 from portal.companies.roles.names import next_twin_number, require_free_name
 from portal.core import clock
-from portal.core.db.session import db
+from portal.core.db.session import db, is_one_of
 from portal.core.db.statements import Columns, run
 from portal.core.documents import Name, Request
 from portal.core.events.log import Change, record
@@ -135,6 +136,12 @@ def roles_of_company(company_id: UUID) -> list[Role]:
     """The system roles, then the company's own."""
     ids = {"agent": agent_role_id(), "owner": owner_role_id(), "company": company_id}
     return list(db.session.scalars(_OF_A_COMPANY, ids))
+
+
+def role_titles(role_ids: Collection[UUID]) -> dict[UUID, str]:
+    """Of archived roles too."""
+    roles = db.session.scalars(select(Role).where(is_one_of(Role.id, role_ids)))
+    return {role.id: role.title for role in roles}
 
 
 def roles_to_offer(access: Access) -> list[RoleInfo]:

@@ -6,9 +6,10 @@ from uuid import UUID
 from flask import Response
 
 from portal.companies.members import queries
-from portal.companies.models import Permission, Role
+from portal.companies.models import Permission
 from portal.companies.offices import NO_OFFICE
-from portal.core.db.session import db, transaction
+from portal.companies.roles.definitions import role_titles
+from portal.core.db.session import transaction
 from portal.core.i18n import gettext
 from portal.invitations.links import link_to
 from portal.invitations.models import Status
@@ -83,7 +84,7 @@ def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
     zone, office_names = current_access().company.zone, offices()
     statuses = {status: status_name(status) for status in Status}
     sms_statuses = {status: sms_status(status) for status in SmsStatus}
-    roles = {id_: db.session.get_one(Role, id_).title for id_ in {line.role_id for line in lines}}
+    roles = role_titles({line.role_id for line in lines})
     return [
         [
             line.name,
