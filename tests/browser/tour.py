@@ -47,7 +47,7 @@ def every_page(site, open_tab):
     manager, agent = open_tab(), open_tab()
     for name in _signing_in(site, manager):
         yield name, manager
-    for part in (_inviting, _importing, _running_the_team, _reading_help, _own_account):
+    for part in (_inviting, _importing, _running_the_team, _own_account):
         for name in part(site, manager):
             yield name, manager
     for name in _joining(site, agent):
@@ -61,6 +61,7 @@ def every_page(site, open_tab):
     yield from documents_and_erasure(site, open_tab)
     yield from without_an_sms(site, open_tab)
     yield from connecting_tools(site, open_tab)
+    yield from _reading_help(open_tab())
 
 
 def _seed(site):
@@ -217,12 +218,10 @@ def _running_the_team(site, tab):
     yield "overview-empty"
 
 
-def _reading_help(_site, tab):
-    page = tab.url
+def _reading_help(tab):
     for topic in TOPICS:
         tab.goto(f"/help/{topic}")
-        yield f"help-{topic}"
-    tab.goto(page)
+        yield f"help-{topic}", tab
 
 
 def _own_account(site, tab):
