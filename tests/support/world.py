@@ -54,7 +54,7 @@ class Agency:
 
 
 class World:
-    _numbers = itertools.count(1)
+    _numbers = itertools.count(400_001)  # clear of the numbers that tests spell out
 
     def __init__(self, app):
         self.app = app
