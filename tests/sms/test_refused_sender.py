@@ -1,9 +1,11 @@
 """SMSC takes an SMS with a bad sender's name, and says so only when it is asked later."""
 
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 
+from portal.sms.sender import delivery_reports
 from tests.support.sms import DELIVERED, messages
 
 pytestmark = pytest.mark.slow
@@ -46,8 +48,9 @@ def test_the_list_waits_under_a_hold_and_goes_once_the_name_is_mended(world, sms
     assert (holds(world), Counter(messages(world, "status"))) == ([], {"Delivered": 6, "Failed": 2})
 
 
-def test_one_operators_refusal_holds_nobody(world, smsc, a_list, wait):
-    refusing = {phone.removeprefix("+") for phone in a_list[2:]}
+def test_one_operators_refusal_holds_nobody(world, smsc, a_list, wait, monkeypatch):
+    monkeypatch.setattr(delivery_reports, "_RECORD_EVERY", timedelta(minutes=1))  # as one batch
+    refusing = {phone.removeprefix("+") for phone in a_list[:-2]}
     smsc.on_question = lambda request: REFUSED if request.form["phone"] in refusing else DELIVERED
     wait(2)
 

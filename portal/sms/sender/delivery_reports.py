@@ -138,7 +138,9 @@ def _record_answers(reports: Mapping[UUID, SendResult], asked_at: datetime, rout
     )
     with transaction():
         delivered = {}
-        for message in db.session.scalars(answered.with_for_update(skip_locked=True)).all():
+        messages = db.session.scalars(answered.with_for_update(skip_locked=True))
+        # Refusals of the sender go last, since one delivery shows that it is not refused for all.
+        for message in sorted(messages, key=lambda each: reports[each.id].reason is Reason.SENDER):
             report = reports[message.id]
             if report.reason is Reason.SENDER and _holds_for_the_sender(message, report, route):
                 message.detail = report.detail
