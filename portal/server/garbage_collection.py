@@ -1,4 +1,4 @@
-"""Less garbage collection, which takes a tenth of a process's time by default."""
+"""Less garbage collection than Python's default, for servers and commands."""
 
 import atexit
 import gc

@@ -55,7 +55,7 @@ def page_of(
 def lines_to_export(
     actor: Actor, fields: object, sms_status: ColumnElement[Any], *also: ColumnElement[bool]
 ) -> Page[ExportedLine]:
-    """A long page of plain values. Whole rows would take five times as long."""
+    """A long page of plain values. Whole rows are slow to load."""
     access, wanted = authorize(actor, Permission.READ_USERS), InvitationFilter.read(fields)
     query = _with_the_sender(
         func.coalesce(_member_name(), Invitation.invitee_name),

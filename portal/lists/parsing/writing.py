@@ -60,7 +60,7 @@ def _csv_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return guard_phone(cell) if isinstance(cell, PhoneCell) else guard_text(cell)
     if isinstance(cell, datetime):
-        return cell.isoformat(" ")[:16]  # to the minute; `strftime` takes three times as long
+        return cell.isoformat(" ")[:16]  # to the minute; `strftime` is slower
     return str(cell).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
 
 
