@@ -9,10 +9,10 @@ from benchmarks import (
     code_latency,
     commands,
     imports,
-    invites,
     lists,
     moving_in,
     reads,
+    side_by_side,
     team,
 )
 from benchmarks.rig import Site, scratch_server, scratch_site
@@ -30,10 +30,11 @@ def _on_a_new_site(measure: Callable[[Site], None]) -> Benchmark:
 
 
 BENCHMARKS: dict[str, Benchmark] = {
-    "invites": _on_a_new_site(invites.measure),
+    "peer": _on_a_new_site(side_by_side.measure),
     "worker": _on_a_new_site(background.invites_with_the_worker),
     "latency": _on_a_new_site(background.latency),
     "codes": _on_a_new_site(code_latency.measure),
+    "idle": _on_a_new_site(background.idle),
     "drain": _on_a_new_site(background.drain),
     "expiry": _on_a_new_site(background.expiry),
     "imports": _on_a_new_site(imports.measure),

@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 
+import psutil
 from kafka import KafkaProducer
 
-from benchmarks.load import the_portal
+from benchmarks.load import Server, inviting
 from benchmarks.rig import (
     Site,
+    cpu_seconds,
+    family,
     invite,
     largest_megabytes,
     percentile,
@@ -28,12 +31,13 @@ from tests.support.fake_provider import Request, fake_provider
 
 BACKLOG = 100_000
 INVITES_A_SECOND = 50
+SETTLING_SECONDS, IDLE_SECONDS = 45, 60  # spare connections close within the first
 
 
 def invites_with_the_worker(site: Site) -> None:
     owners = seed_companies(site, 10_000)
     with _outside() as (settings, broker, arrivals), site.serve(worker=True, **settings) as server:
-        load = the_portal(site, server, owners)
+        load = inviting(site, Server.of(server), owners, {"phoneNumber": "+79100#"})
         load.run(3)
         result = load.run(10)
         made, ended_at = site.count("identity.company_invitations"), time.perf_counter()
@@ -124,6 +128,30 @@ def expiry(site: Site) -> None:
     require(site.count("identity.events WHERE actor_id IS NULL") == BACKLOG, "events are missing")
     figure = f"{seconds:.1f} s; the slowest invite meanwhile {max(waits):.0f} ms"
     report("Expiring 100,000", figure, "under 10 s", met=seconds < 10)
+
+
+def idle(site: Site) -> None:
+    """The web processes, the worker and PostgreSQL's sessions, once nothing is left to do."""
+    (owner,) = seed_companies(site, 1)
+    transactions = """
+        SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()
+    """
+    sessions = """
+        SELECT pid FROM pg_stat_activity WHERE datname = current_database()
+        AND backend_type = 'client backend' AND pid <> pg_backend_pid()
+    """
+    with _outside() as (settings, _, arrivals), site.serve(worker=True, **settings) as server:
+        with site.client(server, owner) as client:
+            invite(client, 0)
+        wait_for(lambda: len(arrivals))
+        time.sleep(SETTLING_SECONDS)
+        processes = [*family(server), *(psutil.Process(pid) for (pid,) in site.sql(sessions))]
+        cpu, ((made,),) = cpu_seconds(processes), site.sql(transactions)
+        time.sleep(IDLE_SECONDS)
+        share = (cpu_seconds(processes) - cpu) / IDLE_SECONDS
+        rate = (site.sql(transactions)[0][0] - made) / IDLE_SECONDS
+    figure = f"{share:.1%} of a core; {rate:.1f} transactions a second"
+    report("An idle portal", figure, "1%; 5", met=share <= 0.01 and rate <= 5)
 
 
 @contextmanager

@@ -88,6 +88,12 @@ WITH made AS (
 INSERT INTO identity.role_assignments (id, company_id, user_id, role_id, created_at)
 SELECT gen_random_uuid(), %(company)s, id, %(role)s, now() FROM made
 """
+_GUESTS = """
+INSERT INTO identity.users
+    (id, phone_number, search_key, type, token_epoch, access_version, created_at)
+SELECT id, phone_number, '', 'Investor', 0, 0, now() FROM identity.company_invitations
+WHERE company_id = ANY(%(companies)s) ORDER BY created_at LIMIT %(count)s RETURNING id
+"""
 _THEIR_MEMBERSHIPS = """
 INSERT INTO identity.agent_memberships (id, company_id, user_id, status, joined_at, version)
 SELECT gen_random_uuid(), company_id, user_id, 'Active', now(), 1
@@ -187,6 +193,12 @@ def seed_holders(site: Site, owner: Owner, count: int) -> UUID:
     site.sql(_HOLDERS, count=count, company=owner.company_id, role=role_id, code=role_id.hex)
     site.sql(_THEIR_MEMBERSHIPS, role=role_id)
     return role_id
+
+
+def seed_guests(site: Site, owners: Sequence[Owner], count: int) -> list[UUID]:
+    """Accounts for people whom these companies have invited. Each has its invitation's id."""
+    companies = [owner.company_id for owner in owners]
+    return [id_ for (id_,) in site.sql(_GUESTS, companies=companies, count=count)]
 
 
 def seed_offices(site: Site, owner: Owner, count: int) -> None:

@@ -10,7 +10,7 @@ import httpx
 from bs4 import BeautifulSoup
 
 from benchmarks.rig import Owner, Site, invite, percentile, report, require
-from benchmarks.seeding import seed_companies, seed_holders, seed_invitations, settle
+from benchmarks.seeding import seed_companies, seed_guests, seed_holders, seed_invitations, settle
 from portal.invitations.links import short_id
 from portal.team.bulk import MAX_AT_ONCE
 
@@ -35,8 +35,10 @@ def roles(site: Site) -> None:
 
         seconds, figure = _beside_invites(site, other, lambda: edit("Стажёр"))
         report("Renaming a role with 30,000 holders", figure, "under 1 s", met=seconds < 1)
-        _, figure = _beside_invites(site, other, lambda: edit("Стажёр", "identity.users.manage"))
-        report("Giving that role a permission", figure)
+        seconds, figure = _beside_invites(
+            site, other, lambda: edit("Стажёр", "identity.users.manage")
+        )
+        report("Giving that role a permission", figure, "3 s", met=seconds <= 3)
         seconds, figure = _beside_invites(site, other, lambda: client.delete(f"{_ROLES}/{some}"))
         report("Archiving a role with 3,000 holders", figure, "under 2 s", met=seconds < 2)
     changed = site.count("identity.events WHERE type LIKE '%user-access%'")
@@ -74,19 +76,11 @@ def joining(site: Site) -> None:
     """One at a time, into a company with 10,000 waiting."""
     owners = seed_companies(site, 1000)
     seed_invitations(site, owners, 100_000, days=1, all_pending=True)
-    invitees = site.sql(
-        "WITH waiting AS (SELECT id, phone_number FROM identity.company_invitations"
-        "  WHERE company_id = %(company)s LIMIT %(count)s) "
-        "INSERT INTO identity.users"
-        "  (id, phone_number, search_key, type, token_epoch, access_version, created_at) "
-        "SELECT id, phone_number, '', 'Agent', 0, 0, now() FROM waiting RETURNING id",
-        company=owners[0].company_id,
-        count=SAMPLES + 20,
-    )
+    invitees = seed_guests(site, owners[:1], SAMPLES + 20)
     settle(site)
     pages, accepts = [], []
     with site.serve() as server, httpx.Client(base_url=server.url, trust_env=False) as client:
-        for (shared_id,) in invitees:  # of the account and of its invitation
+        for shared_id in invitees:  # of the account and of its invitation
             bearer = {"Authorization": f"Bearer {site.token(Owner(shared_id, None))}"}
             accept = f"/api/v1/me/agent-invitations/{shared_id}/accept"
             pages.append(_seconds(client.get, f"/i/{short_id(shared_id)}"))
