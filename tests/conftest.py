@@ -28,7 +28,9 @@ from tests.support.pgbouncer import through_pgbouncer
 from tests.support.slow import starts_programs
 from tests.support.world import World
 
-pytest.register_assert_rewrite("tests.browser.double_clicks", "tests.support.broker")
+pytest.register_assert_rewrite(
+    "tests.browser.double_clicks", "tests.guards.walk", "tests.support.broker"
+)
 pytest_plugins = ["tests.support.conda_channel", "tests.support.debian_postgres"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
