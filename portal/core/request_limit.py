@@ -1,6 +1,6 @@
 """Lets only a few of one company's requests in at once, so that it cannot take the whole pool.
 
-The others wait here, where they hold no connection.
+The others wait here, in order of arrival, where they hold no connection.
 """
 
 import threading
@@ -16,6 +16,7 @@ from portal.settings import POOL_SIZE
 # Apart, so that whoever has a link cannot keep the staff out.
 STAFF_AT_ONCE, GUESTS_AT_ONCE = 6, 4
 PATIENCE_SECONDS = 10
+GUESTS_PATIENCE_SECONDS = 45  # a crowd comes at once, and a proxy commonly waits for 60
 
 _KEY = "portal.request_slot"
 
@@ -28,19 +29,28 @@ class _Slot(NamedTuple):
 class _Slots:
     def __init__(self, pool: int) -> None:
         self._share = pool / POOL_SIZE
-        self._turns = threading.Condition()
+        self._guard = threading.Lock()
         self._inside: list[_Slot] = []
+        self._line: dict[threading.Event, _Slot] = {}
 
     def take(self, slot: _Slot) -> None:
-        with self._turns:
-            if not self._turns.wait_for(lambda: self._has_room_for(slot), PATIENCE_SECONDS):
+        with self._guard:
+            if self._has_room_for(slot):  # then nobody of its kind waits
+                self._inside.append(slot)
+                return
+            self._line[turn := threading.Event()] = slot
+        turn.wait(PATIENCE_SECONDS if slot.caller_id else GUESTS_PATIENCE_SECONDS)
+        with self._guard:
+            if self._line.pop(turn, None):
                 raise Unavailable
-            self._inside.append(slot)
 
     def give_back(self, slot: _Slot) -> None:
-        with self._turns:
+        with self._guard:
             self._inside.remove(slot)
-            self._turns.notify_all()
+            for turn, waiting in list(self._line.items()):
+                if waiting.company_id == slot.company_id and self._has_room_for(waiting):
+                    self._inside.append(self._line.pop(turn))
+                    turn.set()
 
     def _has_room_for(self, slot: _Slot) -> bool:
         """Whether the request may enter.

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from uuid import uuid4
 
 import pytest
 
@@ -9,6 +10,7 @@ from portal.core import request_limit
 from portal.core.db.session import db
 from portal.settings import POOL_SIZE
 from tests.support.api import INVITATIONS
+from tests.support.offices import join_link
 from tests.support.waiting import DEADLINE, eventually
 
 WAITING = """
@@ -33,6 +35,7 @@ def test_one_companys_waiting_staff_and_guests_leave_another_served(
     world, agency, arrivals, monkeypatch
 ):
     monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", DEADLINE)
+    monkeypatch.setattr(request_limit, "GUESTS_PATIENCE_SECONDS", DEADLINE)
     other = world.company()
     others_api, others_guest = world.owner_api(other), accepting(world, other)
     calls = [partial(world.owner_api(agency).invite, world.phone()) for _ in range(POOL_SIZE)]
@@ -59,7 +62,7 @@ def test_one_companys_waiting_staff_and_guests_leave_another_served(
 
 def test_a_request_that_gets_no_share_is_told_to_come_back(world, agency, monkeypatch):
     api, accept = world.owner_api(agency), accepting(world, agency)
-    monkeypatch.setattr(request_limit, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(request_limit, "GUESTS_PATIENCE_SECONDS", 0)
     monkeypatch.setattr(request_limit, "GUESTS_AT_ONCE", 0)
 
     with world.unchanged():
@@ -67,6 +70,39 @@ def test_a_request_that_gets_no_share_is_told_to_come_back(world, agency, monkey
 
     assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
     assert api.invite(world.phone()).status_code == 201  # the staff's share is apart
+
+
+def test_guests_are_let_in_in_the_order_that_they_came(monkeypatch):
+    monkeypatch.setattr(request_limit, "GUESTS_AT_ONCE", 1)
+    slots, guest, entered = request_limit._Slots(POOL_SIZE), request_limit._Slot(uuid4(), None), []
+
+    def visit(number):
+        slots.take(guest)
+        entered.append(number)
+        slots.give_back(guest)
+
+    slots.take(guest)
+    with ThreadPoolExecutor(10) as threads:
+        for number in range(10):
+            threads.submit(visit, number)
+            eventually(lambda: len(slots._line) > number)  # noqa: B023 - called at once
+        slots.give_back(guest)
+        visit("the latest")
+    assert entered == [*range(10), "the latest"]
+
+
+def test_a_guests_form_that_waited_in_vain_keeps_what_was_typed(world, agency, monkeypatch):
+    page = world.browser(world.user()).get(join_link(world, agency)["path"])
+    name = 'Анна "<b>" Ким'
+    with monkeypatch.context() as busy, world.unchanged():
+        busy.setattr(request_limit, "GUESTS_PATIENCE_SECONDS", 0)
+        busy.setattr(request_limit, "GUESTS_AT_ONCE", 0)
+        page = page.submit("Отправить заявку", name=name)
+        page = page.submit("Отправить ещё раз")
+        assert (page.status_code, "Введённые данные не пропали" in page.text) == (503, True)
+
+    assert page.submit("Отправить ещё раз").status_code == 200
+    assert world.rows("SELECT name FROM identity.join_requests") == [(name,)]
 
 
 @pytest.mark.slow

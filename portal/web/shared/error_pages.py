@@ -11,6 +11,7 @@ from portal.accounts.operators import NotAnOperator
 from portal.accounts.sessions import OnlyThroughThePlatform
 from portal.core.errors import Forbidden, InvalidInput, Refusal, Unauthorized, Unavailable
 from portal.core.i18n import N_, gettext
+from portal.web.shared.double_submit import is_from_a_page
 from portal.web.shared.forms import page_above
 
 _STALE = (
@@ -49,8 +50,16 @@ def refusal_page(refusal: Refusal) -> ResponseReturnValue:
         advice = gettext("Wait a minute and try again.")
     else:
         advice = gettext("Nothing has been changed.")
-    page = render_template("failure.html", heading=refusal.title, advice=advice)
+    page = render_template(
+        "failure.html", heading=refusal.title, advice=advice, typed=_to_send_again(refusal)
+    )
     return page, refusal.status, refusal.headers()
+
+
+def _to_send_again(refusal: Refusal) -> list[tuple[str, str]]:
+    """The fields of a form that found the portal busy. A page cannot hold a file for it."""
+    is_worth_it = isinstance(refusal, Unavailable) and is_from_a_page() and not request.files
+    return list(request.form.items(multi=True)) if is_worth_it else []
 
 
 def http_error_page(error: HTTPException) -> ResponseReturnValue:
