@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, groupby
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from portal.core.text import has_invisible, one_line
@@ -70,6 +71,12 @@ def as_text(line: Line) -> str:
 
 def cell_at(line: Line, index: int | None) -> str:
     return line.cells[index] if index is not None and 0 <= index < len(line.cells) else ""
+
+
+def column_name(index: int) -> str:
+    """As a spreadsheet shows it: A to Z, then AA."""
+    before, letter = divmod(index, len(ascii_uppercase))
+    return (column_name(before - 1) if before else "") + ascii_uppercase[letter]
 
 
 def width_of(lines: Sequence[Line]) -> int:

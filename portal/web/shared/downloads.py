@@ -1,45 +1,75 @@
-"""Files to download. Each is whole before its answer begins."""
+"""Files to download. A company's are made one at a time, and only while someone waits for them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
+from itertools import chain
 from tempfile import TemporaryFile
+from threading import Lock, Semaphore
 from typing import TypeVar
+from uuid import UUID
+from weakref import WeakValueDictionary
 
-from flask import Response, request
+import structlog
+from flask import Response, g, request, stream_with_context
 from werkzeug.wsgi import FileWrapper
 
 from portal.core import clock
 from portal.core.db.paging import MAX_PAGE_SIZE, Page
 from portal.core.db.session import transaction
 from portal.core.phones import is_a_number
-from portal.lists.parsing.writing import Cell, PhoneCell, as_csv, as_xlsx
+from portal.lists.parsing.writing import Cell, PhoneCell, as_csv
+from portal.lists.parsing.writing_xlsx import as_xlsx
 from portal.web.shared.company_guard import current_access
 
 T = TypeVar("T")
 
+log = structlog.get_logger()
+
+BEGIN_AFTER_SECONDS = 2
+
+_TURN_SECONDS = 0.25
 _PIECE_BYTES = 64 * 1024
+_EMPTY_BLOCK, _BROKEN_BLOCK = b"\x00\x00\x00\xff\xff", b"\xff" * 8  # of gzip's stream
 _FORMATS = {
     "csv": (as_csv, "text/csv"),
     "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
 }
 
 
-def whole_file(filename: str, mimetype: str, pieces: Iterable[bytes]) -> Response:
-    """Writes the pieces to disk first, since a status that has left cannot be taken back.
+_turns = WeakValueDictionary[UUID | None, Semaphore]()
+_turns_guard = Lock()
 
-    So a failure is an ordinary error answer, and the length shows a client that a file is cut.
+
+def whole_file(filename: str, mimetype: str, pieces: Iterable[bytes]) -> Response:
+    """Writes the pieces to disk first, so that a failure is an ordinary error answer.
+
+    The answer with a slow file begins early, since the server notices only when it sends that the
+    reader has gone. It then goes in gzip, whose stream can still tell of a failure.
     """
     headers = {"Content-Disposition": f"attachment; filename={filename}"}
     if request.method == "HEAD":
         return Response(iter(()), mimetype=mimetype, headers=headers)
-    with ExitStack() as on_failure:
-        file = on_failure.enter_context(TemporaryFile())
-        file.writelines(pieces)
-        headers["Content-Length"] = str(file.tell())
+    rest, begin_at = _in_turn(pieces), time.monotonic() + BEGIN_AFTER_SECONDS
+    with ExitStack() as cleanup:
+        file = cleanup.enter_context(TemporaryFile())
+        cleanup.callback(rest.close)
+        written = FileWrapper(file, _PIECE_BYTES)
+        body: Iterable[bytes] = written
+        for piece in rest:
+            file.write(piece)
+            if time.monotonic() >= begin_at and request.accept_encodings["gzip"]:
+                body = stream_with_context(_gzipped(chain(written, rest)))
+                headers["Content-Encoding"] = "gzip"
+                break
+        else:
+            headers["Content-Length"] = str(file.tell())
         file.seek(0)
-        on_failure.pop_all()  # the response closes it
-    return Response(FileWrapper(file, _PIECE_BYTES), mimetype=mimetype, headers=headers)
+        response = Response(body, mimetype=mimetype, headers=headers)
+        response.call_on_close(cleanup.pop_all().close)
+    return response
 
 
 def table_file(
@@ -70,3 +100,28 @@ def local(moment: datetime | None) -> datetime | None:
 
 def phone_cell(number: str) -> PhoneCell | None:
     return PhoneCell(number) if is_a_number(number) else None
+
+
+def _in_turn(pieces: Iterable[bytes]) -> Generator[bytes]:
+    """Gives empty pieces until this process makes no other file for the company."""
+    with _turns_guard:
+        turn = _turns.setdefault(g.get("company_id"), Semaphore())
+    while not turn.acquire(timeout=_TURN_SECONDS):
+        yield b""
+    try:
+        yield from pieces
+    finally:
+        turn.release()
+
+
+def _gzipped(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Sends something for each piece, even an empty one. A failure makes the stream unreadable."""
+    packer = zlib.compressobj(level=1, wbits=31)
+    try:
+        for piece in pieces:
+            yield packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH) or _EMPTY_BLOCK
+    except Exception:
+        log.exception("download.failed", route=request.url_rule)
+        yield _BROKEN_BLOCK  # granian would end the answer as if it were whole
+    else:
+        yield packer.flush()

@@ -5,8 +5,11 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from lxml import etree
+from python_calamine import CalamineWorkbook
 
-from portal.lists.parsing.writing import PhoneCell, as_csv, as_xlsx
+from portal.lists.parsing.writing import PhoneCell, as_csv
+from portal.lists.parsing.writing_xlsx import as_xlsx
 from tests.support.lists import lines_in
 
 RUSSIAN = ["Имя", "Телефон", "Статус", "Роль", "От кого", "Отправлено", "Ответить до", "Ссылка"]
@@ -52,6 +55,16 @@ def test_the_workbook_has_no_formulas_and_keeps_local_time():
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
     assert lines_in(data)[1].cells[5] == "2025-03-01 09:30"
+
+
+def test_any_text_and_number_comes_back_from_a_workbook():
+    texts = ["<a> & ]]>", " on both sides ", "_x0041_", "_x005F_", "a\x01b\rc\nd", "😀", "=1"]
+    wide = [*texts, None, 0, -1.5, *map(str, range(30))]
+    data = b"".join(as_xlsx([f"column {n}" for n in range(len(wide))], [wide]))
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        assert all(len(etree.fromstring(archive.read(part))) for part in archive.namelist())
+    sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0)
+    assert sheet.to_python()[1] == ["" if cell is None else cell for cell in wide]
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from portal.lists.parsing.lines import (
     Line,
     as_text,
     cell_at,
+    column_name,
     says_something,
     width_of,
     with_places,
@@ -114,8 +115,6 @@ def other_phones_for(lines: Sequence[Line], layout: Layout) -> tuple[int, ...]:
 
 def describe_columns(lines: Sequence[Line], layout: Layout) -> list[Column]:
     """Every column that is not empty."""
-    from xlsxwriter.utility import xl_col_to_name  # only a process that reads a list pays for it
-
     header = find_header(lines)
     people = [line for line in _from_row(layout.first_row, lines) if line != header]
     columns = []
@@ -123,7 +122,7 @@ def describe_columns(lines: Sequence[Line], layout: Layout) -> list[Column]:
         title = cell_at(header, index)
         sample = next(filter(None, (cell_at(line, index) for line in people)), "")
         if title or sample:
-            columns.append(Column(index, xl_col_to_name(index), _short(title), _short(sample)))
+            columns.append(Column(index, column_name(index), _short(title), _short(sample)))
     return columns
 
 
