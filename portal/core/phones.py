@@ -31,6 +31,7 @@ _WRAPPING = re.compile(rf"""^(?:{_LABEL}|[ ='"`«“„‘’<])+|[ '"`»”“�
 _SCIENTIFIC = re.compile(r"(\d)[.,]?(\d*)[eе]\+?(\d+)", re.I)
 _SPREADSHEET_NUMBER = re.compile(r"(\+?[\d ]+)[.,]0+|(\d{1,3}(?:,\d{3})+)(?:\.0+)?")
 _FRACTION = re.compile(r"\+?\d{8,}[.,]\d\d?")
+_PLAIN = re.compile(r"\+?[0-9][0-9 ()-]*")
 _PUNCTUATED_DIGITS = re.compile(r"[ (]*(\+?)([\d ()./-]+)")
 
 
@@ -45,7 +46,7 @@ class NotAMobile(UnreadablePhone):
 def read_phone(written: str) -> str:
     """The number in E.164."""
     settings = current_settings()
-    phone = written if _is_mobile_as_it_stands(written) else _read(written, settings.phone_regions)
+    phone = written if _mobile_as_it_stands(written) else _read(written, settings.phone_regions)
     if settings.phone_regions_only and region_of(phone) not in settings.phone_regions:
         raise UnreadablePhone(gettext("The portal does not send SMS to this country"))
     return phone
@@ -56,15 +57,17 @@ def read_any_phone(written: str) -> str:
     return _read(written, current_settings().phone_regions, mobile_only=False)
 
 
-def _is_mobile_as_it_stands(text: str) -> bool:
-    """Whether the text is a mobile number in E.164 already, as programs send it."""
+@lru_cache(maxsize=8)  # one reading asks several times
+def _mobile_as_it_stands(text: str) -> PhoneNumber | None:
+    """The number, if the text is a mobile in E.164 already. It spares the parser, which is slow."""
     if not _E164.fullmatch(text) or not (code := _country_code(text)):
-        return False
+        return None
     national = text[1 + len(code) :]
     trunk = _trunk_prefix(phonenumbers.region_code_for_country_code(int(code)))
     if national.startswith(("0", trunk or "0")):  # it may not be part of the number
-        return False
-    return _is_mobile(PhoneNumber(int(code), int(national)))
+        return None
+    number = PhoneNumber(int(code), int(national))
+    return number if _is_mobile(number) else None
 
 
 def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -> str:
@@ -84,7 +87,7 @@ def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -
     numbers = {_e164(number): number for number in readings if number}
     if not numbers:
         raise UnreadablePhone(_why_no_number(digits, has_plus, home))
-    mobiles = [phone for phone, number in numbers.items() if _is_mobile(number)]
+    mobiles = [p for p, number in numbers.items() if _mobile_as_it_stands(p) or _is_mobile(number)]
     if not mobiles and not mobile_only:
         return next(iter(numbers))
     if not mobiles:
@@ -188,10 +191,12 @@ def _digit_groups(written: str) -> tuple[bool, list[str]]:
     """Whether the text starts with a plus, and its runs of digits."""
     if len(written) > MAX_WRITTEN_LENGTH:
         raise UnreadablePhone(gettext("This is too long for a phone number"))
+    if _PLAIN.fullmatch(written):  # as most are
+        return written.startswith("+"), re.findall(r"\d+", written)
     text = _undo_spreadsheet(_WRAPPING.sub("", "".join(map(_plain, written)).strip()))
     if not text:
         raise UnreadablePhone(gettext("Enter a phone number"))
-    if any(char.isalpha() for char in text):
+    if any(map(str.isalpha, text)):
         raise UnreadablePhone(gettext("Leave only the number, without letters or an extension"))
     if re.search(r"\d.*[,;\n+].*\d", text, re.S):
         raise UnreadablePhone(gettext("Enter one number only"))
@@ -244,19 +249,21 @@ def _international(digits: str) -> PhoneNumber | None:
 
 
 def _local(digits: str, home: str) -> PhoneNumber | None:
-    number = _valid(digits, home)
-    if number is None or number.country_code != phonenumbers.country_code_for_region(home):
+    code, trunk = phonenumbers.country_code_for_region(home), _trunk_prefix(home)
+    number = _mobile_as_it_stands(f"+{code}{digits.removeprefix(trunk)}") or _valid(digits, home)
+    if number is None or number.country_code != code:
         return None
-    return number if _is_written_as(digits, number, _trunk_prefix(home)) else None
+    return number if _is_written_as(digits, number, trunk) else None
 
 
 def _with_implied_plus(digits: str, regions: tuple[str, ...]) -> PhoneNumber | None:
-    known_codes = (str(phonenumbers.country_code_for_region(region)) for region in regions)
-    number = _valid(f"+{digits}", None) if digits.startswith(tuple(known_codes)) else None
+    number = _valid(f"+{digits}", None) if digits.startswith(_codes_of(regions)) else None
     return number if number and _e164(number) == f"+{digits}" else None
 
 
 def _valid(text: str, region: str | None) -> PhoneNumber | None:
+    if mobile := _mobile_as_it_stands(text):
+        return mobile
     try:
         number = phonenumbers.parse(text, region)
     except phonenumbers.NumberParseException:
@@ -272,6 +279,11 @@ def _is_written_as(digits: str, number: PhoneNumber, trunk: str) -> bool:
 def _is_mobile(number: PhoneNumber) -> bool:
     satellite = number.country_code in phonenumbers.COUNTRY_CODES_FOR_NON_GEO_REGIONS
     return phonenumbers.number_type(number) in _MOBILE and not satellite
+
+
+@cache
+def _codes_of(regions: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(str(phonenumbers.country_code_for_region(region)) for region in regions)
 
 
 @cache

@@ -12,6 +12,7 @@ _SHAPED = rf"""
     | (?!{_INVISIBLE}) [\p{{Letter}}\p{{Mark}}\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}]
       [\p{{Join_Control}}\p{{Variation_Selector}}\u034f\u180e]{{1,2}}
 """
+_CONTROL = regex.compile(r"[\p{Control}\p{Surrogate}]")
 _ANY_INVISIBLE = regex.compile(_INVISIBLE)
 _SHAPED_OR_INVISIBLE = regex.compile(f"({_SHAPED})|{_INVISIBLE}", regex.VERBOSE)
 
@@ -32,7 +33,7 @@ def one_line(text: str) -> str:
 
 
 def has_control_characters(text: str) -> bool:
-    return any(unicodedata.category(char) in {"Cc", "Cs"} for char in text)
+    return bool(_CONTROL.search(text))
 
 
 def search_key(text: str) -> str:

@@ -127,7 +127,9 @@ class ListEntry(NamedTuple):
 
     def _read(self) -> Invitee:
         fields = {"phoneNumber": self.written_phone, "inviteeName": self.name}
-        return Invitee.read(fields | {"externalId": self.external_id or None})
+        return Invitee.read(
+            fields | {"externalId": self.external_id} if self.external_id else fields
+        )
 
 
 class JudgedRow(NamedTuple):

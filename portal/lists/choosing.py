@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from pydantic_core import to_json
+
 from portal.chasing.warnings import InviteWarning, holders_in_doubt, warnings_about
 from portal.companies.access import Access
 from portal.core.i18n import N_, gettext
@@ -96,7 +98,7 @@ class Choice:
             return warning is None or (despite_warnings and not warning.is_a_wrong_number)
 
         return [
-            entry._replace(new_person=self.cautions.is_a_new_person(entry))
+            entry._replace(new_person=True) if self.cautions.is_a_new_person(entry) else entry
             for key, entry in self.new.items()
             if entry and may_go(self.warnings.get(key)) and not self.cautions.is_unsaid(entry)
         ]
@@ -160,7 +162,7 @@ def why_unmatched(entry: ListEntry, matching: dict[Kind, Matching]) -> str | Non
 
 
 def digest_of(rows: Sequence[ListEntry]) -> str:
-    return hashlib.blake2s(repr(list(rows)).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2s(to_json(rows), digest_size=12).hexdigest()
 
 
 def with_ids(entry: ListEntry, matching: dict[Kind, Matching]) -> ListEntry | None:

@@ -164,7 +164,8 @@ class Draft(Model):
         return True
 
     def _corrected(self, entry: ListEntry) -> ListEntry:
-        return _with(entry, self.corrections.get(entry.key, {}))
+        correction = self.corrections.get(entry.key)
+        return _with(entry, correction) if correction else entry.checked()
 
 
 _IS_IDLE = Draft.sent >= Draft.to_send

@@ -137,3 +137,28 @@ def test_e164_reads_the_same_without_parsing_as_with(read):
             assert outcome(phone) == outcome(f"{phone} "), phone
             found += outcome(phone) == phone
     assert found > 600
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("home", ["RU", "KZ", "BY", "UZ", "AM", "TR", "GB", "IT", "AR", "BR", "US"])
+def test_sparing_the_parser_changes_no_reading(read, monkeypatch, home):
+    chance = random.Random(home)
+    example = phonenumbers.example_number_for_type(home, phonenumbers.PhoneNumberType.MOBILE)
+    code, national = str(example.country_code), str(example.national_number)
+    trunk = phonenumbers.ndd_prefix_for_region(home, True) or ""
+    written = [
+        start + national[:kept] + "".join(chance.choices("0123456789", k=len(national) - kept))
+        for start in ("", trunk, f"{trunk}0", code, f"+{code} ", f"+{code} {trunk}", f"810{code}")
+        for kept in (0, 1, 2, 3, 4) * 4
+    ]
+
+    def reading(text):
+        try:
+            return read(text, phone_regions=(home, "RU"))
+        except UnreadablePhone as unreadable:
+            return str(unreadable)
+
+    quickly = [*map(reading, written)]
+    monkeypatch.setattr("portal.core.phones._mobile_as_it_stands", lambda _: None)
+    assert [*map(reading, written)] == quickly
+    assert any(each.startswith("+") for each in quickly)

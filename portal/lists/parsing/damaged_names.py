@@ -14,6 +14,7 @@ _BALKAN = set("абвгдежзиклмнопрстуфхцчшђјљњћџѓѕ�
 _BALKAN_SURNAME = regex.compile(r"(?:ић|ски|ска)\b")
 _IN_WINDOWS_1251 = set(_RUSSIAN + "іїєґў") | _BALKAN  # no other letter comes of a wrong guess
 
+_PLAIN = regex.compile(r"(?:(?:[А-ЯЁ][а-яё]++|[A-Z][a-z]++|[0-9]++)(?:[ -]|$))++")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 _LATIN = regex.compile(r"(?![iIəƏæÆ])\p{Latin}")  # these are typed for Cyrillic і, Ӏ, ә and ӕ
@@ -34,6 +35,8 @@ _STRAY_SIGN = regex.compile(
 
 
 def is_damaged(name: str) -> bool:
+    if _PLAIN.fullmatch(name):  # as most are
+        return _is_shifted(name)
     return (
         bool(_STRAY_SIGN.search(name))
         or any(map(_is_a_damaged_word, _WORD.findall(name)))
@@ -58,5 +61,5 @@ def _fits_no_alphabet(name: str) -> bool:
 def _is_shifted(name: str) -> bool:
     """Whether all small letters come from «р» on: a Mac's «Веснина» read as CP866 is «Вхёэшэр»."""
     small = [letter for letter in name if letter.islower()]
-    rare = sum(letter in "щъыьэю" for letter in small)
-    return len(small) > 4 and rare > 1 and all("р" <= letter <= "ў" for letter in small)
+    is_late = len(small) > 4 and min(small) >= "р" and max(small) <= "ў"
+    return is_late and sum(letter in "щъыьэю" for letter in small) > 1

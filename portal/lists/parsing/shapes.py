@@ -1,6 +1,7 @@
 """What looks like a phone or a name. Whether a phone is right is for `read_phone` to say."""
 
 import re
+from functools import lru_cache
 
 from portal.core.phones import UnreadablePhone, read_any_phone, read_phone
 from portal.lists.parsing.damaged_names import is_damaged
@@ -22,16 +23,17 @@ _NAME = re.compile(r"[^\W\d_]+(?:[ .,'’‘`´-]{1,2}[^\W\d_]+){0,6}\.?")
 _FEW_WORDS = re.compile(r"[^\s\d@/]{1,40}(?: [^\s\d@/]{1,40}){0,3}")
 
 
-def find_numbers(text: str, min_digits: int = PHONE_DIGITS) -> list[tuple[int, int]]:
+@lru_cache(maxsize=4)  # a row's phone is asked about several times
+def find_numbers(text: str, min_digits: int = PHONE_DIGITS) -> tuple[tuple[int, int], ...]:
     """Where each starts and ends."""
     if len(text) < ATTEMPT_DIGITS:
-        return []
+        return ()
     undated = _DATE.sub(lambda date: "_" * len(date[0]), text)
-    return [
+    return tuple(
         number.span()
         for number in _NUMBER.finditer(undated)
         if number["rounded"] or sum(map(str.isdecimal, number[0])) >= min_digits
-    ]
+    )
 
 
 def is_bare_number(text: str) -> bool:
