@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 
 import psutil
+import psycopg
 from kafka import KafkaProducer
 
 from benchmarks.load import Server, inviting
@@ -131,24 +132,27 @@ def expiry(site: Site) -> None:
 
 
 def idle(site: Site) -> None:
-    """The web processes, the worker and PostgreSQL's sessions, once nothing is left to do."""
+    """The web processes, the worker and PostgreSQL, once nothing is left to do."""
     (owner,) = seed_companies(site, 1)
     transactions = """
         SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()
     """
-    sessions = """
-        SELECT pid FROM pg_stat_activity WHERE datname = current_database()
-        AND backend_type = 'client backend' AND pid <> pg_backend_pid()
-    """
+    with psycopg.connect(site.database_url) as connection:
+        postgres = psutil.Process(connection.info.backend_pid).parent()
+
+    def spent() -> float:
+        """PostgreSQL's sessions count even after they have ended."""
+        ended = sum(postgres.cpu_times()[2:4])
+        return ended + cpu_seconds([*family(server), postgres, *postgres.children()])
+
     with _outside() as (settings, _, arrivals), site.serve(worker=True, **settings) as server:
         with site.client(server, owner) as client:
             invite(client, 0)
         wait_for(lambda: len(arrivals))
         time.sleep(SETTLING_SECONDS)
-        processes = [*family(server), *(psutil.Process(pid) for (pid,) in site.sql(sessions))]
-        cpu, ((made,),) = cpu_seconds(processes), site.sql(transactions)
+        ((made,),), cpu = site.sql(transactions), spent()
         time.sleep(IDLE_SECONDS)
-        share = (cpu_seconds(processes) - cpu) / IDLE_SECONDS
+        share = (spent() - cpu) / IDLE_SECONDS
         rate = (site.sql(transactions)[0][0] - made) / IDLE_SECONDS
     figure = f"{share:.1%} of a core; {rate:.1f} transactions a second"
     report("An idle portal", figure, "1%; 5", met=share <= 0.01 and rate <= 5)

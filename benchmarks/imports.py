@@ -36,7 +36,8 @@ def measure(site: Site) -> None:
         for step, limit, one, ten in zip(("preview", "confirm"), (1, 2), small, large, strict=True):
             report(f"Import of 1,000 rows, {step}", f"{one:.2f} s", f"{limit} s", met=one <= limit)
             figure = f"{ten:.2f} s, {ten / one:.1f}x"
-            report(f"Import of 10,000 rows, {step}", figure, "about 10x", met=ten <= 11 * one)
+            target, most = ("1 s", 1) if step == "preview" else ("about 10x", 11 * one)
+            report(f"Import of 10,000 rows, {step}", figure, target, met=ten <= most)
         _weigh_the_invitees_page(site, server.url)
 
 

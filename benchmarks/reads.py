@@ -3,12 +3,22 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 
 import httpx
 
-from benchmarks.rig import Owner, Site, largest_megabytes, percentile, report, scratch_site
+from benchmarks.rig import (
+    Owner,
+    Site,
+    cpu_seconds,
+    family,
+    largest_megabytes,
+    percentile,
+    report,
+    scratch_site,
+)
 from benchmarks.seeding import seed_companies, seed_invitations, seed_offices, seed_sms, settle
 from portal.core.db.paging import Cursor
 from portal.core.embedded import EmbeddedPostgres
@@ -17,6 +27,7 @@ from tests.support.system_roles import AGENT_ROLE_ID
 
 SIZES = (100_000, 1_000_000)  # a tenth of each is in one company
 SAMPLES = 60
+ABANDONED = 12
 
 _LIST = "/api/v1/companies/my/agent-invitations"
 _ROW, _ITEM = 'name="selected"', '"invitationId"'
@@ -75,7 +86,7 @@ def measure(database: EmbeddedPostgres) -> None:
             tenth, whole = _p95s(page, small, large)
             figure = f"p95 {whole:.0f} ms, {whole / tenth:.1f}x a tenth of the data"
             if work in _PAGES:
-                report(work, figure, "under 50 ms and 2x", met=whole < 50 and whole <= 2 * tenth)
+                report(work, figure, "35 ms and 2x", met=whole <= 35 and whole <= 2 * tenth)
             else:
                 report(work, figure, "2x", met=whole <= 2 * tenth)
         for work, page in _SEARCHES.items():
@@ -83,9 +94,11 @@ def measure(database: EmbeddedPostgres) -> None:
             report(work, f"p95 {whole:.0f} ms", "under 50 ms", met=whole < 50)
         for work, page in _SUMMARIES.items():
             (whole,) = _p95s(page, large)
-            report(work, f"p95 {whole:.0f} ms", "under 150 ms", met=whole < 150)
-        for extension in ("csv", "xlsx"):
-            _export(clients[-1], servers[-1], owners[-1], extension)
+            most = 50 if work == "Overview" else 150
+            report(work, f"p95 {whole:.0f} ms", f"{most} ms", met=whole <= most)
+        for extension, seconds in (("csv", 3), ("xlsx", 10)):
+            _export(clients[-1], servers[-1], owners[-1], extension, seconds)
+        _abandon_exports(clients[-1], servers[-1], owners[-1])
 
 
 def seed(site: Site, size: int) -> Owner:
@@ -132,7 +145,9 @@ def _p95s(page: tuple[str, str], *timers: Callable[[str, str], float]) -> list[f
     return [percentile(samples, 95) for samples in zip(*turns[warm_up:], strict=True)]
 
 
-def _export(client: httpx.Client, server: Running, owner: Owner, extension: str) -> None:
+def _export(
+    client: httpx.Client, server: Running, owner: Owner, extension: str, target: int
+) -> None:
     before = peak = largest_megabytes(server)
     done, size, started_at = threading.Event(), 0, time.perf_counter()
 
@@ -146,5 +161,21 @@ def _export(client: httpx.Client, server: Running, owner: Owner, extension: str)
         size = sum(map(len, response.raise_for_status().iter_bytes()))
     done.set()
     seconds = time.perf_counter() - started_at
-    figure = f"{size / 1e6:.0f} MB in {seconds:.0f} s; process {before:.0f} to {peak:.0f} MB"
-    report(f"Export of 100,000 rows, {extension}", figure, "under 150 MB", met=peak < 150)
+    figure = f"{size / 1e6:.0f} MB in {seconds:.1f} s; process {before:.0f} to {peak:.0f} MB"
+    met = seconds <= target and peak < 1.2 * before
+    report(f"Export of 100,000 rows, {extension}", figure, f"{target} s, flat memory", met=met)
+
+
+def _abandon_exports(client: httpx.Client, server: Running, owner: Owner) -> None:
+    def ask_and_leave(_: int) -> None:
+        with suppress(httpx.ReadTimeout):
+            client.get(f"/c/{owner.company_id}/invitations.xlsx", timeout=0.5)
+
+    processes = family(server)
+    before = last = cpu_seconds(processes)
+    with ThreadPoolExecutor(ABANDONED) as threads:
+        list(threads.map(ask_and_leave, range(ABANDONED)))
+    while (now := cpu_seconds(processes)) > last + 0.05:
+        last = now
+        time.sleep(2)
+    report(f"{ABANDONED} abandoned exports", f"{now - before:.1f} s of CPU")

@@ -144,6 +144,12 @@ SELECT gen_random_uuid(), 'Invitation',
     1, created_at, created_at, 'file'
 FROM identity.company_invitations
 """
+_COUNTS = """
+TRUNCATE identity.ended_invitation_counts;
+INSERT INTO identity.ended_invitation_counts
+SELECT company_id, coalesce(office_id, '00000000-0000-0000-0000-000000000000'), status, count(*)
+FROM identity.company_invitations WHERE is_indexed GROUP BY 1, 2, 3
+"""
 _EVENTS = """
 INSERT INTO identity.events (event_id, type, subject_id, company_id, actor_id, payload, created_at)
 SELECT gen_random_uuid(), %(type)s, id, company_id, invited_by_user_id, json_build_object(
@@ -219,6 +225,8 @@ def seed_events(site: Site) -> None:
 
 
 def settle(site: Site) -> None:
+    """Does what the worker and PostgreSQL would have done by now."""
+    site.sql(_COUNTS)
     site.sql("VACUUM ANALYZE")
     site.sql("CHECKPOINT")
 

@@ -359,5 +359,6 @@ def load_settings() -> Settings:
 
 
 def current_settings() -> Settings:
-    settings: Settings = current_app.config["SETTINGS"]
+    app = current_app._get_current_object()  # type: ignore[attr-defined]  # quicker than the proxy
+    settings: Settings = app.config["SETTINGS"]
     return settings

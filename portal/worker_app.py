@@ -36,9 +36,4 @@ def install_basics(
     compiled = resources.TRANSLATIONS / DEFAULT_LANGUAGE / "LC_MESSAGES" / "messages.mo"
     if not compiled.exists():  # pages and SMS would silently turn English
         raise SettingsError("the Russian catalogue is not compiled: install the portal again")
-    Babel(
-        app,
-        default_locale="en",
-        default_translation_directories=str(resources.TRANSLATIONS),
-        locale_selector=language,
-    )
+    Babel(app, configure_jinja=False, default_locale="en", locale_selector=language)

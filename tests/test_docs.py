@@ -62,7 +62,7 @@ def test_the_table_has_every_command_with_its_options():
 def test_the_table_has_every_job(world, tmp_path):
     world.configure(backup_dir=tmp_path, call_in_api_key="a key", kafka_bootstrap_servers=["k:1"])
     with world.app.app_context(), jobs_for(world.settings, threading.Event()) as jobs:
-        names = {job.name for job in jobs} | {"watch-clock", "record-jobs"}
+        names = {job.name for job in jobs} | {"look-for-work", "watch-clock", "record-jobs"}
     table = (ROOT / "docs/reference/monitoring.md").read_text().partition("## The worker's jobs")[2]
     assert set(re.findall("`(.+?)`", table)) == names
 

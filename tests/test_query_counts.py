@@ -3,8 +3,8 @@
 import re
 from functools import partial
 
+import psycopg
 import pytest
-from sqlalchemy import Engine, event
 
 from portal.companies.access import Actor
 from portal.invitations.links import short_id
@@ -83,15 +83,25 @@ def test_neither_an_office_nor_a_limit_to_one_adds_any(world, agency):
     assert once_warm(limited.invite, world.phone) <= 2
 
 
-def test_accepting_takes_at_most_22_round_trips(world, agency):
+@pytest.mark.parametrize(("has_an_id", "most"), [(False, 3), (True, 25)])
+def test_accepting_is_two_reads_and_a_write_unless_there_is_more_to_check(
+    world, agency, has_an_id, most
+):
     def an_invitee():
         person = world.user()
-        return world.api(person), world.invite(agency, person.phone)
+        id_ = person.phone if has_an_id else None
+        return world.api(person), world.invite(agency, person.phone, externalId=id_)
 
-    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) <= 22
+    assert once_warm(lambda invitee: invitee[0].accept(invitee[1]), an_invitee) <= most
 
 
-def test_a_company_that_asks_for_nothing_pays_nothing_for_those_that_do(world, agency):
+def test_the_apis_lists_take_one_read_more_than_the_callers_own_or_two(world, agency, owner):
+    world.member(agency)
+    assert once_warm(owner.get, lambda: INVITATIONS) <= 2
+    assert once_warm(owner.get, lambda: MEMBERS) <= 3
+
+
+def test_a_company_that_asks_for_nothing_pays_nothing_for_those_that_do(world, agency, monkeypatch):
     """It reads no document, question or receipt, but for the portal's own policy on three pages."""
     other, person, listed = world.owner_api(world.company()), world.user(), world.user()
     publish(other), ask(other, INN)
@@ -100,8 +110,9 @@ def test_a_company_that_asks_for_nothing_pays_nothing_for_those_that_do(world, a
     api, owner, statements = world.api(person), world.owner_api(agency), []
     theirs, owners = world.browser(person).http, world.browser(agency.owner).http
 
-    def note(statement, **_):
+    def note(cursor, statement, *values, execute=psycopg.Cursor.execute, **options):
         statements.append(statement)
+        return execute(cursor, statement, *values, **options)
 
     def reads(send, argument):
         statements.clear()
@@ -111,16 +122,13 @@ def test_a_company_that_asks_for_nothing_pays_nothing_for_those_that_do(world, a
             bool(re.search(r"\.(document_versions|questions|receipts)", s)) for s in statements
         )
 
-    event.listen(Engine, "before_cursor_execute", note, named=True)
-    try:
-        assert reads(theirs.get, f"/i/{short_id(invitation_id)}") == 1
-        assert reads(api.get, "/me/agent-invitations") == reads(api.accept, invitation_id) == 0
-        assert reads(partial(confirm, world.api(listed)), record_id) == 0
-        assert reads(owner.get, MEMBERS) == reads(owner.get, f"{MEMBERS}/{person.id}") == 0
-        assert reads(owners.get, f"{agency.url}/team") == 0
-        assert reads(theirs.get, "/me") == reads(owners.get, agency.url) == 1
-    finally:
-        event.remove(Engine, "before_cursor_execute", note)
+    monkeypatch.setattr(psycopg.Cursor, "execute", note)
+    assert reads(theirs.get, f"/i/{short_id(invitation_id)}") == 1
+    assert reads(api.get, "/me/agent-invitations") == reads(api.accept, invitation_id) == 0
+    assert reads(partial(confirm, world.api(listed)), record_id) == 0
+    assert reads(owner.get, MEMBERS) == reads(owner.get, f"{MEMBERS}/{person.id}") == 0
+    assert reads(owners.get, f"{agency.url}/team") == 0
+    assert reads(theirs.get, "/me") == reads(owners.get, agency.url) == 1
 
 
 @pytest.mark.parametrize("change", ["rename", "grant", "archive"])

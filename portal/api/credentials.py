@@ -8,7 +8,7 @@ from portal.accounts.operators import OPERATOR_KEY_PREFIX, Operator, read_operat
 from portal.accounts.outside_tokens import TokenRefused
 from portal.accounts.tokens import Bearer, OutsideToken, OwnToken, read_token
 from portal.api.opened_to import OpenedTo, who_may_call
-from portal.companies.access import Actor, Caller, KeyActor, read_caller
+from portal.companies.access import Access, Actor, Caller, KeyActor, read_caller
 from portal.companies.api_keys import KEY_PREFIX, KeyInUse, use_key
 from portal.core.db.session import transaction
 from portal.core.errors import Forbidden, Unauthorized
@@ -105,6 +105,11 @@ def caller_if_read() -> Caller | None:
     """The caller's access, if checking the credential has read it already."""
     known_caller: Caller | None = g.get("known_caller")
     return known_caller
+
+
+def caller_allowed_to(right: str) -> Access:
+    """The caller's access, for a read that takes it."""
+    return (caller_if_read() or read_caller(caller_in_company())).allowing(right)
 
 
 def _as_actor(bearer: Bearer) -> Actor:

@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any, Generic, Self, TypeVar
 from uuid import UUID
 
+import pydantic_core
+from flask import Response
 from pydantic import ConfigDict
 
 from portal.accounts.sessions import Proven
@@ -12,9 +14,10 @@ from portal.accounts.tokens import TOKEN_LIFETIME, issue_token
 from portal.accounts.users import User, UserType
 from portal.api.paperwork.shapes import Asked, asked_by_each
 from portal.chasing.warnings import InviteWarning
+from portal.companies.access import Access
 from portal.companies.events import WholeMember
 from portal.companies.members.history import Source
-from portal.companies.members.queries import Member
+from portal.companies.members.queries import Member, page_of_facts
 from portal.companies.models import CompanyInfo, RoleInfo, RoleKind
 from portal.core.documents import Document
 from portal.core.events.log import Event
@@ -28,6 +31,11 @@ from portal.sms.outcomes import SmsStatus
 from portal.sms.queries import deliveries
 
 T = TypeVar("T", bound=Document)
+
+
+def json_answer(document: object, status: int = 200) -> Response:
+    """For a hot route: pydantic writes the JSON in one pass, where Flask's way takes two."""
+    return Response(pydantic_core.to_json(document), status, content_type="application/json")
 
 
 class PageOf(Document, Generic[T]):
@@ -70,11 +78,6 @@ class _AnyInvitation(Document):
                 **given,
             )
         )
-
-    @classmethod
-    def of_each(cls, views: Sequence[InvitationView]) -> list[Self]:
-        sms = deliveries([view.invitation.id for view in views])
-        return [cls.of(view, sms[view.invitation.id].status) for view in views]
 
 
 class InvitationDocument(_AnyInvitation):
@@ -150,6 +153,11 @@ class MemberDocument(WholeMember):
     @classmethod
     def of(cls, member: Member) -> "MemberDocument":
         return cls(**member.facts, answers=member.membership.answers or {})
+
+
+def page_of_members(access: Access, fields: object) -> Response:
+    page = page_of_facts(access, fields)
+    return json_answer({"items": page.items, "nextCursor": page.next_cursor})
 
 
 class RoleDocument(Document):

@@ -1,15 +1,21 @@
 """A company's invitations."""
 
-from collections.abc import Sequence
 from uuid import UUID
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
-from portal.api.credentials import caller_if_read, caller_in_company
-from portal.api.documents import InvitationDocument, PageOf, PreviewDocument, PreviewRow
+from portal.api.credentials import caller_allowed_to, caller_if_read, caller_in_company
+from portal.api.documents import (
+    InvitationDocument,
+    PageOf,
+    PreviewDocument,
+    PreviewRow,
+    json_answer,
+)
 from portal.api.inputs import idempotency_key, json_body, once_if_keyed, query_fields
+from portal.api.invitation_rows import ROWS, documents_of
 from portal.api.openapi.described import Key, described
 from portal.api.opened_to import opened_to
 from portal.chasing.warnings import warnings_about
@@ -32,7 +38,6 @@ from portal.invitations.inviting import batches, creating
 from portal.invitations.inviting.preview import Verdict
 from portal.invitations.reading import queries
 from portal.invitations.reading.filters import InvitationFilter
-from portal.invitations.reading.views import InvitationView
 from portal.lists.checking import entries_in, judge
 from portal.sms import resending
 
@@ -58,8 +63,9 @@ class InviteBatch(batches.BatchRequest):
 def invite() -> ResponseReturnValue:
     """Queues the SMS. The answer never tells whether the phone has an account."""
     invited = creating.invite(caller_in_company(), json_body(), idempotency_key(), caller_if_read())
-    location = {"Location": f"{request.script_root}{request.path}/{invited.invitation_id}"}
-    return Response(invited.model_dump_json(), 201, location, content_type="application/json")
+    answer = json_answer(invited, 201)
+    answer.headers["Location"] = f"{request.script_root}{request.path}/{invited.invitation_id}"
+    return answer
 
 
 @bp.post("/batch")
@@ -140,22 +146,14 @@ def resend(invitation_id: UUID) -> ResponseReturnValue:
 @described("List invitations", query=InvitationFilter, gives=PageOf[InvitationDocument])
 def index() -> ResponseReturnValue:
     """Newest first."""
-    with transaction():
-        page = queries.list_invitations(caller_in_company(), query_fields())
-        items = documents(page.items)
-    return PageOf[InvitationDocument](items=items, next_cursor=page.next_cursor).as_json()
+    access = caller_allowed_to(Permission.READ_USERS)
+    page = queries.page_of_rows(access, InvitationFilter.read(query_fields()), ROWS)
+    return json_answer({"items": documents_of(page.items), "nextCursor": page.next_cursor})
 
 
 @bp.get("/<id:invitation_id>")
 @opened_to(Scope.READ_INVITATIONS, member_key=True)
 @described("Read an invitation", gives=InvitationDocument, refusals=[InvitationNotFound])
 def read(invitation_id: UUID) -> ResponseReturnValue:
-    with transaction():
-        (document,) = documents(
-            [queries.get_visible_invitation(caller_in_company(), invitation_id)]
-        )
-    return document.as_json()
-
-
-def documents(views: Sequence[InvitationView]) -> list[InvitationDocument]:
-    return InvitationDocument.of_each(views)
+    row = queries.get_visible_row(caller_allowed_to(Permission.READ_USERS), invitation_id, ROWS)
+    return json_answer(documents_of([row])[0])

@@ -13,8 +13,9 @@ from portal.api.documents import (
     OwnInvitationDocument,
     PageOf,
     TokenDocument,
+    json_answer,
 )
-from portal.api.inputs import once_if_keyed, own_reply, query_fields
+from portal.api.inputs import idempotency_key, once_if_keyed, own_reply, query_fields
 from portal.api.openapi.described import Key, described
 from portal.api.opened_to import opened_to
 from portal.companies.access import Actor, companies_of
@@ -95,7 +96,10 @@ def invitations() -> ResponseReturnValue:
 )
 def accept(invitation_id: UUID) -> ResponseReturnValue:
     """Opens the membership and grants the role."""
-    _wait_for_its_company(invitation_id)
+    if read := answering.read_unlocked(caller_id(), invitation_id):
+        take_request_slot(read.company.id, caller_id=None)
+        if idempotency_key() is None and (accepted := answering.accept_at_once(read, own_reply())):
+            return json_answer(accepted)
     with transaction():
         return once_if_keyed(
             invitation_id,
@@ -109,7 +113,8 @@ def accept(invitation_id: UUID) -> ResponseReturnValue:
 @opened_to(as_a_guest=True)
 @described("Decline", key=Key.OPTIONAL, gives=answering.Resolved, refusals=_UNANSWERABLE)
 def decline(invitation_id: UUID) -> ResponseReturnValue:
-    _wait_for_its_company(invitation_id)
+    if company_id := answering.company_of(invitation_id):
+        take_request_slot(company_id, caller_id=None)
     with transaction():
         return once_if_keyed(
             invitation_id, None, lambda id_: answering.decline(caller_id(), id_), answering.Resolved
@@ -131,8 +136,3 @@ def release_phone() -> ResponseReturnValue:
     with transaction():
         user = releasing.release_phone(caller_id(), caller().proven, browser=None)
     return TokenDocument.issued_to(user, caller().proven, None).as_json()
-
-
-def _wait_for_its_company(invitation_id: UUID) -> None:
-    if company_id := answering.company_of(invitation_id):
-        take_request_slot(company_id, caller_id=None)

@@ -7,8 +7,8 @@ from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.users import PhoneRequest
-from portal.api.credentials import caller_in_company
-from portal.api.documents import MemberDocument, PageOf, RoleDocument
+from portal.api.credentials import caller_allowed_to, caller_in_company
+from portal.api.documents import MemberDocument, PageOf, RoleDocument, page_of_members
 from portal.api.inputs import json_body, optional_body, query_fields, query_or_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
@@ -43,10 +43,7 @@ class RecoveryDocument(Document):
 @described("List members", query=queries.MemberFilter, gives=PageOf[MemberDocument])
 def list_members() -> ResponseReturnValue:
     """Latest to join first. The active ones, unless `status` says otherwise."""
-    with transaction():
-        page = queries.list_members(caller_in_company(), query_fields())
-    items = [MemberDocument.of(member) for member in page.items]
-    return PageOf[MemberDocument](items=items, next_cursor=page.next_cursor).as_json()
+    return page_of_members(caller_allowed_to(Permission.READ_USERS), query_fields())
 
 
 @bp.get("/members/<id:user_id>")

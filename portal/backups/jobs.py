@@ -11,4 +11,5 @@ def jobs(worker: Worker) -> Iterator[Job]:
     if folder := worker.settings.backup_dir:
         backups = worker.keep(DailyBackups(worker.settings, folder))
         yield Job("back-up", 10, backups.step, is_failing=backups.is_failing)
-        yield Job("record-removals", 0.5, Record.in_folder(folder).step, runs_at_exit=True)
+        record = Record.in_folder(folder)
+        yield Job("record-removals", 0.5, record.step, runs_at_exit=True, when=record.is_behind)

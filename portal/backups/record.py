@@ -8,16 +8,16 @@ from pathlib import Path
 from uuid import UUID, uuid4
 
 from pydantic import ValidationError
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from portal.accounts.users import User
-from portal.backups.removals import Removal, removal_in
+from portal.backups.removals import Removal, is_worth_loading, removal_in
 from portal.core import clock
 from portal.core.db.backups import BackupError
-from portal.core.db.session import db, transaction
+from portal.core.db.session import db, is_one_of, transaction
 from portal.core.documents import Document
 from portal.core.events.log import Event
-from portal.core.events.readers import Recorded, read_next_batch, start_reader
+from portal.core.events.readers import Recorded, has_news, read_next_batch, start_reader
 from portal.core.installation import private_file
 
 RECORD_NAME = "removals.jsonl"
@@ -62,6 +62,13 @@ class Record:
                 except ValidationError:
                     yield None
 
+    @property
+    def is_behind(self) -> ColumnElement[bool]:
+        """True while `step` has work. A record that is yet to begin has read nothing."""
+        return has_news(
+            bindparam("record", callable_=lambda: self._own.reader if self._own else "")
+        )
+
     def step(self) -> bool:
         """Appends what the log's next events took away, and says whether there were any."""
         heading = self.heading() or self._begin()
@@ -88,7 +95,9 @@ class Record:
         raise BackupError(f"{self.path} is not this installation's: move it away")
 
     def _append(self, events: Sequence[Recorded]) -> None:
-        batch = select(Event).where(Event.position.between(events[0].position, events[-1].position))
+        if not (positions := [event.position for event in events if is_worth_loading(event)]):
+            return
+        batch = select(Event).where(is_one_of(Event.position, positions))
         with transaction():
             found = [
                 removal_in(event) for event in db.session.scalars(batch.order_by(Event.position))

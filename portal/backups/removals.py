@@ -4,6 +4,7 @@ import enum
 from typing import Any
 from uuid import UUID
 
+from pydantic_core import from_json
 from sqlalchemy import select, union_all
 
 from portal.accounts.erased_phones import seal_phone, sealed_phones_of
@@ -21,6 +22,7 @@ from portal.companies.models import Company, Membership
 from portal.core.db.session import db
 from portal.core.documents import Document
 from portal.core.events.log import Event
+from portal.core.events.readers import Recorded
 from portal.core.phones import erased_phone, is_erased
 from portal.integrations.webhooks.models import Endpoint
 from portal.invitations.events import InvitationChanged
@@ -91,6 +93,12 @@ _BY_STATUS = {
     Status.DECLINED: RemovalKind.INVITATION_ENDED,
     Status.ACCEPTED: RemovalKind.INVITATION_ACCEPTED,
 }
+
+
+def is_worth_loading(event: Recorded) -> bool:
+    """Sieves out new and expired invitations, which are most of the log."""
+    is_an_invitations = event.type == InvitationChanged.event_type
+    return not is_an_invitations or from_json(event.payload_json)["status"] in _BY_STATUS
 
 
 def removal_in(event: Event) -> Removal | None:

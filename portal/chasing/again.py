@@ -1,10 +1,9 @@
 """Inviting again on an earlier invitation's terms, and who may be: for one, several or all."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from portal.companies.access import Access, Actor, Lock, authorize
 from portal.companies.members.history import Source
@@ -14,7 +13,11 @@ from portal.core.db.session import db, is_one_of
 from portal.core.errors import Refusal
 from portal.core.i18n import N_
 from portal.core.phones import is_erased
-from portal.invitations.corrections import api_only_fields, latest_invitations, replacements
+from portal.invitations.corrections import (
+    api_only_fields,
+    invitations_to,
+    latest_among,
+)
 from portal.invitations.errors import (
     AlreadyCorrected,
     AlreadyMember,
@@ -22,11 +25,10 @@ from portal.invitations.errors import (
     NotPending,
 )
 from portal.invitations.inviting.creating import InviteRequest, invite_each
-from portal.invitations.inviting.preview import seen_live_to
 from portal.invitations.models import Invitation, Status
 from portal.invitations.reading.filters import invitations_seen_by
 from portal.sms.resending import SmsStopped
-from portal.sms.stops import stops_by_invitation
+from portal.sms.stops import stops_by_phone
 
 
 class PersonErased(NotPending):
@@ -45,11 +47,13 @@ def why_not_again(access: Access, earlier: Sequence[Invitation]) -> dict[UUID, R
     """The obstacle for each that has one. `SmsStopped` comes only where there is no other."""
     if not earlier:
         return {}
-    ids, phones = [each.id for each in earlier], [each.phone_number for each in earlier]
-    latest = latest_invitations(access.company.id, phones, invitations_seen_by(access))
-    members, accepted_at = phones_of_members(access, phones), _last_accepts(access, phones)
-    waiting = {(phone, role_id): id_ for id_, phone, role_id in seen_live_to(access, phones)}
-    replaced, stopped = replacements(ids), stops_by_invitation(ids)
+    phones = [each.phone_number for each in earlier]
+    past = invitations_to(access.company.id, phones, invitations_seen_by(access))
+    latest, replaced = latest_among(past), {each.id: each.replaced_by_id for each in past}
+    waiting = {(each.phone, each.role_id): each.id for each in past if each.is_live}
+    accepts = sorted((each.accepted_at, each.phone) for each in past if each.accepted_at)
+    accepted_at = {phone: at for at, phone in accepts}
+    members, stopped = phones_of_members(access, phones), stops_by_phone(access.company.id, phones)
 
     def obstacle(invitation: Invitation) -> Refusal | None:
         phone, last = invitation.phone_number, latest[invitation.phone_number]
@@ -65,7 +69,7 @@ def why_not_again(access: Access, earlier: Sequence[Invitation]) -> dict[UUID, R
             return WasAMember()
         if last.invitation_id != invitation.id and last.status in (Status.DECLINED, Status.REVOKED):
             return AnsweredSince()
-        return SmsStopped() if invitation.id in stopped else None
+        return SmsStopped() if phone in stopped else None
 
     return {each.id: refusal for each in earlier if (refusal := obstacle(each))}
 
@@ -88,15 +92,6 @@ def invite_again(
     requests = {each.id: _same_terms(access, each) for each in earlier if each.id not in refusals}
     results = invite_each(access, list(requests.values()), source)
     return {**dict(zip(requests, results, strict=True)), **refusals}
-
-
-def _last_accepts(access: Access, phones: Collection[str]) -> dict[str, datetime]:
-    accepted = is_one_of(Invitation.phone_number, phones) & Invitation.accepted_at.is_not(None)
-    query = select(Invitation.phone_number, func.max(Invitation.accepted_at))
-    rows = db.session.execute(
-        query.where(invitations_seen_by(access), accepted).group_by(Invitation.phone_number)
-    )
-    return {phone: at for phone, at in rows if at}
 
 
 def _same_terms(access: Access, earlier: Invitation) -> InviteRequest:

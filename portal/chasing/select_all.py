@@ -9,7 +9,7 @@ from datetime import datetime
 from uuid import UUID, uuid4
 
 from flask_babel import force_locale
-from sqlalchemy import JSON, ColumnElement, Index, Uuid, select
+from sqlalchemy import JSON, ColumnElement, Index, Uuid, exists, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -126,6 +126,9 @@ def confirm_bulk_run(actor: Actor, run_id: UUID) -> None:
             # Better than stopping half-way.
             require_room(run.company_id, len(run.invitation_ids))
         _do_chunk(run)
+
+
+A_RUN_WAITS = exists().where(BulkRun.is_running)
 
 
 def do_next_chunk() -> bool:

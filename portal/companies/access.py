@@ -3,8 +3,9 @@
 import enum
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 from uuid import UUID
 
@@ -23,7 +24,7 @@ from portal.companies.models import (
     rights_in,
 )
 from portal.core.db.session import advisory_lock, lock_key
-from portal.core.db.statements import Columns, Rows, Step, run
+from portal.core.db.statements import Columns, Rows, Step, as_json, run
 from portal.core.errors import Forbidden
 from portal.core.phones import ERASED_PREFIX
 
@@ -45,15 +46,35 @@ LEFT JOIN identity.companies ON companies.id = {{company}}
 LEFT JOIN identity.role_assignments held
     ON held.user_id = users.id AND held.company_id = companies.id AND held.ended_at IS NULL
 LEFT JOIN identity.role_definitions ON role_definitions.id = held.role_id
-WHERE users.id = {{users}} ORDER BY joined_at, role_definitions.created_at, role_definitions.id
+WHERE users.id = %(user)s ORDER BY joined_at, role_definitions.created_at, role_definitions.id
 """
 _COMPANY_AT = 5  # where its columns begin in those rows
-_IN_ONE_COMPANY = {"memberships": "member.company_id = %(company)s", "company": "%(company)s"}
-_OF_ONE = _CALLERS.format(users="%(users)s", **_IN_ONE_COMPANY)
-_OF_MANY = _CALLERS.format(users="ANY(%(users)s)", **_IN_ONE_COMPANY)
+_OF_ONE = _CALLERS.format(memberships="member.company_id = %(company)s", company="%(company)s")
 _IN_EVERY_COMPANY = _CALLERS.format(
-    users="%(users)s", memberships="member.status = 'Active'", company="member.company_id"
+    memberships="member.status = 'Active'", company="member.company_id"
 )
+# A row for each role of each group who hold the same. IS NOT DISTINCT FROM keeps the planner
+# off the company's indexes: it takes every company for small, and would read one for each person.
+_OF_MANY = f"""
+WITH groups AS (
+    SELECT array_agg(person) AS people, manages_office_ids, paused_at IS NOT NULL AS is_paused,
+        ARRAY(
+            SELECT role_id FROM identity.role_assignments
+            WHERE user_id = person AND company_id IS NOT DISTINCT FROM %(company)s
+                AND ended_at IS NULL
+        ) AS role_ids
+    FROM (SELECT value::uuid FROM json_array_elements_text(%(users)s)) AS given (person)
+    LEFT JOIN LATERAL (
+        SELECT manages_office_ids, paused_at FROM identity.agent_memberships
+        WHERE user_id = person AND company_id IS NOT DISTINCT FROM %(company)s LIMIT 1
+    ) member ON true
+    GROUP BY 2, 3, 4
+)
+SELECT people, manages_office_ids, is_paused, {_COMPANIES}, {_ROLES}
+FROM groups JOIN identity.companies ON companies.id = %(company)s
+LEFT JOIN identity.role_definitions ON role_definitions.id = ANY(role_ids)
+ORDER BY people[1], role_definitions.created_at, role_definitions.id
+"""
 _OF_A_KEY = f"""
 SELECT api_keys.permissions, api_keys.hiring_only, {_COMPANIES}
 FROM identity.api_keys JOIN identity.companies ON companies.id = company_id
@@ -116,8 +137,7 @@ _READS = {
 }
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
     """What one person holds in one company. While they are paused that is nothing: see `kept`."""
 
     user_id: UUID
@@ -128,7 +148,7 @@ class Access:
     key_id: UUID | None = None  # if a company's key holds them, and not the person
     office_ids: frozenset[UUID] | None = None  # if they manage only these
     is_paused: bool = False
-    _when_resumed: "Access | None" = None
+    when_resumed: "Access | None" = None
 
     @classmethod
     def through(
@@ -145,13 +165,18 @@ class Access:
         return cls(user_id, company, held, permissions, rights, office_ids=limit)
 
     def paused(self) -> "Access":
-        nothing, kept = frozenset[str](), replace(self, is_paused=True)
-        return replace(kept, roles=(), permissions=nothing, rights=nothing, _when_resumed=kept)
+        nothing, kept = frozenset[str](), self._replace(is_paused=True)
+        return kept._replace(roles=(), permissions=nothing, rights=nothing, when_resumed=kept)
+
+    def held_by(self, user_id: UUID) -> "Access":
+        """The same access for another person."""
+        kept = self.when_resumed and self.when_resumed.held_by(user_id)
+        return Access(user_id, *self[1:-1], kept)
 
     @property
     def kept(self) -> "Access":
         """What they hold, paused or not. It is for changing a member, never for letting one in."""
-        return self._when_resumed or self
+        return self.when_resumed or self
 
     @property
     def reads(self) -> bool:
@@ -195,7 +220,7 @@ class Access:
     @property
     def in_every_office(self) -> "Access":
         """The same access with no limit to offices, for reads that show them at most names."""
-        return replace(self, office_ids=None)
+        return self._replace(office_ids=None)
 
     @property
     def needs_the_whole_company(self) -> bool:
@@ -263,8 +288,7 @@ _NOBODY = Caller(None, None)
 def read_caller(actor: Actor) -> Caller:
     if actor.key_id:
         return _caller_by_key(actor)
-    rows = run(_OF_ONE, company=actor.company_id, users=actor.user_id)
-    return _callers(rows).get(actor.user_id, _NOBODY)
+    return _caller(run(_OF_ONE, company=actor.company_id, user=actor.user_id))
 
 
 def authorize(actor: Actor, right: str, lock: Lock = Lock.NONE) -> Access:
@@ -323,23 +347,24 @@ def get_company(company_id: UUID, lock: Lock = Lock.NONE) -> CompanyInfo:
 
 
 def access_of(user_id: UUID, company: CompanyInfo) -> Access:
-    return access_of_each([user_id], company)[user_id]
+    return read_caller(Actor(user_id, company.id)).access or Access.through([], user_id, company)
 
 
 def access_of_each(user_ids: Collection[UUID], company: CompanyInfo) -> dict[UUID, Access]:
-    found = _callers(run(_OF_MANY, company=company.id, users=list(user_ids)))
-    return {
-        user_id: found.get(user_id, _NOBODY).access or Access.through([], user_id, company)
-        for user_id in user_ids
-    }
+    rows = run(_OF_MANY, company=company.id, users=as_json(set(user_ids))) if user_ids else []
+    found = dict[UUID, Access]()
+    for people, group in groupby(rows, itemgetter(0)):
+        shared = _access(people[0], [row[1:] for row in group])
+        found.update((user_id, shared.held_by(user_id)) for user_id in people)
+    return {user_id: found[user_id] for user_id in user_ids}
 
 
 def companies_of(user_id: UUID) -> list[Access]:
     """Every company that the person is a member of, with what they hold there."""
     by_company = defaultdict[UUID, Rows](list)
-    for row in run(_IN_EVERY_COMPANY, users=user_id):
+    for row in run(_IN_EVERY_COMPANY, user=user_id):
         by_company[row[_COMPANY_AT]].append(row)
-    return [held for rows in by_company.values() if (held := _callers(rows)[user_id].access)]
+    return [held for rows in by_company.values() if (held := _caller(rows).access)]
 
 
 def _lock_of(company_id: UUID) -> int:
@@ -355,22 +380,18 @@ def _caller_by_key(actor: Actor) -> Caller:
     return _NOBODY
 
 
-def _callers(rows: Rows) -> dict[UUID, Caller]:
+def _caller(rows: Rows) -> Caller:
     if not rows:
-        return {}
-    role_at = _COMPANY_AT + len(_COMPANIES)
-    company = _COMPANIES.copy_of(rows[0][_COMPANY_AT:role_at]) if rows[0][_COMPANY_AT] else None
-    people, roles, held = {}, dict[UUID, RoleInfo](), defaultdict(list)
-    for row in rows:
-        people[row[0]] = row[1:_COMPANY_AT]
-        if role_id := row[role_at]:
-            if role_id not in roles:  # thousands may hold one
-                roles[role_id] = _ROLES.copy_of(row[role_at:])
-            held[row[0]].append(roles[role_id])
-    callers = {}
-    for user_id, (epoch, signed_out_at, limit, is_paused) in people.items():
-        access = Access.through(held[user_id], user_id, company, limit) if company else None
-        callers[user_id] = Caller(
-            epoch, access.paused() if access and is_paused else access, signed_out_at
-        )
-    return callers
+        return _NOBODY
+    user_id, epoch, signed_out_at = rows[0][:3]
+    access = _access(user_id, [row[3:] for row in rows]) if rows[0][_COMPANY_AT] else None
+    return Caller(epoch, access, signed_out_at)
+
+
+def _access(user_id: UUID, rows: Rows) -> Access:
+    """From a row for each role: the limit, whether paused, the company and the role."""
+    role_at = 2 + len(_COMPANIES)
+    limit, is_paused, *company = rows[0][:role_at]
+    roles = (_ROLES.copy_of(row[role_at:]) for row in rows if row[role_at])
+    access = Access.through(roles, user_id, _COMPANIES.copy_of(company), limit)
+    return access.paused() if is_paused else access

@@ -13,8 +13,8 @@ from portal.companies.access import (
 )
 from portal.companies.changing import publish_company, record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.members.admitting import admit
 from portal.companies.members.events import rename_member
-from portal.companies.members.memberships import admit
 from portal.companies.models import (
     Company,
     CompanyInfo,

@@ -11,10 +11,12 @@ from threading import Event
 from types import ModuleType
 from typing import NamedTuple, Protocol, TypeVar
 
+from sqlalchemy import ColumnElement
+
 import portal
 from portal.settings import Settings
 
-POLL_SECONDS = 0.15
+POLL_SECONDS = 0.1
 GATHER_SECONDS = 0.1
 
 
@@ -27,16 +29,19 @@ Closable = TypeVar("Closable", bound=_HasClose)
 
 class Job(NamedTuple):
     name: str
-    every_seconds: float
+    every_seconds: float  # with `when`, no more often than this
     step: Callable[[], bool]  # does one batch, and says whether there may be more
     seconds_a_batch: float = 0  # at least
     is_failing: Callable[[], bool] = lambda: False  # for a job that rests between its tries
     runs_at_exit: bool = False
+    when: ColumnElement[bool] | None = None  # true while it has work: see `worker/lookout.py`
 
     @classmethod
-    def reading_the_log(cls, name: str, step: Callable[[], bool]) -> "Job":
+    def reading_the_log(
+        cls, name: str, step: Callable[[], bool], when: ColumnElement[bool] | None
+    ) -> "Job":
         """A job that lets events gather: a batch of one costs nearly as much as a hundred."""
-        return cls(name, POLL_SECONDS, step, GATHER_SECONDS)
+        return cls(name, POLL_SECONDS, step, GATHER_SECONDS, when=when)
 
 
 @dataclass(frozen=True)

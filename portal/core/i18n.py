@@ -1,8 +1,13 @@
 """Russian and English. Messages are written in English and translated by the catalogue."""
 
 import enum
+from functools import cache
+from gettext import NullTranslations
 
 import flask_babel
+from babel.support import Translations
+
+from portal.core import resources
 
 DEFAULT_LANGUAGE = "ru"
 LANGUAGES = {"ru": "Русский", "en": "English"}
@@ -14,13 +19,12 @@ class Language(enum.StrEnum):
 
 
 def gettext(message: str, **values: object) -> str:
-    text: str = flask_babel.gettext(message, **values)
-    return text
+    text = catalogue().gettext(message)
+    return text % values if values else text
 
 
 def ngettext(singular: str, plural: str, num: int, **values: object) -> str:
-    text: str = flask_babel.ngettext(singular, plural, num, **values)
-    return text
+    return catalogue().ngettext(singular, plural, num) % {"num": num, **values}
 
 
 def N_(message: str) -> str:  # noqa: N802 - the name that gettext tools look for
@@ -31,3 +35,14 @@ def N_(message: str) -> str:  # noqa: N802 - the name that gettext tools look fo
 def current_language() -> str:
     locale = flask_babel.get_locale()
     return locale.language if locale else DEFAULT_LANGUAGE
+
+
+def catalogue() -> NullTranslations:
+    """The reader's, or English outside the app. Flask-Babel's own look-up is slow in a list."""
+    locale = flask_babel.get_locale()
+    return _catalogue_of(locale.language if locale else "en")
+
+
+@cache
+def _catalogue_of(language: str) -> NullTranslations:
+    return Translations.load(resources.TRANSLATIONS, [language])

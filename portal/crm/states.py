@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access
+from portal.companies.built_once import built_once
 from portal.companies.members.queries import KNOWN_PHONE, NAME_IN_TEAM, members_matching
 from portal.companies.members.staff_records import IS_WAITING, StaffRecord, staff_seen_by
 from portal.companies.models import Membership, MembershipStatus
@@ -76,7 +77,7 @@ def others_in_trouble(access: Access) -> list[PersonInCrm]:
 
 
 def count_failed_dismissals(access: Access) -> int:
-    return _count(access, DISMISSAL_FAILED)
+    return int(_failed_dismissals(access).scalar_one())
 
 
 def count_queued(access: Access) -> int:
@@ -106,6 +107,11 @@ def _count(access: Access, which: ColumnElement[bool]) -> int:
         links_with_members(func.count()).where(_seen_by(access), which)
     ).one()
     return count
+
+
+@built_once
+def _failed_dismissals(access: Access) -> Select[*tuple[Any, ...]]:
+    return links_with_members(func.count()).where(_seen_by(access), DISMISSAL_FAILED)
 
 
 def _people(access: Access) -> Select[*tuple[Any, ...]]:

@@ -12,7 +12,7 @@ from sqlalchemy import exists, select
 
 from portal.core import clock
 from portal.core.call_pool import CallPool, Task
-from portal.core.db.session import db, transaction
+from portal.core.db.session import NOW, db, transaction
 from portal.crm.connecting import open_connector
 from portal.crm.connector import ConnectionFailed, Trouble
 from portal.crm.models import Connection, Link
@@ -27,6 +27,10 @@ REST_AFTER_FAILURES = tuple(timedelta(seconds=seconds) for seconds in (5, 15, 12
 _CONNECTIONS_AT_ONCE = 50
 _SECONDS_A_TURN = 10  # no one more is begun after this, so that a slow turn ends within its lease
 
+_HAS_WORK = exists().where(Link.connection_id == Connection.id, Link.due_at <= NOW)
+_READY = select(Connection).where(Connection.free_at <= NOW, _HAS_WORK)
+A_TURN_IS_DUE = _READY.exists()
+
 log = structlog.get_logger()
 
 
@@ -36,12 +40,8 @@ class CrmTurns(CallPool):
 
     def _next_tasks(self, limit: int) -> list[Task]:
         now = clock.now()
-        has_work = exists().where(Link.connection_id == Connection.id, Link.due_at <= now)
-        waiting_longest = (
-            select(Connection)
-            .where(Connection.free_at <= now, has_work)
-            .order_by(Connection.free_at)
-            .with_for_update(key_share=True, skip_locked=True)
+        waiting_longest = _READY.order_by(Connection.free_at).with_for_update(
+            key_share=True, skip_locked=True
         )
         with transaction():
             if (connection := db.session.scalar(waiting_longest.limit(1))) is None:

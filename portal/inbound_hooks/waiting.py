@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, func, select, update
+from sqlalchemy import ColumnElement, Select, exists, func, select, update
 
 from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.built_once import built_once
 from portal.companies.models import Permission
 from portal.core.db.retention import rows_changed
 from portal.core.db.session import db, is_one_of
@@ -30,7 +31,7 @@ def waiting_calls(access: Access, *which: ColumnElement[bool]) -> list[tuple[Hoo
 
 
 def count_waiting_calls(access: Access) -> int:
-    return db.session.scalars(select(func.count(HookCall.id)).where(_waiting_for(access))).one()
+    return int(_count(access).scalar_one())
 
 
 def pass_over(actor: Actor, call_ids: Collection[UUID]) -> int:
@@ -44,3 +45,8 @@ def _waiting_for(access: Access) -> ColumnElement[bool]:
     theirs = (Hook.company_id == access.company.id) & access.within_reach(Hook.office_id)
     hooks = select(Hook.id).where(theirs, IS_LIVE).correlate(None)
     return (HookCall.company_id == access.company.id) & HookCall.hook_id.in_(hooks) & IS_WAITING
+
+
+@built_once
+def _count(access: Access) -> Select[int]:
+    return select(func.count(HookCall.id)).where(_waiting_for(access))

@@ -1,6 +1,6 @@
 """Putting a mistake in an invitation right: the name in place, anything else by a replacement."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -19,7 +19,7 @@ from portal.core.events.log import Change, record
 from portal.invitations.errors import AlreadyCorrected, NotPending
 from portal.invitations.events import InviteeRenamed
 from portal.invitations.inviting.creating import Invited, InviteRequest, invite
-from portal.invitations.models import Invitation, Status, lock_invitation
+from portal.invitations.models import Invitation, Status, has_status, lock_invitation
 from portal.invitations.notes import move_notes
 from portal.invitations.reading.queries import count_where, get_visible_invitation
 from portal.invitations.revoking import revoke_all
@@ -31,6 +31,24 @@ class Correction(Model):
     invitation_id: Mapped[UUID] = mapped_column(references("company_invitations"), primary_key=True)
     replaced_by_id: Mapped[UUID] = mapped_column(references("company_invitations"))
     created_at: Mapped[datetime]
+
+
+class PastInvitation(NamedTuple):
+    id: UUID
+    phone: str
+    role_id: UUID
+    status: Status  # as stored
+    is_live: bool
+    accepted_at: datetime | None
+    replaced_by_id: UUID | None
+
+
+_PAST = (
+    select(Invitation.id, Invitation.phone_number, Invitation.target_role_id, Invitation.status)
+    .add_columns(has_status(Status.PENDING), Invitation.accepted_at, Correction.replaced_by_id)
+    .outerjoin(Correction, Correction.invitation_id == Invitation.id)
+    .order_by(Invitation.created_at)
+)
 
 
 class LatestInvitation(NamedTuple):
@@ -127,17 +145,23 @@ def latest_seen(access: Access, invitation_id: UUID) -> UUID:
 def latest_invitations(
     company_id: UUID, phones: Collection[str], *also: ColumnElement[bool]
 ) -> dict[str, LatestInvitation]:
-    oldest_first = (
-        select(Invitation.phone_number, Invitation.id, Invitation.status, Correction.replaced_by_id)
-        .outerjoin(Correction, Correction.invitation_id == Invitation.id)
-        .where(Invitation.company_id == company_id, is_one_of(Invitation.phone_number, phones))
-        .where(*also)
-        .order_by(Invitation.created_at)
-    )
-    rows = db.session.execute(oldest_first).all()
+    return latest_among(invitations_to(company_id, phones, *also))
+
+
+def invitations_to(
+    company_id: UUID, phones: Collection[str], *also: ColumnElement[bool]
+) -> list[PastInvitation]:
+    """All of the company's to these phones, oldest first."""
+    theirs = (Invitation.company_id == company_id) & is_one_of(Invitation.phone_number, phones)
+    return [PastInvitation(*row) for row in db.session.execute(_PAST.where(theirs, *also))]
+
+
+def latest_among(past: Sequence[PastInvitation]) -> dict[str, LatestInvitation]:
     # A number on which someone has joined is right, whoever else was given it by mistake.
-    proven = {phone for phone, _, status, _ in rows if status is Status.ACCEPTED}
+    proven = {each.phone for each in past if each.accepted_at}
     return {
-        phone: LatestInvitation(id_, status, None if phone in proven else replaced_by_id)
-        for phone, id_, status, replaced_by_id in rows
+        each.phone: LatestInvitation(
+            each.id, each.status, None if each.phone in proven else each.replaced_by_id
+        )
+        for each in past
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from portal.core.db.session import transaction
 from portal.core.features import GATHER_SECONDS, Job, Worker
 from portal.invitations.expiry import expire_next_batch
-from portal.invitations.reading.search import index_next_batch
+from portal.invitations.reading.counts import index_next_batch
 
 
 def jobs(worker: Worker) -> Iterator[Job]:

@@ -14,10 +14,12 @@ from sqlalchemy import (
     Select,
     String,
     Uuid,
-    bindparam,
+    case,
+    func,
     literal_column,
     select,
     text,
+    type_coerce,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
@@ -26,7 +28,7 @@ from portal.accounts.users import User
 from portal.companies.access import Actor
 from portal.companies.members.history import Source
 from portal.core import clock
-from portal.core.db.session import Model, db, is_one_of, references
+from portal.core.db.session import NOW, Model, db, is_one_of, references
 from portal.core.phones import is_erased
 from portal.core.text import search_key
 from portal.invitations.errors import (
@@ -39,6 +41,7 @@ from portal.settings import DEFAULT_AGENT_ROLE_ID
 
 PENDING_ROWS = "status = 'Pending'"
 _ANSWERED_ROWS = "status IN ('Accepted', 'Declined')"
+_ANSWERED_AT = "coalesce(accepted_at, declined_at)"
 _UNINDEXED_ROWS = "status <> 'Pending' AND NOT is_indexed"
 FRAGMENTS = "identity.fragments(company_id, phone_number, search_key, account_search_key)"
 
@@ -157,6 +160,12 @@ class Invitation(InvitationState, Model):
         Index(
             "ix_company_invitations_answerer", "updated_by_user_id", postgresql_where=_ANSWERED_ROWS
         ),
+        Index(  # with all that the overview reads
+            "ix_company_invitations_answers",
+            *("company_id", text(_ANSWERED_AT)),
+            postgresql_include=["id", "office_id", "created_at", "accepted_at", "declined_at"],
+            postgresql_where=f"{_ANSWERED_AT} IS NOT NULL",
+        ),
         Index("ix_company_invitations_unindexed", "company_id", postgresql_where=_UNINDEXED_ROWS),
         Index(
             "ix_company_invitations_search",
@@ -192,7 +201,7 @@ class Invitation(InvitationState, Model):
     invitee_name: Mapped[str | None]
     search_key: Mapped[str] = mapped_column(server_default="")
     account_search_key: Mapped[str | None]  # of the name that the company sees after an accept
-    is_indexed: Mapped[bool] = mapped_column(server_default="false")  # see `reading.search`
+    is_indexed: Mapped[bool] = mapped_column(server_default="false")  # see `reading.counts`
     external_id: Mapped[str | None]
     # The API's `metadata`, a name that SQLAlchemy keeps for itself.
     custom_data: Mapped[dict[str, str] | None] = mapped_column(JSONB(none_as_null=True))
@@ -312,12 +321,16 @@ IS_PENDING = Invitation.status == literal_column("'Pending'")
 AWAITS_INDEX = ~IS_PENDING & ~Invitation.is_indexed
 IS_NOT_ERASED = Invitation.phone_number.startswith("+")
 IS_ANSWERED = Invitation.status.in_([Status.ACCEPTED, Status.DECLINED])
+ANSWERED_AT = func.coalesce(Invitation.accepted_at, Invitation.declined_at)
 
-_NOW = bindparam("this_moment", callable_=lambda: clock.now(), type_=Invitation.expires_at.type)
-_IS_OVERDUE = IS_PENDING & (Invitation.expires_at <= _NOW)
+_IS_OVERDUE = IS_PENDING & (Invitation.expires_at <= NOW)
 # Given the bare column, the planner would take expiry's index, which holds what waits in every
 # company, and would expect as few to be live among those that wait as among all.
-_IS_LIVE = IS_PENDING & (Invitation.expires_at - _NOW > timedelta())
+_IS_LIVE = IS_PENDING & (Invitation.expires_at - NOW > timedelta())
+CURRENT_STATUS = type_coerce(
+    case((_IS_OVERDUE, literal_column("'Expired'")), else_=Invitation.status),
+    Invitation.status.type,
+)
 
 
 def answered_by(user_id: UUID) -> ColumnElement[bool]:

@@ -18,6 +18,7 @@ from portal.invitations.events import InvitationChanged
 from portal.invitations.inviting.last_choices import LastTyped
 from portal.invitations.models import Invitation
 from portal.invitations.notes import Note
+from portal.invitations.reading.counts import EndedCount
 
 
 def _erase_invitations(person: ErasedPerson) -> int:
@@ -70,5 +71,6 @@ TABLES = [
         export=Export("notes", "id invitation_id author_id text created_at"),
     ),
     Table(Correction, not_erased=IDS_ONLY),
+    Table(EndedCount, not_erased=IDS_ONLY, not_exported=MACHINERY),
     Table(LastTyped, not_erased=IDS_ONLY, not_exported=MACHINERY),
 ]

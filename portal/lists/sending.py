@@ -7,7 +7,7 @@ sends the rest, so a long list survives a closed tab or a restart.
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import defer
 
 from portal.companies.access import Actor, Lock, authorize
@@ -67,9 +67,13 @@ def confirm_draft(
     return True
 
 
+_IS_BEING_SENT = Draft.sent < Draft.to_send
+A_LIST_WAITS = exists().where(_IS_BEING_SENT)
+
+
 def send_next_chunk() -> bool:
     """Sends a chunk of the list that has waited longest, and says whether there was one."""
-    waiting = select(Draft).where(Draft.sent < Draft.to_send).order_by(Draft.updated_at)
+    waiting = select(Draft).where(_IS_BEING_SENT).order_by(Draft.updated_at)
     waiting = waiting.options(defer(Draft.stored_lines), defer(Draft.stored_rows))
     if draft := db.session.scalar(waiting.limit(1).with_for_update(skip_locked=True)):
         try:

@@ -15,7 +15,7 @@ from portal.companies.access import Actor
 from portal.companies.events import Cause, IntegrationChanged
 from portal.core import clock
 from portal.core.call_pool import CallPool, Task
-from portal.core.db.session import db, is_one_of, transaction
+from portal.core.db.session import NOW, db, is_one_of, transaction
 from portal.core.events.log import Change, record
 from portal.core.outgoing_http import NoReply, Reply
 from portal.integrations.webhooks.models import RETRY_AFTER
@@ -31,6 +31,10 @@ MOST_SHOWN = 50
 
 _APPS_AT_ONCE = 200  # each has one call in flight at most, so one that hangs delays no other
 
+_DUE = select(Logout).where(Logout.due_at <= NOW)
+_READY = select(App).where(App.free_at <= NOW, _DUE.where(Logout.app_id == App.id).exists())
+A_LOGOUT_IS_DUE = _READY.exists()
+
 log = structlog.get_logger()
 
 
@@ -39,21 +43,16 @@ class LogoutSender(CallPool):
         super().__init__(_APPS_AT_ONCE)
 
     def _next_tasks(self, limit: int) -> list[Task]:
-        now = clock.now()
-        due = select(Logout).where(Logout.due_at <= now)
-        waiting_longest = (
-            select(App)
-            .where(App.free_at <= now, due.where(Logout.app_id == App.id).exists())
-            .order_by(App.free_at)
-            .with_for_update(key_share=True, skip_locked=True)
+        waiting_longest = _READY.order_by(App.free_at).with_for_update(
+            key_share=True, skip_locked=True
         )
         with transaction():
             if (app := db.session.scalar(waiting_longest.limit(1))) is None:
                 return []
-            oldest = due.where(Logout.app_id == app.id).order_by(Logout.due_at).limit(1)
+            oldest = _DUE.where(Logout.app_id == app.id).order_by(Logout.due_at).limit(1)
             if (logout := db.session.scalar(oldest)) is None:
                 return []  # another worker has just sent it
-            app.free_at = now + LEASE
+            app.free_at = clock.now() + LEASE
             return [partial(_tell, app, logout.grant_id, _request(app, logout), self.giving_up)]
 
 

@@ -67,10 +67,7 @@ def take_on_joining(
 
     The company and the user are locked.
     """
-    if not (
-        company.has_paperwork
-        or (isinstance(reply.fields, dict) and reply.fields.get("acceptedVersionIds"))
-    ):
+    if not has_anything_to_take(company, reply):
         return
     given, questions = ReplyRequest.read(reply.fields), questions_of(company)
     versions = _not_yet_agreed(user.id, given.accepted_version_ids, company.id, None)
@@ -83,6 +80,11 @@ def take_on_joining(
         raise InvalidInput(faults)
     _give_receipts(user, [v for v in versions if v.id in given.accepted_version_ids], reply)
     _store_answers(company, membership, questions, answers)
+
+
+def has_anything_to_take(company: CompanyInfo, reply: PersonsReply) -> bool:
+    has_ticks = isinstance(reply.fields, dict) and reply.fields.get("acceptedVersionIds")
+    return bool(company.has_paperwork or has_ticks)
 
 
 def agree(user_id: UUID, company_id: UUID | None, reply: PersonsReply) -> int:

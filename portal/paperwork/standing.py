@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, func, select
-from sqlalchemy.orm import QueryableAttribute, aliased
+from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, exists, func, select
+from sqlalchemy.orm import aliased
 
 from portal.accounts.users import User
 from portal.companies.access import Access
@@ -24,7 +24,7 @@ WITHDRAWAL_IS_NEWS_FOR = timedelta(days=30)
 _IS_IN_THE_TEAM = Membership.status == MembershipStatus.ACTIVE
 
 
-def _waits_for(user_id: UUID | QueryableAttribute[UUID]) -> ColumnElement[bool]:
+def _waits_for(user_id: SQLColumnExpression[UUID]) -> ColumnElement[bool]:
     """Picks current versions that the person should be asked about.
 
     Not an optional one that they passed over, nor any that they have withdrawn from.
@@ -54,6 +54,9 @@ OWES_AN_ANSWER = _IS_IN_THE_TEAM & exists().where(
     Membership.answers.is_(None) | ~Membership.answers.has_key(Question.key),
 )
 IS_BEHIND = OWES_A_TICK | OWES_AN_ANSWER
+_OWES_THE_PORTAL = select(
+    exists().where(DocumentVersion.company_id.is_(None), _waits_for(bindparam("user")))
+)
 
 
 class Waiting(NamedTuple):
@@ -71,10 +74,9 @@ def waiting_for(user_id: UUID, among: Collection[CompanyInfo]) -> Waiting:
         IS_BEHIND,
         Membership.paused_for.is_distinct_from(PausedFor.LOST_PHONE),
     )
-    of_the_portal = exists().where(DocumentVersion.company_id.is_(None), _waits_for(user_id))
     return Waiting(
         [asking[id_] for id_ in db.session.scalars(behind)] if asking else [],
-        bool(db.session.scalar(select(of_the_portal))),
+        bool(db.session.scalar(_OWES_THE_PORTAL, {"user": user_id})),
     )
 
 

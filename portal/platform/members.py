@@ -13,10 +13,11 @@ from portal.accounts.users import IS_IN_USE, User, UserNotFound, lock_user
 from portal.companies.access import Access, Lock, access_of, access_of_each, get_company
 from portal.companies.errors import CompanyClosed
 from portal.companies.events import Cause
+from portal.companies.members.admitting import readmit
 from portal.companies.members.events import member_changes
 from portal.companies.members.history import backdate
 from portal.companies.members.identifiers import already_taken, holders_by_value
-from portal.companies.members.memberships import assign_roles, end_assignments, readmit
+from portal.companies.members.memberships import assign_roles, end_assignments
 from portal.companies.members.moving_in import ExistingMember, move_in
 from portal.companies.models import CompanyInfo, Membership, MembershipStatus
 from portal.companies.roles.definitions import require_assignable

@@ -9,15 +9,11 @@ from portal.accounts.passkeys import remove_passkeys
 from portal.accounts.users import User, UserNotFound, UserType, lock_phones_of, lock_user, set_type
 from portal.companies.access import Access, Lock, access_of, companies_of, get_company
 from portal.companies.events import Cause
+from portal.companies.members.admitting import reopen
 from portal.companies.members.events import member_changes, rename_member
 from portal.companies.members.history import MembershipPeriod, end_periods, move
 from portal.companies.members.identifiers import IDENTIFIERS, offer_identifier
-from portal.companies.members.memberships import (
-    active_membership,
-    assign_roles,
-    find_membership,
-    reopen,
-)
+from portal.companies.members.memberships import active_membership, assign_roles, find_membership
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Membership, MembershipStatus, PausedFor
 from portal.core.db.session import db

@@ -19,7 +19,7 @@ from portal.accounts.codes import Challenge, Voucher, asking_by
 from portal.core import clock
 from portal.core.call_pool import CallPool, Task
 from portal.core.db.rate_limits import take_back_last_hits
-from portal.core.db.session import Model, advisory_lock, db, transaction
+from portal.core.db.session import NOW, Model, advisory_lock, db, transaction
 from portal.core.errors import RateLimited
 from portal.core.i18n import N_
 from portal.core.phones import mask_phone
@@ -141,12 +141,16 @@ def code_of(check_id: UUID, browser: str) -> str:
     return str(int.from_bytes(keyed_hash("call code", str(check_id), browser)[:16]))
 
 
+_DUE = select(CallCheck).where(CallCheck.look_at <= NOW)
+A_CALL_IS_AWAITED = _DUE.exists()
+
+
 class CallChecker(CallPool):
     def __init__(self) -> None:
         super().__init__(_AT_ONCE)
 
     def _next_tasks(self, limit: int) -> list[Task]:
-        due = select(CallCheck).where(CallCheck.look_at <= clock.now()).order_by(CallCheck.look_at)
+        due = _DUE.order_by(CallCheck.look_at)
         with transaction():
             checks = db.session.scalars(due.limit(limit).with_for_update(skip_locked=True)).all()
             for check in checks:

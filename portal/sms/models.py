@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Index, String, literal_column, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.db.session import Model, db, references
+from portal.core.db.session import NOW, Model, db, references
 from portal.sms.outcomes import Channel, Reason, SmsStatus
 
 SCHEMA = {"schema": "notifications"}
@@ -145,4 +145,4 @@ def cancel_waiting(which: ColumnElement[bool], reason: Reason) -> None:
 
 def is_current_in(company_id: UUID) -> ColumnElement[bool]:
     """True of every SMS about an invitation that still waits. It keeps the whole past out."""
-    return (Message.company_id == company_id) & (Message.stale_at > clock.now())
+    return (Message.company_id == company_id) & (Message.stale_at > NOW)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import (
@@ -17,19 +17,19 @@ from sqlalchemy import (
     exists,
     func,
     select,
-    true,
 )
 from sqlalchemy.orm import aliased
 
 from portal.accounts.codes import Challenge
 from portal.companies.access import Access
+from portal.companies.built_once import built_once
 from portal.core import clock
 from portal.core.db.session import db
 from portal.invitations.models import Invitation, Status, has_status
 from portal.invitations.reading.filters import invitations_seen_by
 from portal.sms.models import Message, MessageKind, is_current_in
 from portal.sms.outcomes import Channel, Reason, SmsStatus
-from portal.sms.progress import PROGRESS_WHILE_LIVE
+from portal.sms.progress import PROGRESS_WHILE_LIVE, Progress, stopped_at
 from portal.sms.stops import STOPS_THE_INVITATION, OptOut, WrongPerson
 
 NOT_DELIVERED = (SmsStatus.FAILED, SmsStatus.UNKNOWN, SmsStatus.CANCELLED)
@@ -89,25 +89,27 @@ def not_delivered(company_id: UUID) -> ColumnElement[bool]:
     return has_status(Status.PENDING) & (Invitation.id == any_(troubled))
 
 
-def count_unreached(access: Access) -> int:
-    """Counts the people with an undelivered invitation, however many each has."""
-    people = select(func.count(Invitation.phone_number.distinct()))
-    theirs = people.where(invitations_seen_by(access), not_delivered(access.company.id))
-    return db.session.scalars(theirs).one()
+class Unreached(NamedTuple):
+    invitations: int
+    people: int  # however many each has
 
 
-def messages_seen_by(access: Access) -> ColumnElement[bool]:
-    if not access.is_limited:
-        return true()
-    return exists().where(Invitation.id == Message.invitation_id, invitations_seen_by(access))
+def count_unreached(access: Access) -> Unreached:
+    return Unreached(*_unreached(access).one())
 
 
-def count_delivered(company_id: UUID, *also: ColumnElement[bool]) -> int:
-    """Counts the invitations of which at least one SMS arrived."""
-    query = select(func.count(Message.invitation_id.distinct())).where(
-        Message.company_id == company_id, Message.status == SmsStatus.DELIVERED, *also
+def count_undecided(access: Access) -> int:
+    """Counts the invitations whose person has proven the phone, and not answered."""
+    return int(_undecided(access).scalar_one())
+
+
+def counting_delivered(company_id: UUID, invitation_ids: Select[UUID]) -> Select[int]:
+    """Counts those of the invitations of which at least one SMS arrived."""
+    return select(func.count(Message.invitation_id.distinct())).where(
+        Message.company_id == company_id,
+        Message.status == SmsStatus.DELIVERED,
+        Message.invitation_id == any_(func.array(invitation_ids.scalar_subquery())),
     )
-    return db.session.scalar(query) or 0
 
 
 def count_sent_since(company_id: UUID, since: datetime) -> int:
@@ -120,6 +122,18 @@ def latest_sms_status() -> ColumnElement[SmsStatus]:
     """A column for a query of invitations."""
     its = select(Message.status).where(Message.invitation_id == Invitation.id, _speaks(Message))
     return its.order_by(Message.created_at.desc()).limit(1).correlate(Invitation).scalar_subquery()
+
+
+@built_once
+def _unreached(access: Access) -> Select[int, int]:
+    counts = select(func.count(), func.count(Invitation.phone_number.distinct()))
+    return counts.where(invitations_seen_by(access), not_delivered(access.company.id))
+
+
+@built_once
+def _undecided(access: Access) -> Select[int]:
+    signed_in = stopped_at(Progress.SIGNED_IN, access.company.id)
+    return select(func.count()).where(invitations_seen_by(access), signed_in)
 
 
 @cache  # building it takes longer than running it

@@ -14,12 +14,8 @@ from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access, access_of
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
-from portal.companies.members.memberships import (
-    holders_of,
-    lift_limits,
-    limit_to_own_offices,
-    record_access_of_each,
-)
+from portal.companies.members.events import record_access_of_each
+from portal.companies.members.memberships import holders_of, lift_limits, limit_to_own_offices
 from portal.companies.members.staff_records import StaffRecord, make_agents
 from portal.companies.models import CompanyInfo, Permission, owner_role_id
 from portal.companies.roles.definitions import roles_of_company
@@ -125,7 +121,7 @@ def _changes_since(before: dict[UUID, Access], company: CompanyInfo) -> list[Acc
     return [
         AccessChange(before[user_id], new)
         for user_id, new in _kept_by_each(before, company).items()
-        if _holdings(before[user_id]) != _holdings(new)
+        if _differ(before[user_id], new)
     ]
 
 
@@ -149,8 +145,13 @@ def _outgrowing_their_limit(company_id: UUID) -> ColumnElement[bool]:
     return is_limited & granting_any(company_id, WHOLE_COMPANY_PERMISSIONS)
 
 
-def _holdings(access: Access) -> tuple[object, ...]:
-    return access.role_ids, access.permissions, access.rights, access.office_ids
+def _differ(old: Access, new: Access) -> bool:
+    return (
+        old.permissions != new.permissions
+        or old.rights != new.rights
+        or old.office_ids != new.office_ids
+        or old.role_ids != new.role_ids
+    )
 
 
 def _require_limits_to_fit(changed: list[AccessChange], cause: Cause) -> None:

@@ -63,7 +63,7 @@ def patch_member(actor: Actor, user_id: UUID, fields: object) -> Member:
     if "office_id" in given:
         move(membership, _destination(access, patch.office_id))
     if member.facts | {"spelling": spelling} != was:
-        cause = Cause.MEMBER_EDITED if membership.office_id == was["office_id"] else Cause.MOVED
+        cause = Cause.MEMBER_EDITED if membership.office_id == was["officeId"] else Cause.MOVED
         record(*member_changes([member.access], actor.user_id, cause))
     if sets_the_limit and patch.manages_office_ids != member.manages_office_ids:
         _set_limit(access, member, patch.manages_office_ids)

@@ -19,12 +19,12 @@ from portal.companies.access import (
 )
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.events import Cause
+from portal.companies.members.events import record_access_of_each
 from portal.companies.members.memberships import (
     active_membership,
     assign_roles,
     end_assignments,
     end_memberships,
-    record_access_of_each,
 )
 from portal.companies.members.queries import Member, get_member, members_among
 from portal.companies.members.staff_records import StaffStatus, end_records, waiting_records

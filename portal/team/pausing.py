@@ -7,7 +7,8 @@ from sqlalchemy import select
 from portal.accounts.users import lock_user
 from portal.companies.access import Access, Actor, Lock, access_of, authorize, get_company
 from portal.companies.events import Cause
-from portal.companies.members.memberships import active_membership, record_access
+from portal.companies.members.events import record_access
+from portal.companies.members.memberships import active_membership
 from portal.companies.members.queries import Member, get_member
 from portal.companies.models import CHANGE_MEMBERS, CompanyInfo, Membership, PausedFor
 from portal.core.db.session import db

@@ -15,6 +15,7 @@ from portal.accounts.sign_in_links import LINK_LIFETIME, SignInLink
 from portal.core import clock
 from portal.core.db.rate_limits import RateHit
 from portal.core.db.session import db, transaction
+from portal.core.db.statements import run
 from portal.core.events import readers
 from portal.core.telemetry.job_runs import JobRecord
 from portal.crm import syncing, turns
@@ -85,17 +86,19 @@ WAITS = (
 )
 
 
+_LATEST_STORED = f"""
+SELECT greatest(
+    (SELECT max(succeeded_at) FROM {JobRecord.__table__}),
+    (SELECT max(created_at) FROM (
+        SELECT created_at FROM {RateHit.__table__} ORDER BY id DESC LIMIT {_LATEST_HITS}
+    ) AS hits)
+)
+"""
+
+
 def clock_is_behind_by() -> timedelta | None:
     """How far the clock is behind the latest times that any process stored, if it is."""
-    hits = select(RateHit.created_at).order_by(RateHit.id.desc()).limit(_LATEST_HITS).subquery()
-    latest: datetime | None = db.session.scalar(
-        select(
-            func.greatest(
-                select(func.max(JobRecord.succeeded_at)).scalar_subquery(),
-                select(func.max(hits.c.created_at)).scalar_subquery(),
-            )
-        )
-    )
+    latest: datetime | None = run(_LATEST_STORED)[0][0]
     return latest - clock.now() if latest and latest > clock.horizon() else None
 
 

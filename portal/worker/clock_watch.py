@@ -12,7 +12,6 @@ from apscheduler.schedulers.base import BaseScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from portal.core import clock
-from portal.core.db.session import transaction
 from portal.worker.clock_steps import bring_back_waits, clock_is_behind_by
 
 _LOOK_EVERY_SECONDS = 0.5
@@ -64,9 +63,7 @@ class ClockWatch:
     def _finds_traces(self) -> bool:
         if time.monotonic() < self._traces_seen_at + _BETWEEN_TRACES_SECONDS:
             return False
-        with transaction():
-            behind = clock_is_behind_by()
-        if behind:
+        if behind := clock_is_behind_by():
             log.warning("clock.behind", seconds=round(behind.total_seconds()))
             self._traces_seen_at = time.monotonic()
         return bool(behind)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import UTC
+from datetime import UTC, datetime
 
 import structlog
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -15,6 +15,7 @@ from portal.core.features import GATHER_SECONDS, Job, Worker, feature_modules
 from portal.core.telemetry.job_runs import JobTally, log_failure
 from portal.settings import Settings
 from portal.worker.clock_watch import ClockWatch, Every
+from portal.worker.lookout import UNWOKEN_SECONDS, Lookout
 
 _PAUSE_AFTER_FAILURE_SECONDS = 1
 
@@ -53,6 +54,9 @@ def running_worker(app: Flask) -> Iterator[None]:
                     if has_more:
                         stopping.wait(next_at - time.monotonic())
 
+    def wake(job: Job) -> None:
+        scheduler.modify_job(job.name, next_run_time=datetime.now(UTC))
+
     with jobs_for(app.config["SETTINGS"], stopping) as own_jobs:
         jobs = [
             *own_jobs,
@@ -65,14 +69,20 @@ def running_worker(app: Flask) -> Iterator[None]:
             job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
         )
         for job in jobs:
-            scheduler.add_job(run, Every(job.every_seconds), args=[job], id=job.name)
+            every = job.every_seconds if job.when is None else UNWOKEN_SECONDS
+            scheduler.add_job(run, Every(every), args=[job], id=job.name)
         scheduler.start()
+        # Not one of the scheduler's jobs, which cannot call it while it shuts down.
+        lookout = Job("look-for-work", 0, Lookout(own_jobs, wake).step)
+        looking = threading.Thread(target=run, args=[lookout])
+        looking.start()
         try:
             with watch.watching(scheduler):
                 yield
         finally:
             log.info("worker.stopping")
             stopping.set()
+            looking.join()
             scheduler.shutdown()
             for job in jobs:
                 if job.runs_at_exit:

@@ -85,7 +85,7 @@ def test_runs_that_could_not_be_written_down_are_counted_later(world, monkeypatc
     tally = JobTally()
     tally.note("clean-up", failed=True)
     with monkeypatch.context() as patch:
-        patch.setattr(job_runs, "_add", lambda *_: 1 / 0)
+        patch.setattr(job_runs, "run", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             write_down(world, tally)
 

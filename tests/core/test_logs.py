@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.members import memberships
+from portal.companies.members import admitting
 from portal.core.telemetry.logs import mask_phones
 from tests.support.api import INVITATIONS
 from tests.support.logs import captured_logs
@@ -60,9 +60,9 @@ def test_a_crash_is_logged_without_the_phone_and_its_rolled_back_change_is_not(
         raise RuntimeError(f"Key (phone_number)=({PHONE}) already exists")
 
     anna, invitation_id = world.user(PHONE), world.invite(agency, PHONE)
-    monkeypatch.setattr(memberships, "record_access", crash)
+    monkeypatch.setattr(admitting, "record_access", crash)
     with captured_logs() as logs:
-        response = world.api(anna).accept(invitation_id)
+        response = world.api(anna).accept(invitation_id, key=str(uuid4()))
 
     (line,) = lines(logs, "request.failed")
     assert "RuntimeError: Key (phone_number)=(+7***6789)" in line["exception"]

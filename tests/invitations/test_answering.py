@@ -1,6 +1,8 @@
+from uuid import uuid4
+
 import pytest
 
-from portal.companies.members import memberships
+from portal.companies.members import admitting
 from tests.support.api import INVITATIONS, problem
 from tests.support.integrations import ACCESS_CHANGED, USER_CHANGED
 
@@ -114,9 +116,12 @@ def test_access_events_count_per_user_and_tell_of_one_company_each(world, agency
 def test_a_failure_at_the_last_step_of_accept_leaves_nothing(
     world, anna, invitation_id, monkeypatch
 ):
-    monkeypatch.setattr(memberships, "record_access", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(admitting, "record_access", lambda *_, **__: 1 / 0)
     with world.unchanged():
-        assert problem(world.api(anna).accept(invitation_id)) == (500, "INTERNAL_ERROR")
+        assert problem(world.api(anna).accept(invitation_id, key=str(uuid4()))) == (
+            500,
+            "INTERNAL_ERROR",
+        )
 
 
 def test_declining_ends_the_invitation_and_grants_nothing(world, anna, invitation_id):

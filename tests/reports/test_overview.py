@@ -7,6 +7,7 @@ import pytest
 from portal.companies.profile.details import time_zones
 from portal.core import clock
 from portal.invitations.answering import accept
+from portal.reports.funnel import LATEST
 from portal.sms.progress import Progress, note_progress
 from tests.support.offices import ask_to_join, join_link
 
@@ -69,6 +70,22 @@ def test_the_figures_count_this_companys_invitations(world, agency, olga, answer
     ]
     widths = [bar["width"] for bar in page.html.select(".funnel .bar")]
     assert widths == ["100.0%", "20.0%", "30.0%", "10.0%", "30.0%", "10.0%"]
+
+
+@pytest.mark.slow
+def test_past_so_many_the_notes_go_by_the_latest_and_say_so(world, agency, olga, answer):
+    for hours in (100, 2):
+        answer("decline", after=timedelta(hours=hours))
+    columns = "company_id, phone_number, target_role_id, status, expires_at, invited_by_user_id"
+    columns += ", created_at, declined_at, updated_at, version"
+    for order, copies in (("ASC", 2 * LATEST), ("DESC", LATEST - 1)):
+        world.rows(
+            f"INSERT INTO identity.company_invitations (id, {columns})"
+            f" SELECT gen_random_uuid(), {columns} FROM generate_series(1, {copies}),"
+            " (SELECT * FROM identity.company_invitations"
+            f" ORDER BY created_at {order} LIMIT 1) one"
+        )
+    assert f"Из последних {LATEST} ответов половина пришла за 2 ч" in olga.get(agency.url).text
 
 
 def test_weeks_begin_on_monday_in_the_companys_zone(world, agency):

@@ -10,7 +10,7 @@ from portal.accounts.events import NO_COMPANY
 from portal.accounts.operators import authorize_sync
 from portal.accounts.users import PhoneTaken, User, UserNotFound, UserType, get_user
 from portal.api.credentials import caller_as_operator
-from portal.api.documents import FeedItem, MemberDocument, PageOf, RoleDocument
+from portal.api.documents import FeedItem, MemberDocument, PageOf, RoleDocument, page_of_members
 from portal.api.inputs import json_body, query_fields
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
@@ -23,7 +23,7 @@ from portal.companies.errors import (
     LastOwner,
     MemberNotFound,
 )
-from portal.companies.members.queries import MemberFilter, members_among, page_of_members
+from portal.companies.members.queries import MemberFilter, members_among
 from portal.companies.models import Role, RoleStatus
 from portal.core.db.session import db, transaction
 from portal.core.documents import Document
@@ -177,10 +177,7 @@ def remove_member(company_id: UUID, user_id: UUID) -> ResponseReturnValue:
 def list_members(company_id: UUID) -> ResponseReturnValue:
     with transaction():
         authorize_sync(caller_as_operator())
-        page = page_of_members(_whole_company(company_id), query_fields())
-    return PageOf[MemberDocument](
-        items=map(MemberDocument.of, page.items), next_cursor=page.next_cursor
-    ).as_json()
+        return page_of_members(_whole_company(company_id), query_fields())
 
 
 @bp.get("/events")

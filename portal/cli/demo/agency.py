@@ -21,7 +21,7 @@ from portal.invitations.answering import accept, decline
 from portal.invitations.expiry import expire_next_batch
 from portal.invitations.inviting.creating import invite
 from portal.invitations.models import Status
-from portal.invitations.reading.queries import tally
+from portal.invitations.reading.counts import tally
 from portal.invitations.revoking import revoke
 from portal.joining.asking import ask_to_join
 from portal.joining.links import create_link, undeleted_links

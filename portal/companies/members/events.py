@@ -1,14 +1,17 @@
-"""The event that carries a whole member."""
+"""The events about a member: their membership, their access, and the whole of them."""
 
 from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import update
+from sqlalchemy.orm.attributes import set_committed_value
+from sqlalchemy.orm.util import identity_key
 
-from portal.accounts.users import User, record_user
+from portal.accounts.users import User, next_access_versions, record_user
 from portal.companies.access import Access, companies_of
-from portal.companies.events import Cause, MemberChanged
-from portal.companies.members.queries import MEMBER_COLUMNS, Member
+from portal.companies.events import Cause, MemberChanged, MembershipChanged, UserAccessChanged
+from portal.companies.members.published import PUBLISHED_COLUMNS, PublishedPart, facts_of
+from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE
 from portal.companies.models import Membership
 from portal.core.db.session import db, is_one_of
 from portal.core.events.log import Change, record
@@ -41,17 +44,53 @@ def member_changes(people: Sequence[Access], actor_id: UUID | None, cause: Cause
         .where(Membership.company_id == people[0].company.id, is_one_of(Membership.user_id, held))
         .where(User.id == Membership.user_id)
         .values(member_version=Membership.member_version + 1)
-        .returning(*MEMBER_COLUMNS)
+        .returning(Membership.id, KNOWN_NAME, KNOWN_PHONE, *PUBLISHED_COLUMNS)
     )
-    fresh = {"synchronize_session": False, "populate_existing": True}
-    rows = db.session.execute(raised, execution_options=fresh)
-    members = (Member(*row, held[row[0].user_id]) for row in rows)
-    return [
-        Change(
-            m.membership.id,
-            MemberChanged(company_id=m.access.company.id, **m.facts),
-            actor_id,
-            cause,
+    rows = db.session.execute(raised, execution_options={"synchronize_session": False})
+    changes, in_session = [], db.session.identity_map
+    for id_, name, phone, *columns in rows:
+        member = PublishedPart(*columns)
+        if loaded := in_session.get(identity_key(Membership, id_)):
+            set_committed_value(loaded, "member_version", member.member_version)
+        changes.append(
+            Change(id_, whole_member(member, name, phone, held[member.user_id]), actor_id, cause)
         )
-        for m in members
-    ]
+    return changes
+
+
+def whole_member(
+    membership: Membership | PublishedPart, own_name: str | None, phone: str, kept: Access
+) -> MemberChanged:
+    return MemberChanged(company_id=kept.company.id, **facts_of(membership, own_name, phone, kept))
+
+
+def record_access(access: Access, actor_id: UUID | None, cause: Cause) -> None:
+    record_access_of_each([access], actor_id, cause)
+
+
+def record_access_of_each(people: Sequence[Access], actor_id: UUID | None, cause: Cause) -> None:
+    """Publishes what they hold in the company now."""
+    versions = next_access_versions([access.user_id for access in people])
+    changes = [access_change(each, versions[each.user_id], actor_id, cause) for each in people]
+    record(*changes, *member_changes(people, actor_id, cause))
+
+
+def access_change(access: Access, version: int, actor_id: UUID | None, cause: Cause) -> Change:
+    payload = UserAccessChanged(
+        user_id=access.user_id,
+        company_id=access.company.id,
+        role_ids=[] if access.is_paused else [role.id for role in access.roles],
+        permissions=[] if access.is_paused else sorted(access.permissions),
+        version=version,
+    )
+    return Change(access.user_id, payload, actor_id, cause)
+
+
+def membership_change(
+    membership: Membership, actor_id: UUID | None, cause: Cause, accepted_id: UUID | None = None
+) -> Change:
+    """Raises the version and builds the event, which names the invitation just accepted if any."""
+    membership.version += 1
+    invitation_id = accepted_id or membership.invitation_id
+    payload = MembershipChanged.taken_from(membership, invitation_id=invitation_id)
+    return Change(membership.id, payload, actor_id, cause)

@@ -76,15 +76,21 @@ HAS_ENDED = MembershipPeriod.ended_at.is_not(None)
 
 def begin_period(membership: Membership, came_by: CameBy, *, is_joining: bool = True) -> None:
     db.session.flush()  # the membership may be new
-    db.session.add(
-        MembershipPeriod(
-            company_id=membership.company_id,
-            membership_id=membership.id,
-            office_id=membership.office_id,
-            began_at=clock.now(),
-            is_joining=is_joining,
-            **came_by._asdict(),
-        )
+    db.session.add(period_of(membership, came_by, is_joining=is_joining))
+
+
+def period_of(
+    membership: Membership, came_by: CameBy, *, is_joining: bool = True
+) -> MembershipPeriod:
+    """An unsaved period that begins now."""
+    return MembershipPeriod(
+        id=uuid4(),
+        company_id=membership.company_id,
+        membership_id=membership.id,
+        office_id=membership.office_id,
+        began_at=clock.now(),
+        is_joining=is_joining,
+        **came_by._asdict(),
     )
 
 

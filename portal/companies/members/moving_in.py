@@ -10,8 +10,8 @@ from sqlalchemy import select
 from portal.accounts.users import User
 from portal.companies.access import access_of_each
 from portal.companies.events import Cause, MembershipChanged
+from portal.companies.members.events import record_access_of_each
 from portal.companies.members.history import Source
-from portal.companies.members.memberships import record_access_of_each
 from portal.companies.members.staff_records import (
     IS_WAITING,
     StaffRecord,

@@ -6,11 +6,29 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Select, Text, all_, case, exists, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Select,
+    Text,
+    all_,
+    case,
+    exists,
+    func,
+    literal,
+    literal_column,
+    select,
+)
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
 from portal.companies.errors import MemberNotFound
+from portal.companies.members.published import (
+    PUBLISHED_COLUMNS,
+    PublishedPart,
+    facts_of,
+    offices_managed,
+)
 from portal.companies.models import (
     MEMBER_FRAGMENTS,
     Membership,
@@ -21,26 +39,31 @@ from portal.companies.models import (
 )
 from portal.companies.offices import in_office
 from portal.companies.queries import IS_HELD, members_seen_by
-from portal.core.db.paging import Page, PageRequest, fetch_page
+from portal.core.db.paging import CompanyPages, Page, PageRequest, fetch_page
 from portal.core.db.search import SearchText, is_this_id, matches, may_match
-from portal.core.db.session import db, is_one_of
+from portal.core.db.session import db, is_one_of, transaction
 from portal.core.documents import ExternalId
-from portal.core.phones import published_phone
 
-_IS_ACTIVE = Membership.status == MembershipStatus.ACTIVE
+_IS_ACTIVE = Membership.status == literal_column("'Active'")
 # A former member stays as they were on leaving: the company no longer sees their account.
 KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
 KNOWN_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
 # On every page and file for managers. Not for invitees: the first two are the company's own notes.
 NAME_IN_TEAM = func.coalesce(Membership.display_name, Membership.invited_as, KNOWN_NAME)
-# The API and the events promise the person's own name before the one on their invitation.
-_PUBLISHED_NAME = func.coalesce(Membership.display_name, KNOWN_NAME, Membership.invited_as)
-MEMBER_COLUMNS = (Membership, NAME_IN_TEAM, _PUBLISHED_NAME, KNOWN_PHONE)  # of a `Member`
 _NAMES = select(Membership.user_id, NAME_IN_TEAM, KNOWN_PHONE).join_from(Membership, User)
 _WAS_HELD_LAST = (
     (RoleAssignment.user_id == Membership.user_id)
     & (RoleAssignment.company_id == Membership.company_id)
     & (RoleAssignment.ended_at >= Membership.ended_at)
+)
+_PUBLISHED = select(*PUBLISHED_COLUMNS, KNOWN_NAME, KNOWN_PHONE, Membership.answers).join_from(
+    Membership, User
+)
+_TEAM, _FORMER = (
+    CompanyPages(
+        _PUBLISHED.where(which), Membership.company_id, (Membership.joined_at, Membership.id)
+    )
+    for which in (_IS_ACTIVE, ~_IS_ACTIVE)
 )
 
 
@@ -48,37 +71,18 @@ _WAS_HELD_LAST = (
 class Member:
     membership: Membership
     name: str | None
-    published_name: str | None
+    own_name: str | None
     phone_number: str
     access: Access  # what they keep, even while paused
     reader: Access | None = None
 
     @property
     def manages_office_ids(self) -> list[UUID] | None:
-        """The offices that they manage, of those that the reader sees. None is all."""
-        ids, reader = self.membership.manages_office_ids, self.reader
-        return ids and [id_ for id_ in ids if reader is None or reader.reaches([id_])]
+        return offices_managed(self.membership, self.reader)
 
     @property
     def facts(self) -> dict[str, Any]:
-        """What the API and the event say of them: the fields of `WholeMember`."""
-        membership = self.membership
-        return {
-            "user_id": membership.user_id,
-            "name": self.published_name,
-            "phone_number": published_phone(self.phone_number),
-            "role_ids": [role.id for role in self.access.roles],
-            "joined_at": membership.joined_at,
-            "status": membership.status,
-            "paused": self.access.is_paused,
-            "permissions": [] if self.access.is_paused else sorted(self.access.permissions),
-            "external_id": membership.external_id,
-            "email": membership.email,
-            "metadata": membership.custom_data or {},
-            "office_id": membership.office_id,
-            "manages_office_ids": self.manages_office_ids,
-            "version": membership.member_version,
-        }
+        return facts_of(self.membership, self.own_name, self.phone_number, self.access, self.reader)
 
 
 class MemberFilter(PageRequest):
@@ -92,6 +96,24 @@ class MemberFilter(PageRequest):
 def list_members(actor: Actor, fields: object, *, former_by_leaving: bool = False) -> Page[Member]:
     access = authorize(actor, Permission.READ_USERS)
     return page_of_members(access, fields, former_by_leaving=former_by_leaving)
+
+
+def page_of_facts(access: Access, fields: object) -> Page[dict[str, Any]]:
+    """Lists members for the API, with their answers. It needs no transaction."""
+    wanted = MemberFilter.read(fields)
+    pages = _FORMER if wanted.status is MembershipStatus.ENDED else _TEAM
+    if wanted.is_filtered or access.is_limited:
+        with transaction():
+            page = pages.where(wanted, members_seen_by(access), *_chosen(access, wanted))
+    else:
+        page = pages.of_all(access.company.id, wanted)
+    held = access_of_each([row[0] for row in page.items], access.company)
+    items = [
+        facts_of(PublishedPart(*row), name, phone, held[row[0]].kept, access)
+        | {"answers": answers or {}}
+        for *row, name, phone, answers in page.items
+    ]
+    return Page(items, page.next_cursor)
 
 
 def page_of_members(
@@ -144,6 +166,10 @@ def count_holders(access: Access) -> dict[UUID, int]:
     return dict(db.session.execute(query).all())
 
 
+def count_team(access: Access) -> int:
+    return db.session.scalars(select(func.count()).where(members_seen_by(access), _IS_ACTIVE)).one()
+
+
 def count_by_office(access: Access) -> dict[UUID | None, int]:
     query = select(Membership.office_id, func.count()).where(members_seen_by(access), _IS_ACTIVE)
     return dict(db.session.execute(query.group_by(Membership.office_id)).all())
@@ -191,14 +217,12 @@ def names_in_company(
 
     Of any office: it names those who acted on something that the reader can see.
     """
-    return names_of_members(access, is_one_of(Membership.user_id, user_ids))
-
-
-def names_of_members(
-    access: Access, which: ColumnElement[bool]
-) -> dict[UUID, tuple[str | None, str]]:
-    rows = db.session.execute(_NAMES.where(members_seen_by(access.in_every_office), which))
+    rows = db.session.execute(select_names(access, is_one_of(Membership.user_id, user_ids)))
     return {user_id: (name, phone) for user_id, name, phone in rows}
+
+
+def select_names(access: Access, which: ColumnElement[bool]) -> Select[UUID, str | None, str]:
+    return _NAMES.where(members_seen_by(access.in_every_office), which)
 
 
 def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool]]:
@@ -221,8 +245,8 @@ def members_matching(access: Access, search: str) -> ColumnElement[bool]:
 def _with_access(reader: Access, rows: Sequence[Sequence[Any]]) -> list[Member]:
     held = access_of_each([membership.user_id for membership, *_ in rows], reader.company)
     return [
-        Member(m, name, published, phone, held[m.user_id].kept, reader)
-        for m, name, published, phone in rows
+        Member(m, name, own_name, phone, held[m.user_id].kept, reader)
+        for m, name, own_name, phone in rows
     ]
 
 
@@ -230,7 +254,7 @@ def _members(
     access: Access, *conditions: ColumnElement[bool]
 ) -> Select[Membership, str | None, str | None, str]:
     return (
-        select(*MEMBER_COLUMNS)
+        select(Membership, NAME_IN_TEAM, KNOWN_NAME, KNOWN_PHONE)
         .join(User)
         .where(members_seen_by(access), *conditions)
         .execution_options(populate_existing=True)

@@ -10,7 +10,8 @@ from sqlalchemy import func, select, update
 from portal.accounts.users import lock_phones_of
 from portal.companies.access import access_of_each, get_company
 from portal.companies.events import Cause
-from portal.companies.members.memberships import holders_of, record_access_of_each
+from portal.companies.members.events import record_access_of_each
+from portal.companies.members.memberships import holders_of
 from portal.companies.models import (
     Company,
     Permission,

@@ -8,16 +8,19 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
 from pydantic import Field, PlainValidator
-from sqlalchemy import Select, tuple_
+from sqlalchemy import ColumnElement, Select, bindparam, tuple_
 from sqlalchemy.orm import InstrumentedAttribute
 
 from portal.core.db.session import db
+from portal.core.db.statements import Prepared
 from portal.core.documents import Request
 from portal.core.i18n import gettext
 
 T = TypeVar("T")
 
 MAX_PAGE_SIZE = 200
+
+Order = tuple[InstrumentedAttribute[datetime], InstrumentedAttribute[UUID]]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -34,6 +37,9 @@ class Cursor(NamedTuple):
         return base64.urlsafe_b64encode(microseconds.to_bytes(8) + self.id.bytes).decode()
 
 
+_BEFORE_ALL = Cursor(datetime.max.replace(tzinfo=UTC), UUID(int=0))
+
+
 def _decode(text: object) -> Cursor:
     try:
         raw = base64.urlsafe_b64decode(str(text))
@@ -46,6 +52,10 @@ class PageRequest(Request):
     limit: int = Field(50, ge=1, le=MAX_PAGE_SIZE)
     cursor: Annotated[Cursor | None, PlainValidator(_decode, json_schema_input_type=str)] = None
 
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.model_fields_set - {"limit", "cursor"})
+
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
@@ -54,17 +64,42 @@ class Page(Generic[T]):
 
 
 def fetch_page(
-    query: Select[*tuple[Any, ...]],
-    request: PageRequest,
-    *,
-    by: tuple[InstrumentedAttribute[datetime], InstrumentedAttribute[UUID]],
-    item: Callable[..., T],
+    query: Select[*tuple[Any, ...]], request: PageRequest, *, by: Order, item: Callable[..., T]
 ) -> Page[T]:
     """Run the query for one page, and make an item from the columns of each row."""
     if request.cursor:
         query = query.where(tuple_(*by) < tuple(request.cursor))
-    query = query.add_columns(*by).order_by(*(column.desc() for column in by))
-    rows = db.session.execute(query.limit(request.limit + 1)).all()
+    rows = db.session.execute(_newest_first(query, by).limit(request.limit + 1)).all()
+    return _page_of(rows, request, item)
+
+
+class CompanyPages:
+    """Pages of a query over a company's rows. The whole list takes one prepared statement."""
+
+    def __init__(
+        self, query: Select[*tuple[Any, ...]], company_id: InstrumentedAttribute[UUID], by: Order
+    ) -> None:
+        self._query, self._by = query, by
+        is_next = tuple_(*by) < tuple_(bindparam("time"), bindparam("id"))
+        theirs = query.where(company_id == bindparam("company"), is_next)
+        self._whole = Prepared(lambda: _newest_first(theirs, by).limit(bindparam("most")))
+
+    def of_all(self, company_id: UUID, request: PageRequest) -> Page[Sequence[Any]]:
+        after = (request.cursor or _BEFORE_ALL)._asdict()
+        rows = self._whole(company=company_id, most=request.limit + 1, **after)
+        return _page_of(rows, request, lambda *row: row)
+
+    def where(self, request: PageRequest, *which: ColumnElement[bool]) -> Page[Sequence[Any]]:
+        return fetch_page(self._query.where(*which), request, by=self._by, item=lambda *row: row)
+
+
+def _newest_first(query: Select[*tuple[Any, ...]], by: Order) -> Select[*tuple[Any, ...]]:
+    return query.add_columns(*by).order_by(*(column.desc() for column in by))
+
+
+def _page_of(
+    rows: Sequence[Sequence[Any]], request: PageRequest, item: Callable[..., T]
+) -> Page[T]:
     shown = rows[: request.limit]
     next_cursor = Cursor(*shown[-1][-2:]).encode() if len(rows) > len(shown) else None
     return Page([item(*row[:-2]) for row in shown], next_cursor)

@@ -20,6 +20,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     any_,
+    bindparam,
     literal,
     text,
 )
@@ -28,12 +29,16 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.exc import StaleDataError
 
+from portal.core import clock
 from portal.core.errors import ConcurrencyConflict
 
 # It is down, out of reach, read-only, or too busy to answer in time.
 DATABASE_IS_AWAY = (OperationalError, InterfaceError, PoolTimeout)
 
 T = TypeVar("T")
+
+# The portal's clock, read anew each time that a statement runs.
+NOW = bindparam("this_moment", callable_=lambda: clock.now(), type_=DateTime(timezone=True))
 
 _ADVISORY_LOCK = text(
     "SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) AS key"

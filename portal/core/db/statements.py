@@ -3,15 +3,15 @@
 Through the ORM each would cost several times what PostgreSQL spends on it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, nullcontext
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import psycopg
 import pydantic_core
 from psycopg.errors import RaiseException
-from sqlalchemy import Enum, Table
+from sqlalchemy import ClauseElement, Compiled, Enum, Table
 from sqlalchemy.exc import DBAPIError
 
 from portal.core.db.connections import IS_POOLED
@@ -37,6 +37,23 @@ def run(sql: str, **values: object) -> Rows:
         return rows
     with nullcontext() if is_in_transaction() else transaction(), driver_connection() as driver:
         return _execute(driver, sql, values)
+
+
+class Prepared:
+    """A statement that SQLAlchemy writes once, for `run`. Its `bindparam`s name its values.
+
+    One plan serves all of them, so it must be one that suits the largest company too.
+    """
+
+    def __init__(self, build: Callable[[], ClauseElement]) -> None:
+        self._build = build
+
+    def __call__(self, **values: object) -> Rows:
+        return run(self._compiled.string, **self._compiled.construct_params(values) or {})
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        return self._build().compile(db.engine)
 
 
 class Step(NamedTuple):
@@ -97,7 +114,7 @@ class Columns(Generic[T]):
         return copy
 
 
-def as_json(rows: Iterable[Mapping[str, object]]) -> str:
+def as_json(rows: Iterable[object]) -> str:
     """The rows as one JSON value, so that one statement serves one row or ten thousand."""
     return pydantic_core.to_json(list(rows)).decode()
 

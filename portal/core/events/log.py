@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import JSON, Identity, Index
@@ -13,7 +12,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
 from portal.core.db.session import Model
-from portal.core.db.statements import Step, as_json
+from portal.core.db.statements import Step
 from portal.core.documents import Document
 from portal.core.telemetry.tracing import current_trace
 
@@ -42,12 +41,18 @@ class Event(Model):
     created_at: Mapped[datetime]
 
 
-_GIVEN = (
-    "type, subject_id, company_id, actor_id, api_key_id, payload, cause, traceparent, created_at"
+# A line for each event, with tabs between its fields: JSON holds neither. Nested in one JSON
+# value, the payloads would take longer to parse than the rows take to insert.
+_APPEND = r"""
+INSERT INTO identity.events (
+    type, subject_id, company_id, actor_id, cause, payload,
+    api_key_id, traceparent, created_at, event_id
 )
-_APPEND = f"""
-INSERT INTO identity.events ({_GIVEN}, event_id) SELECT {_GIVEN}, gen_random_uuid()
-FROM json_populate_recordset(NULL::identity.events, %(events)s) WHERE {{go_ahead}} RETURNING true
+SELECT field[1], field[2]::uuid, field[3]::uuid, field[4]::uuid, field[5], field[6]::json,
+    CASE WHEN field[4] IS NOT NULL THEN %(api_key)s::uuid END, %(traceparent)s, %(recorded_at)s,
+    gen_random_uuid()
+FROM unnest(string_to_array(%(events)s, E'\n')) AS line, string_to_array(line, E'\t', '') AS field
+WHERE {go_ahead} RETURNING true
 """
 
 
@@ -57,8 +62,7 @@ class Payload(Document):
     company_id: UUID
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     subject_id: UUID
     payload: Payload
     actor_id: UUID | None
@@ -104,19 +108,12 @@ def record(*changes: Change) -> None:
 
 
 def recording(*changes: Change) -> Step:
-    traceparent, now = current_trace().parent, clock.now()
-    rows = [
-        {
-            "type": change.payload.event_type,
-            "subject_id": change.subject_id,
-            "company_id": change.payload.company_id,
-            "actor_id": change.actor_id,
-            "api_key_id": change.actor_id and key_in_use.get(),
-            "payload": change.payload,
-            "cause": change.cause,
-            "traceparent": traceparent,
-            "created_at": now,
-        }
-        for change in changes
-    ]
-    return Step(_APPEND, {"events": as_json(rows)})
+    shared = {"api_key": key_in_use.get(), "traceparent": current_trace().parent}
+    lines = "\n".join(map(_line, changes))
+    return Step(_APPEND, {"events": lines, "recorded_at": clock.now(), **shared})
+
+
+def _line(change: Change) -> str:
+    payload, actor = change.payload, change.actor_id.hex if change.actor_id else ""
+    about = (payload.event_type, change.subject_id.hex, payload.company_id.hex, actor)
+    return "\t".join((*about, change.cause or "", payload.model_dump_json()))

@@ -11,13 +11,13 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import BindParameter, ColumnElement, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
 from portal.core.db.session import Model, advisory_lock, db, transaction
-from portal.core.db.statements import run
+from portal.core.db.statements import Prepared, run
 from portal.core.events.log import Event
 
 CRM, KAFKA, NOTIFICATIONS, WEBHOOKS = "crm", "kafka", "notifications", "webhooks"
@@ -65,11 +65,6 @@ FROM (
 ) AS ranks
 WHERE events.id = ranks.id
 """
-_HAS_NEWS = f"""
-SELECT ({_FIRST_UNNUMBERED}) IS NOT NULL
-    OR (SELECT coalesce(max(position), 0) FROM identity.events)
-     > (SELECT coalesce(max(position), 0) FROM identity.event_readers WHERE name = %(reader)s)
-"""
 _TAKE_LEASE = """
 INSERT INTO identity.event_readers AS reader (name, position, holder, held_until)
 SELECT %(reader)s, 0, %(holder)s, %(until)s
@@ -96,12 +91,23 @@ WHERE name = %(reader)s AND holder = %(holder)s RETURNING true
 _holder = ContextVar[UUID]("holder")
 
 
+def has_news(reader: str | BindParameter[str]) -> ColumnElement[bool]:
+    """True while the log has events that the reader has not dealt with."""
+    first_unnumbered = select(func.min(Event.id)).where(Event.position.is_(None)).scalar_subquery()
+    last = select(func.max(Event.position)).scalar_subquery()
+    reached = select(EventReader.position).where(EventReader.name == reader).scalar_subquery()
+    return first_unnumbered.is_not(None) | (func.coalesce(last, 0) > func.coalesce(reached, 0))
+
+
+_HAS_NEWS = Prepared(lambda: select(has_news(bindparam("reader"))))
+
+
 def read_next_batch(reader: str, handle: Callable[[Sequence[Recorded]], None]) -> bool:
     """Pass the reader's next events to `handle`, and say whether there were any.
 
     `handle` runs with no connection held. If it raises, the same events come again.
     """
-    if run(_HAS_NEWS, reader=reader) == [(False,)]:  # all that an idle worker asks
+    if _HAS_NEWS(reader=reader) == [(False,)]:
         return False
     with transaction():
         number_new_events()

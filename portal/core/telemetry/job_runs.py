@@ -5,12 +5,12 @@ from collections import Counter
 from datetime import datetime
 
 import structlog
-from sqlalchemy import func, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
-from portal.core.db.session import DATABASE_IS_AWAY, Model, db, first_line, transaction
+from portal.core.db.session import DATABASE_IS_AWAY, Model, db, first_line
+from portal.core.db.statements import as_json, run
 
 log = structlog.get_logger()
 
@@ -22,6 +22,16 @@ class JobRecord(Model):
     runs: Mapped[int]
     failures: Mapped[int]
     succeeded_at: Mapped[datetime | None]
+
+
+_ADD = """
+INSERT INTO identity.job_records AS total (name, runs, failures, succeeded_at)
+SELECT name, runs, failures, succeeded_at
+FROM json_populate_recordset(NULL::identity.job_records, %(jobs)s)
+ON CONFLICT (name) DO UPDATE SET runs = total.runs + excluded.runs,
+    failures = total.failures + excluded.failures,
+    succeeded_at = greatest(total.succeeded_at, excluded.succeeded_at)
+"""
 
 
 class JobTally:
@@ -45,10 +55,17 @@ class JobTally:
         with self._lock:
             runs, failures = self._runs.copy(), self._failures.copy()
         now = clock.now()  # it may have stepped back since a success
-        with transaction():
-            for job in sorted(runs):  # two workers must not deadlock
-                succeeded_at = self._succeeded_at.get(job)
-                _add(job, runs[job], failures[job], succeeded_at and min(succeeded_at, now))
+        latest = {job: min(at, now) for job, at in self._succeeded_at.copy().items()}
+        rows = (
+            {
+                "name": job,
+                "runs": runs[job],
+                "failures": failures[job],
+                "succeeded_at": latest.get(job),
+            }
+            for job in sorted(runs)  # two workers must not deadlock
+        )
+        run(_ADD, jobs=as_json(rows))
         with self._lock:
             self._runs -= runs
             self._failures -= failures
@@ -64,15 +81,3 @@ def log_failure(job: str, error: BaseException) -> None:
 
 def job_records() -> list[JobRecord]:
     return list(db.session.scalars(select(JobRecord).order_by(JobRecord.name)))
-
-
-def _add(job: str, runs: int, failures: int, succeeded_at: datetime | None) -> None:
-    new = insert(JobRecord).values(
-        name=job, runs=runs, failures=failures, succeeded_at=succeeded_at
-    )
-    totals = {
-        "runs": JobRecord.runs + runs,
-        "failures": JobRecord.failures + failures,
-        "succeeded_at": func.greatest(JobRecord.succeeded_at, new.excluded.succeeded_at),
-    }
-    db.session.execute(new.on_conflict_do_update(index_elements=["name"], set_=totals))

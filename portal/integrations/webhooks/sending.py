@@ -8,11 +8,11 @@ from typing import Any
 
 import httpx
 import structlog
-from sqlalchemy import Select, select
+from sqlalchemy import select
 
 from portal.core import clock
 from portal.core.call_pool import CallPool, Task
-from portal.core.db.session import db, transaction
+from portal.core.db.session import NOW, db, transaction
 from portal.core.documents import Document
 from portal.core.events.log import Event
 from portal.core.outgoing_http import NoReply, Reply, exchange
@@ -37,6 +37,14 @@ _ENDPOINTS_AT_ONCE = 200  # threads start only as they are needed
 LEASE = timedelta(seconds=2 * TIMEOUT_SECONDS)  # how long a killed worker keeps an endpoint
 _PATIENCE = sum(RETRY_AFTER, timedelta())
 
+_DUE = select(Delivery).where(IS_WAITING, Delivery.due_at <= NOW)
+_READY = select(Endpoint).where(
+    Endpoint.why_off.is_(None),
+    Endpoint.free_at <= NOW,
+    _DUE.where(Delivery.endpoint_id == Endpoint.id).exists(),
+)
+A_WEBHOOK_IS_DUE = _READY.exists()
+
 log = structlog.get_logger()
 
 
@@ -51,28 +59,19 @@ class WebhookSender(CallPool):
         super().__init__(_ENDPOINTS_AT_ONCE)
 
     def _next_tasks(self, limit: int) -> list[Task]:
-        now = clock.now()
-        waiting_longest = (
-            select(Endpoint)
-            .where(Endpoint.why_off.is_(None), Endpoint.free_at <= now)
-            .where(_due(now).where(Delivery.endpoint_id == Endpoint.id).exists())
-            .order_by(Endpoint.free_at)
-            .with_for_update(key_share=True, skip_locked=True)
+        waiting_longest = _READY.order_by(Endpoint.free_at).with_for_update(
+            key_share=True, skip_locked=True
         )
         with transaction():
             if (endpoint := db.session.scalar(waiting_longest.limit(1))) is None:
                 return []
-            its_own = _due(now).where(Delivery.endpoint_id == endpoint.id)
+            its_own = _DUE.where(Delivery.endpoint_id == endpoint.id)
             oldest = its_own.order_by(Delivery.due_at, Delivery.event_row_id).limit(1)
             if (delivery := db.session.scalar(oldest)) is None:
                 return []  # another worker has just sent it
             event = db.session.get(Event, delivery.event_row_id) if delivery.event_row_id else None
-            endpoint.free_at = now + LEASE
+            endpoint.free_at = clock.now() + LEASE
         return [partial(_deliver, endpoint, delivery, event, self.giving_up)]
-
-
-def _due(now: datetime) -> Select[Delivery]:
-    return select(Delivery).where(IS_WAITING, Delivery.due_at <= now)
 
 
 def _deliver(

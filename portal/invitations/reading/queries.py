@@ -1,6 +1,6 @@
 """Reads about invitations: a company's, a phone's, and the one behind a link."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 from uuid import UUID
@@ -18,32 +18,31 @@ from sqlalchemy import (
     null,
     select,
 )
-from sqlalchemy.dialects.postgresql import array
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
 from portal.companies.api_keys import ApiKey
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, CompanyInfo, Membership, Permission, Role
-from portal.core.db.paging import Page, PageRequest, fetch_page
-from portal.core.db.session import db, is_one_of
+from portal.core.db.paging import CompanyPages, Page, PageRequest, fetch_page
+from portal.core.db.session import db, is_one_of, transaction
 from portal.invitations.errors import InvitationNotFound
-from portal.invitations.models import IS_NOT_ERASED, Invitation, Status, has_status, is_overdue
+from portal.invitations.models import (
+    ANSWERED_AT,
+    CURRENT_STATUS,
+    IS_NOT_ERASED,
+    Invitation,
+    Status,
+    has_status,
+)
 from portal.invitations.reading.filters import InvitationFilter, chosen_by, invitations_seen_by
-from portal.invitations.reading.search import found_by, matching
+from portal.invitations.reading.search import matching
 from portal.invitations.reading.views import ExportedLine, InvitationView
 
 MOST_AT_ONCE = 10_000
 LINES_AT_A_TIME = 2000
 
-_STATUSES = func.unnest(array([s.value for s in Status])).table_valued("status").render_derived()
-
-
-def list_invitations(
-    actor: Actor, fields: object, *also: ColumnElement[bool]
-) -> Page[InvitationView]:
-    access = authorize(actor, Permission.READ_USERS)
-    return page_of(access, InvitationFilter.read(fields), *also)
+_ORDER = (Invitation.created_at, Invitation.id)
 
 
 def page_of(
@@ -52,29 +51,50 @@ def page_of(
     return _page(wanted, *chosen_by(access, wanted), *also, company=access.company)
 
 
+def pages_of_columns(*columns: SQLColumnExpression[Any]) -> CompanyPages:
+    return CompanyPages(select(*columns).select_from(Invitation), Invitation.company_id, _ORDER)
+
+
+def page_of_rows(
+    access: Access, wanted: InvitationFilter, pages: CompanyPages
+) -> Page[Sequence[Any]]:
+    """Like `page_of`, as plain rows. It needs no transaction."""
+    if not (wanted.is_filtered or access.is_limited):
+        return pages.of_all(access.company.id, wanted)
+    with transaction():
+        return pages.where(wanted, *chosen_by(access, wanted))
+
+
+def get_visible_row(access: Access, invitation_id: UUID, pages: CompanyPages) -> Sequence[Any]:
+    with transaction():
+        page = pages.where(
+            PageRequest(), invitations_seen_by(access), Invitation.id == invitation_id
+        )
+    if not page.items:
+        raise InvitationNotFound
+    return page.items[0]
+
+
 def lines_to_export(
     actor: Actor, fields: object, sms_status: ColumnElement[Any], *also: ColumnElement[bool]
 ) -> Page[ExportedLine]:
     """A long page of plain values. Whole rows are slow to load."""
     access, wanted = authorize(actor, Permission.READ_USERS), InvitationFilter.read(fields)
-    query = _with_the_sender(
+    query = select(
         func.coalesce(_member_name(), Invitation.invitee_name),
         Invitation.phone_number,
-        Invitation.status,
-        is_overdue(),
+        CURRENT_STATUS,
         Invitation.target_role_id,
-        func.coalesce(ApiKey.name, NAME_IN_TEAM),
+        func.coalesce(Invitation.company_key_id, Invitation.invited_by_user_id),
         Invitation.created_at,
         Invitation.expires_at,
         case((has_status(Status.PENDING), Invitation.id)),
-        func.coalesce(Invitation.accepted_at, Invitation.declined_at),
+        ANSWERED_AT,
         sms_status,
         Invitation.office_id,
-    ).order_by(Invitation.created_at.desc(), Invitation.id.desc())
+    ).where(*chosen_by(access, wanted), *also)
     page = wanted.model_copy(update={"limit": LINES_AT_A_TIME})
-    found = _page_of_ids(page, *chosen_by(access, wanted), *also)
-    rows = db.session.execute(query.where(is_one_of(Invitation.id, found.items)))
-    return Page([ExportedLine(*row) for row in rows], found.next_cursor)
+    return fetch_page(query, page, by=_ORDER, item=ExportedLine)
 
 
 def ids_of(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> Select[UUID]:
@@ -91,23 +111,6 @@ def count_matching(access: Access, wanted: InvitationFilter, *also: ColumnElemen
     return db.session.scalars(select(func.count()).select_from(some)).one()
 
 
-def tally(access: Access, search: str = "") -> dict[Status, int]:
-    """Counts by status, in one statement, since the expiry job may be at work."""
-    theirs = invitations_seen_by(access)
-    if search:
-        query = select(Invitation.status, func.count(), func.count().filter(is_overdue()))
-        query = query.where(theirs, found_by(access, search)).group_by(Invitation.status)
-    else:  # each is then one stretch of an index, which is quicker to count than to group
-        stored = _count(theirs, Invitation.status == _STATUSES.c.status).scalar_subquery()
-        query = select(_STATUSES.c.status, stored, _count(theirs, is_overdue()).scalar_subquery())
-    rows = db.session.execute(query).all()
-    counts = dict.fromkeys(Status, 0) | {Status(status): count for status, count, _ in rows}
-    overdue = sum(count for status, _, count in rows if status == Status.PENDING)
-    counts[Status.PENDING] -= overdue
-    counts[Status.EXPIRED] += overdue
-    return counts
-
-
 def count_where(access: Access, which: ColumnElement[bool], search: str = "") -> int:
     return db.session.scalars(_count(invitations_seen_by(access), which, matching(search))).one()
 
@@ -121,6 +124,11 @@ def get_visible_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
 
 def visible_views(access: Access, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
     return _views_by_id(ids, invitations_seen_by(access))
+
+
+def views_of_company(company: CompanyInfo, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+    """Reads invitations that the caller has just picked through `invitations_seen_by`."""
+    return _views_by_id(ids, company=company)
 
 
 def live_among(access: Access, ids: Collection[UUID], limit: int) -> Page[InvitationView]:
@@ -184,10 +192,8 @@ def _page(
 
 def _page_of_ids(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[UUID]:
     """Ids come first, and from an index alone: a search may pass over the whole company."""
-    order = (Invitation.created_at, Invitation.id)
-    return fetch_page(
-        select(Invitation.id).where(*conditions), page, by=order, item=lambda id_: id_
-    )
+    query = select(Invitation.id).where(*conditions)
+    return fetch_page(query, page, by=_ORDER, item=lambda id_: id_)
 
 
 def _views_by_id(
@@ -207,23 +213,17 @@ def _views_by_id(
 @cache
 def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
     query = (
-        _with_the_sender(Invitation, Company if with_company else null(), Role)
+        select(Invitation, Company if with_company else null(), Role)
+        .select_from(Invitation)
+        .outerjoin(Membership, _is_member(Invitation.invited_by_user_id))
+        .outerjoin(User, User.id == Membership.user_id)
+        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
         .add_columns(KNOWN_NAME, _member_name(), NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
         .join(Role, Role.id == Invitation.target_role_id)
         .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
         .execution_options(prepare=True)
     )
     return query.join(Company, Company.id == Invitation.company_id) if with_company else query
-
-
-def _with_the_sender(*columns: Any) -> Select[*tuple[Any, ...]]:
-    return (
-        select(*columns)
-        .select_from(Invitation)
-        .outerjoin(Membership, _is_member(Invitation.invited_by_user_id))
-        .outerjoin(User, User.id == Membership.user_id)
-        .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
-    )
 
 
 def _member_name() -> ColumnElement[str | None]:

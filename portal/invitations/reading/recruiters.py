@@ -1,13 +1,15 @@
 """Who has sent a company's invitations: members, and the company's keys."""
 
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import Select, select
 
 from portal.companies.access import Access
 from portal.companies.api_keys import ApiKey, keys_by_id, live_keys
-from portal.companies.members.queries import names_in_company, names_of_members
+from portal.companies.built_once import built_once
+from portal.companies.members.queries import names_in_company, select_names
 from portal.companies.models import Membership
 from portal.core.db.session import db, is_one_of
 from portal.invitations.models import Invitation
@@ -22,7 +24,7 @@ def senders_of(access: Access) -> list[UUID]:
 
 def all_recruiters(access: Access) -> dict[UUID, Recruiter]:
     """Whoever has sent any, and those of their keys that are the company's."""
-    senders = names_of_members(access, Membership.user_id.in_(_senders(access)))
+    senders = {user_id: (name, phone) for user_id, name, phone in _senders_names(access)}
     keys = {key.id: key for key in live_keys(access) if key.scopes and key.user_id in senders}
     if keys and access.is_limited:  # a hook's name may tell of another office
         used = select(Invitation.company_key_id).where(
@@ -36,6 +38,11 @@ def all_recruiters(access: Access) -> dict[UUID, Recruiter]:
 def recruiters_by_id(access: Access, ids: Collection[UUID]) -> dict[UUID, Recruiter]:
     keys = {id_: key for id_, key in keys_by_id(ids).items() if key.company_id == access.company.id}
     return {**names_in_company(access, ids), **keys}
+
+
+@built_once
+def _senders_names(access: Access) -> Select[*tuple[Any, ...]]:
+    return select_names(access, Membership.user_id.in_(_senders(access)))
 
 
 def _senders(access: Access) -> Select[UUID]:

@@ -4,7 +4,6 @@ Entering one in the index of fragments costs more than inviting or expiring it. 
 enters those that have ended, and search reads the rest one by one.
 """
 
-from datetime import timedelta
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, func, select, update
@@ -13,7 +12,6 @@ from portal.accounts.users import NameRequest, User, lock_user
 from portal.companies.access import Access
 from portal.companies.members.events import rename_member
 from portal.companies.models import Membership, MembershipStatus
-from portal.core import clock
 from portal.core.db.search import is_this_id, matches, may_match
 from portal.core.db.session import db
 from portal.invitations.models import (
@@ -25,9 +23,6 @@ from portal.invitations.models import (
     Status,
     answered_by,
 )
-
-BATCH_SIZE = 200
-_LEFT_ALONE = timedelta(hours=1)
 
 
 def matching(search: str) -> ColumnElement[bool]:
@@ -48,19 +43,15 @@ def _by_name_or_phone(search: str) -> ColumnElement[bool]:
     return matches(search, Invitation.phone_number, name_keys)
 
 
-def index_next_batch() -> bool:
-    due = select(Invitation.id).where(
-        AWAITS_INDEX, Invitation.updated_at < clock.now() - _LEFT_ALONE
-    )
-    batch = due.limit(BATCH_SIZE).with_for_update(key_share=True, skip_locked=True)
-    entered = update(Invitation).where(Invitation.id.in_(batch)).values(is_indexed=True)
-    return bool(db.session.scalars(entered.returning(Invitation.id)).all())
-
-
 def rename_user(user_id: UUID, request: NameRequest) -> None:
     user = lock_user(user_id)
     rename_member(user, request.name)
     note_account_name(user)
+
+
+def account_search_key(user: User, membership: Membership) -> str:
+    """What `note_account_name` would store, for an invitation that is yet to be written."""
+    return " ".join(key for key in (user.search_key, membership.invited_as_key) if key is not None)
 
 
 def note_account_name(user: User) -> None:

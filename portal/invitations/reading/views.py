@@ -55,10 +55,9 @@ class ExportedLine(NamedTuple):
 
     name: str | None
     phone_number: str
-    stored_status: Status
-    is_overdue: bool
+    status: Status
     role_id: UUID
-    sender: str | None
+    recruiter_id: UUID
     created_at: datetime
     expires_at: datetime
     id_while_live: UUID | None

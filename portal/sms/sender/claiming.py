@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, select, update
 from portal.companies.access import get_company
 from portal.companies.models import CompanyInfo
 from portal.core import clock
-from portal.core.db.session import db
+from portal.core.db.session import NOW, db
 from portal.invitations.links import link_to
 from portal.invitations.reading.queries import views_unchecked
 from portal.invitations.reading.views import InvitationView
@@ -28,6 +28,10 @@ from portal.sms.texts import invitation_text, parts_of, reminder_text
 
 LONGEST_SEND = timedelta(seconds=60)  # past any time-out: the worker must have died
 _LOOK_AGAIN = timedelta(minutes=15)
+
+_DUE = select(Message).where(IS_WAITING, Message.due_at <= NOW)
+A_CODE_IS_DUE = _DUE.where(Message.company_id.is_(None)).exists()
+AN_INVITATION_IS_DUE = _DUE.where(Message.company_id.is_not(None)).exists()
 
 
 @dataclass(frozen=True)
@@ -145,8 +149,7 @@ def _due(
     which: ColumnElement[bool], limit: int, *first_by: ColumnElement[bool]
 ) -> Sequence[Message]:
     return db.session.scalars(
-        select(Message)
-        .where(IS_WAITING, Message.due_at <= clock.now(), which)
+        _DUE.where(which)
         .order_by(*first_by, Message.company_id, Message.is_bulk, Message.due_at)
         .limit(limit)
         .with_for_update(skip_locked=True)

@@ -9,7 +9,7 @@ import structlog
 from sqlalchemy import func, select
 
 from portal.core import clock
-from portal.core.db.session import db, is_one_of, transaction
+from portal.core.db.session import NOW, db, is_one_of, transaction
 from portal.core.signing import keyed_hash
 from portal.core.telemetry.metrics import SMS_FAILED
 from portal.settings import current_settings
@@ -31,6 +31,9 @@ _REFUSALS_COUNT_FOR = timedelta(hours=1)
 _BATCH_SIZE = 50
 _RECORD_EVERY = timedelta(seconds=1)
 _FAILURES_A_BATCH = 3  # one bad answer must not hide the rest, nor an outage be asked 50 times
+
+_DUE = select(Message).where(Message.check_at <= NOW)
+A_CHECK_IS_DUE = _DUE.exists()
 
 log = structlog.get_logger()
 
@@ -95,7 +98,7 @@ def retry(message: Message, at: datetime, outcome: SmsStatus = SmsStatus.CANCELL
 def check_next_batch(provider: Provider, others: Collection[str] = ()) -> bool:
     """Checks on due messages, except the `others` routes', and says whether to go on."""
     with transaction():
-        due = select(Message).where(Message.check_at <= clock.now()).order_by(Message.check_at)
+        due = _DUE.order_by(Message.check_at)
         if others:
             due = due.where(Message.provider.not_in(others) | Message.provider.is_(None))
         messages = db.session.scalars(

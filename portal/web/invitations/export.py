@@ -5,6 +5,7 @@ from uuid import UUID
 
 from flask import Response
 
+from portal.companies.api_keys import ApiKey
 from portal.companies.members import queries
 from portal.companies.models import Permission
 from portal.companies.offices import NO_OFFICE
@@ -14,6 +15,7 @@ from portal.core.i18n import gettext
 from portal.invitations.links import link_to
 from portal.invitations.models import Status
 from portal.invitations.reading.queries import lines_to_export
+from portal.invitations.reading.recruiters import recruiters_by_id
 from portal.invitations.reading.views import ExportedLine
 from portal.lists.parsing.writing import Cell
 from portal.paperwork.questions import Question, questions_of
@@ -85,13 +87,17 @@ def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
     statuses = {status: status_name(status) for status in Status}
     sms_statuses = {status: sms_status(status) for status in SmsStatus}
     roles = role_titles({line.role_id for line in lines})
+    recruiters = recruiters_by_id(current_access(), {line.recruiter_id for line in lines})
+    senders = {
+        id_: who.name if isinstance(who, ApiKey) else who[0] for id_, who in recruiters.items()
+    }
     return [
         [
             line.name,
             phone_cell(line.phone_number),
-            statuses[Status.EXPIRED if line.is_overdue else line.stored_status],
+            statuses[line.status],
             roles[line.role_id],
-            line.sender,
+            senders.get(line.recruiter_id),
             line.created_at.astimezone(zone),
             line.expires_at.astimezone(zone),
             link_to(line.id_while_live) if line.id_while_live else None,

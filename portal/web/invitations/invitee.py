@@ -20,7 +20,7 @@ from portal.accounts.passkeys import take_the_offer
 from portal.accounts.users import AccountMismatch, User
 from portal.companies.access import companies_of
 from portal.companies.errors import CompanySuspended
-from portal.companies.members.memberships import must_release_the_phone
+from portal.companies.members.admitting import must_release_the_phone
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, RateLimited, Refusal
 from portal.core.i18n import gettext

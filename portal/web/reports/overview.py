@@ -3,7 +3,7 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.members.queries import count_by_office
+from portal.companies.members.queries import count_team
 from portal.companies.members.staff_records import StaffStatus
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
@@ -11,7 +11,6 @@ from portal.core.i18n import gettext
 from portal.crm.states import count_failed_dismissals
 from portal.inbound_hooks.waiting import count_waiting_calls
 from portal.invitations.inviting.quota import quota_of
-from portal.invitations.reading.queries import count_where, tally
 from portal.invitations.reading.recruiters import senders_of
 from portal.joining.deciding import count_waiting
 from portal.oidc.logouts import apps_with_lost_logouts
@@ -22,8 +21,7 @@ from portal.reports import funnel as statistics
 from portal.reports.activity import company_activity
 from portal.reports.digests import set_digest, wants_digest
 from portal.reports.last_visits import note_visit
-from portal.sms.progress import Progress, stopped_at
-from portal.sms.queries import count_delivered, count_sent_since, count_unreached, messages_seen_by
+from portal.sms.queries import count_sent_since, count_undecided, count_unreached
 from portal.staff.queries import count_records
 from portal.web.shared.company_guard import (
     company_blueprint,
@@ -47,18 +45,17 @@ def index() -> ResponseReturnValue:
     access, company_id = current_access(), current_actor().company_id
     quota = quota_of(access.company)
     with transaction():
-        funnel = statistics.Funnel(tally(access), statistics.median_time_to_answer(access))
+        funnel = statistics.funnel_of(access)
         weeks = statistics.recent_weeks(access, _WEEKS)
         since = note_visit(access)
         answers = statistics.answers_since(access, since, _ANSWERS)
         sms = {
-            "delivered": count_delivered(company_id, messages_seen_by(access)),
-            "troubled": count_unreached(access),
+            "troubled": count_unreached(access).people,
             "today": count_sent_since(company_id, quota.started_at),
         }
-        undecided = count_where(access, stopped_at(Progress.SIGNED_IN, company_id))
+        undecided = count_undecided(access)
         unconfirmed = count_records(access, {})[StaffStatus.WAITING]
-        team_size = sum(count_by_office(access).values()) + unconfirmed
+        team_size = count_team(access) + unconfirmed
         invited_today = quota.used()
         requests, has_digest = count_waiting(access), wants_digest(access)
         deaf_apps = apps_with_lost_logouts(company_id) if access.has_integrations else []
@@ -78,6 +75,7 @@ def index() -> ResponseReturnValue:
         withdrawals=len({view.receipt.user_id for view in withdrawals}),
         has_a_consent=any(version.kind is DocumentKind.CONSENT for version in documents),
         funnel=funnel,
+        latest=statistics.LATEST,
         weeks=weeks,
         answers=answers,
         since=since,

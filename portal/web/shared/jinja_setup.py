@@ -5,12 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
+from uuid import UUID, uuid4
 
 import segno
 from babel import Locale
 from flask import Flask, current_app, request, url_for
 from jinja2 import pass_context
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pydantic import HttpUrl
 from werkzeug.local import LocalProxy
 
@@ -19,7 +21,7 @@ from portal.companies.models import Permission
 from portal.companies.offices import NO_OFFICE
 from portal.companies.profile.logos import logo_path
 from portal.core import resources
-from portal.core.i18n import LANGUAGES, N_, current_language, gettext
+from portal.core.i18n import LANGUAGES, N_, catalogue, current_language, gettext
 from portal.core.phones import (
     example_phone,
     format_phone,
@@ -78,6 +80,13 @@ _SYSTEMS = {name: name for name in ("Android", "iPhone", "iPad", "Windows", "Mac
 def install_jinja(app: Flask, *, demo: bool) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.policies["ext.i18n.trimmed"] = True
+    app.jinja_env.add_extension("jinja2.ext.i18n")
+    app.jinja_env.install_gettext_callables(  # type: ignore[attr-defined]
+        gettext=lambda message: catalogue().gettext(message),
+        ngettext=lambda *forms_and_number: catalogue().ngettext(*forms_and_number),
+        pgettext=lambda context, message: catalogue().pgettext(context, message),
+        newstyle=True,
+    )
     _add_filters(
         app,
         phone=phone,
@@ -133,6 +142,7 @@ def install_jinja(app: Flask, *, demo: bool) -> None:
         Status=Status,
         address_with=address_with,
         asset=asset,
+        url_for_each=url_for_each,
         words=hiring_wording.words,
         company_types=operator_wording.company_types,
         report_grounds=operator_wording.report_grounds,
@@ -248,6 +258,15 @@ def this_page() -> str:
     if request.method == "POST" and not any("GET" in (rule.methods or ()) for rule in twins):
         return page_above()
     return address_with(unless=None)
+
+
+def url_for_each(endpoint: str, name: str, **values: Any) -> Callable[[UUID], Markup]:
+    """Like `url_for`, for the rows of a list: it gives the address for any id under that name."""
+    stand_in = uuid4()
+    before, _, after = escape(url_for(endpoint, **values | {name: stand_in})).partition(
+        str(stand_in)
+    )
+    return lambda id_: Markup(f"{before}{id_}{after}")
 
 
 def asset(filename: str) -> str:

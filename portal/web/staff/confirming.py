@@ -19,7 +19,7 @@ from portal.accounts.codes import CodeInvalid
 from portal.accounts.users import AccountMismatch
 from portal.companies.access import companies_of, get_company
 from portal.companies.errors import CompanySuspended
-from portal.companies.members.memberships import must_release_the_phone
+from portal.companies.members.admitting import must_release_the_phone
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Company, CompanyInfo, Office, Role
 from portal.core.db.session import db, transaction
