@@ -45,8 +45,9 @@ def authenticate() -> None:
         except TokenRefused as refused:
             refused.log("token.refused")
             raise
-    if (company_id := caller().company_id) and not opened.as_a_guest:
-        take_request_slot(company_id, key_in_use.get() or caller_id())
+    company_id = None if opened.as_a_guest else caller().company_id
+    if company_id and take_request_slot(company_id, key_in_use.get() or caller_id()):
+        g.known_caller = None  # their access may have ended while they waited
 
 
 def forget_key(error: BaseException | None) -> None:

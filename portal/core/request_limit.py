@@ -17,6 +17,9 @@ from portal.settings import POOL_SIZE
 STAFF_AT_ONCE, GUESTS_AT_ONCE = 6, 4
 PATIENCE_SECONDS = 10
 GUESTS_PATIENCE_SECONDS = 45  # a crowd comes at once, and a proxy commonly waits for 60
+MOST_WAITING = (
+    200  # of a company's staff, and of its guests: each holds one of the server's sockets
+)
 
 _KEY = "portal.request_slot"
 
@@ -33,16 +36,21 @@ class _Slots:
         self._inside: list[_Slot] = []
         self._line: dict[threading.Event, _Slot] = {}
 
-    def take(self, slot: _Slot) -> None:
+    def take(self, slot: _Slot) -> bool:
+        """Says whether it had to wait."""
         with self._guard:
             if self._has_room_for(slot):  # then nobody of its kind waits
                 self._inside.append(slot)
-                return
+                return False
+            alike = (s for s in self._line.values() if s.company_id == slot.company_id)
+            if sum(bool(s.caller_id) == bool(slot.caller_id) for s in alike) >= MOST_WAITING:
+                raise Unavailable
             self._line[turn := threading.Event()] = slot
         turn.wait(PATIENCE_SECONDS if slot.caller_id else GUESTS_PATIENCE_SECONDS)
         with self._guard:
             if self._line.pop(turn, None):
                 raise Unavailable
+        return True
 
     def give_back(self, slot: _Slot) -> None:
         with self._guard:
@@ -72,12 +80,14 @@ def install_request_limit(app: Flask) -> None:
     app.teardown_request(_give_back)
 
 
-def take_request_slot(company_id: UUID, caller_id: UUID | None) -> None:
-    """Waits for a slot and holds it until the answer. Call it outside a transaction."""
-    if _KEY not in request.environ:
-        slot = _Slot(company_id, caller_id)
-        current_app.extensions[_KEY].take(slot)
-        request.environ[_KEY] = slot
+def take_request_slot(company_id: UUID, caller_id: UUID | None) -> bool:
+    """Holds a slot until the answer, and says whether it waited. Call it outside a transaction."""
+    if _KEY in request.environ:
+        return False
+    slot = _Slot(company_id, caller_id)
+    has_waited: bool = current_app.extensions[_KEY].take(slot)
+    request.environ[_KEY] = slot
+    return has_waited
 
 
 def _before_the_answer_leaves(response: Response) -> Response:

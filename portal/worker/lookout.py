@@ -29,7 +29,12 @@ class Lookout:
 
     def step(self) -> bool:
         """Wakes the jobs that have work, and waits until it is worth looking again."""
-        ((seen, *answers),) = self._look()
+        try:
+            ((seen, *answers),) = self._look()
+        except Exception:  # such as a lock on one job's table, which must not stop the others
+            for job in self._woken_at:
+                self._wake(job)
+            raise
         for job, has_work in zip(self._woken_at, answers, strict=True):
             if has_work and time.monotonic() >= self._woken_at[job] + job.every_seconds:
                 self._woken_at[job] = time.monotonic()

@@ -11,6 +11,7 @@ from portal.core.db.session import db
 from portal.settings import POOL_SIZE
 from tests.support.api import INVITATIONS
 from tests.support.offices import join_link
+from tests.support.team import MEMBERS, remove
 from tests.support.waiting import DEADLINE, eventually
 
 WAITING = """
@@ -89,6 +90,29 @@ def test_guests_are_let_in_in_the_order_that_they_came(monkeypatch):
         slots.give_back(guest)
         visit("the latest")
     assert entered == [*range(10), "the latest"]
+
+
+def test_past_so_many_waiting_a_request_is_refused_at_once(world, agency, monkeypatch):
+    monkeypatch.setattr(request_limit, "GUESTS_PATIENCE_SECONDS", None)
+    monkeypatch.setattr(request_limit, "GUESTS_AT_ONCE", 0)
+    monkeypatch.setattr(request_limit, "MOST_WAITING", 0)
+    assert accepting(world, agency)().status_code == 503
+
+
+@pytest.mark.parametrize("path", [INVITATIONS, MEMBERS])
+def test_whoever_is_removed_while_they_wait_is_shown_nothing(world, agency, monkeypatch, path):
+    manager, take = world.member(agency, agency.manager_role_id), request_limit._Slots.take
+    theirs, owners = world.api(manager, agency), world.owner_api(agency)
+
+    def wait(slots, slot):
+        if slot.caller_id == manager.id:
+            with ThreadPoolExecutor(1) as thread:
+                assert thread.submit(remove, owners, manager).result().status_code == 204
+        return take(slots, slot) or True
+
+    assert theirs.get(path).status_code == 200
+    monkeypatch.setattr(request_limit._Slots, "take", wait)
+    assert theirs.get(path).status_code == 403
 
 
 def test_a_guests_form_that_waited_in_vain_keeps_what_was_typed(world, agency, monkeypatch):

@@ -54,7 +54,7 @@ def stored_by_accepting(world, agency, name, is_an_agent, fields, **options):
 
 
 @pytest.mark.parametrize("kind", ["bare", "named", "an agent", "a manager", "of an office"])
-def test_both_ways_store_the_same(world, agency, kind):
+def test_both_ways_store_the_same(world, agency, kind, monkeypatch):
     office_id, manager = office(world, agency, "Центр"), {"targetRoleId": agency.manager_role_id}
     fields = {
         "named": {"inviteeName": "Аня Ёлкина", "metadata": {"desk": "12"}, "newPerson": True},
@@ -65,6 +65,7 @@ def test_both_ways_store_the_same(world, agency, kind):
     who = ("Анна" if kind == "named" else None, kind == "an agent", fields)
 
     under_locks = stored_by_accepting(world, agency, *who, key=str(uuid4()))
+    monkeypatch.delattr("portal.invitations.answering.accept")
     assert stored_by_accepting(world, agency, *who) == under_locks
 
 

@@ -95,7 +95,8 @@ def test_a_database_turned_read_only_says_so_and_recovers_by_itself(server_url, 
 
     with scratch_database(server_url) as url, migrated_on(url, tmp_path) as world:
         ((name,),), agency = world.rows("SELECT current_database()"), world.company()
-        api = world.owner_api(agency)
+        api, guest = world.owner_api(agency), world.user()
+        guests_api, invitation_id = world.api(guest), world.invite(agency, guest.phone)
         turn("on")
         with world.app.app_context():
             db.engine.dispose()  # a managed server applies it to open sessions too
@@ -103,6 +104,7 @@ def test_a_database_turned_read_only_says_so_and_recovers_by_itself(server_url, 
         assert readiness(world) == (503, "the database is read-only")
         assert api.get("/companies/my/members").status_code == 200
         assert problem(api.invite(world.phone()))[0] == 503
+        assert problem(guests_api.accept(invitation_id))[0] == 503
         assert problem(api.post("/companies/my/offices", {"name": "Центр"}))[0] == 503
 
         turn("off")

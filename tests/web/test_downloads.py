@@ -96,6 +96,19 @@ def test_a_slow_file_comes_the_same_in_gzip(world, agency, olga, slow_download):
     assert ("Анна" in plain.text, "Content-Encoding" in plain.headers) == (True, False)
 
 
+def test_the_companys_data_is_in_activity_before_any_leaves(world, slow_download):
+    with slow_download("settings/data.zip"):
+        assert world.events()[-1].cause == "exported"
+
+
+def test_a_reader_who_stalls_holds_up_no_other_file(agency, olga, slow_download):
+    def another():
+        return olga.http.get(f"{agency.url}/team.csv", buffered=True).status_code
+
+    with slow_download("settings/data.zip"), ThreadPoolExecutor(1) as thread:
+        assert thread.submit(another).result(DEADLINE) == 200
+
+
 def test_a_slow_file_that_fails_cannot_be_unpacked(slow_download, monkeypatch):
     def cut(*_):
         yield from (b"the first", b"", b" half")

@@ -1,12 +1,16 @@
 """The worker runs a job only once one shared statement says that it has work."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import literal_column
+from sqlalchemy.exc import ProgrammingError
 
 from portal.core.db.statements import run
+from portal.core.features import Job
 from portal.worker import lookout
 from portal.worker.lookout import Lookout
 from portal.worker.schedule import jobs_for, running_worker
@@ -51,6 +55,14 @@ def test_it_names_the_jobs_with_work_and_no_other(world, agency, woken):
     assert woken() == {"send-invitations"}
 
 
+def test_if_it_cannot_look_each_job_looks_for_itself(world):
+    names = set()
+    with all_jobs(world) as jobs, pytest.raises(ProgrammingError):
+        broken = Job("broken", 1, bool, when=literal_column("no_such_column"))
+        Lookout([*jobs, broken], lambda job: names.add(job.name)).step()
+    assert "send-codes" in names
+
+
 def test_no_job_that_runs_often_asks_for_itself(world, tmp_path):
     world.configure(backup_dir=tmp_path, call_in_api_key="key", kafka_bootstrap_servers=["kafka:1"])
     with all_jobs(world) as jobs:
@@ -65,11 +77,11 @@ def test_a_write_ends_the_wait(world):
             ((seen,),) = run("SELECT pg_current_snapshot()::text")
             run(lookout._WAIT, seen=seen, pause=1.0, pauses=int(10 * DEADLINE))
 
-    (waiting := threading.Thread(target=wait, daemon=True)).start()
-    eventually(lambda: world.rows(WAITING) or not waiting.is_alive())
-    world.user()
-    waiting.join(DEADLINE)
-    assert not waiting.is_alive()
+    with ThreadPoolExecutor(1) as thread:
+        waiting = thread.submit(wait)
+        eventually(lambda: world.rows(WAITING) or waiting.done())  # other tests write too
+        world.user()
+        waiting.result()  # or the statement's time-out ends it
 
 
 @pytest.mark.slow

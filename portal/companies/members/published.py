@@ -35,10 +35,10 @@ def facts_of(
     kept: Access,
     reader: Access | None = None,
 ) -> dict[str, Any]:
-    """A `WholeMember`, as its JSON names it. Their own name comes before their invitation's."""
+    """A `WholeMember`, as its JSON names it."""
     return {
         "userId": membership.user_id,
-        "name": membership.display_name or own_name or membership.invited_as,
+        "name": published_name(membership, own_name),
         "phoneNumber": published_phone(phone),
         "roleIds": [role.id for role in kept.roles],
         "joinedAt": membership.joined_at,
@@ -52,6 +52,11 @@ def facts_of(
         "managesOfficeIds": offices_managed(membership, reader),
         "version": membership.member_version,
     }
+
+
+def published_name(membership: Membership | PublishedPart, own_name: str | None) -> str | None:
+    """Their own name comes before their invitation's, unlike on the company's pages."""
+    return membership.display_name or own_name or membership.invited_as
 
 
 def offices_managed(

@@ -28,6 +28,7 @@ from portal.companies.members.published import (
     PublishedPart,
     facts_of,
     offices_managed,
+    published_name,
 )
 from portal.companies.models import (
     MEMBER_FRAGMENTS,
@@ -75,6 +76,10 @@ class Member:
     phone_number: str
     access: Access  # what they keep, even while paused
     reader: Access | None = None
+
+    @property
+    def published_name(self) -> str | None:
+        return published_name(self.membership, self.own_name)
 
     @property
     def manages_office_ids(self) -> list[UUID] | None:

@@ -18,6 +18,7 @@ from portal.core.db.connections import IS_POOLED
 from portal.core.db.session import (
     Model,
     as_the_session_raises,
+    conflicts_as_refusals,
     db,
     driver_connection,
     is_in_transaction,
@@ -33,8 +34,10 @@ def run(sql: str, **values: object) -> Rows:
 
     `sql` has %(name)s for its values, and is one of a fixed few: each stays prepared.
     """
-    if not is_in_transaction() and (rows := _run_alone(sql, values)) is not None:
-        return rows
+    if not is_in_transaction():
+        with conflicts_as_refusals():
+            if (rows := _run_alone(sql, values)) is not None:
+                return rows
     with nullcontext() if is_in_transaction() else transaction(), driver_connection() as driver:
         return _execute(driver, sql, values)
 

@@ -1,6 +1,6 @@
 """An owner takes the company's data away, and closes the company."""
 
-from collections.abc import Iterator
+from functools import partial
 
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -22,7 +22,8 @@ bp = company_blueprint("leaving", "/settings", Permission.MANAGE_USERS, owners_o
 @bp.get("/data.zip")
 def download() -> Response:
     name = f"company-{local(clock.now()):%Y-%m-%d}.zip"
-    return whole_file(name, "application/zip", _export())
+    noting = transaction()(partial(note_export, current_actor()))
+    return whole_file(name, "application/zip", export_company(current_actor()), noting)
 
 
 @bp.get("/close")
@@ -43,10 +44,3 @@ def close() -> ResponseReturnValue:
         return form(refusal)
     flash(gettext("The company has closed"), "success")
     return redirect(url_for("home.mine"), 303)
-
-
-def _export() -> Iterator[bytes]:
-    """Yields the zip, and notes it in Activity only once it is whole."""
-    yield from export_company(current_actor())
-    with transaction():
-        note_export(current_actor())

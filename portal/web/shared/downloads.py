@@ -1,4 +1,4 @@
-"""Files to download. A company's are made one at a time, and only while someone waits for them."""
+"""Files to download. A company's take turns, and each is made only while someone waits for them."""
 
 import time
 import zlib
@@ -43,7 +43,12 @@ _turns = WeakValueDictionary[UUID | None, Semaphore]()
 _turns_guard = Lock()
 
 
-def whole_file(filename: str, mimetype: str, pieces: Iterable[bytes]) -> Response:
+def whole_file(
+    filename: str,
+    mimetype: str,
+    pieces: Iterable[bytes],
+    before_it_leaves: Callable[[], None] = lambda: None,
+) -> Response:
     """Writes the pieces to disk first, so that a failure is an ordinary error answer.
 
     The answer with a slow file begins early, since the server notices only when it sends that the
@@ -66,6 +71,7 @@ def whole_file(filename: str, mimetype: str, pieces: Iterable[bytes]) -> Respons
                 break
         else:
             headers["Content-Length"] = str(file.tell())
+        before_it_leaves()
         file.seek(0)
         response = Response(body, mimetype=mimetype, headers=headers)
         response.call_on_close(cleanup.pop_all().close)
@@ -103,15 +109,20 @@ def phone_cell(number: str) -> PhoneCell | None:
 
 
 def _in_turn(pieces: Iterable[bytes]) -> Generator[bytes]:
-    """Gives empty pieces until this process makes no other file for the company."""
+    """Makes each piece while this process makes no other for the company. Meanwhile, empty ones."""
     with _turns_guard:
         turn = _turns.setdefault(g.get("company_id"), Semaphore())
-    while not turn.acquire(timeout=_TURN_SECONDS):
-        yield b""
-    try:
-        yield from pieces
-    finally:
-        turn.release()
+    rest = iter(pieces)
+    while True:
+        piece: bytes | None = b""
+        if turn.acquire(timeout=_TURN_SECONDS):
+            try:
+                piece = next(rest, None)
+            finally:
+                turn.release()  # before it is sent, which takes as long as its reader likes
+        if piece is None:
+            return
+        yield piece
 
 
 def _gzipped(pieces: Iterable[bytes]) -> Iterator[bytes]:
