@@ -56,9 +56,8 @@ def test_it_names_the_jobs_with_work_and_no_other(world, agency, woken):
 
 
 def test_if_it_cannot_look_each_job_looks_for_itself(world):
-    names = set()
+    names, broken = set(), Job("broken", 1, bool, when=literal_column("no_such_column"))
     with all_jobs(world) as jobs, pytest.raises(ProgrammingError):
-        broken = Job("broken", 1, bool, when=literal_column("no_such_column"))
         Lookout([*jobs, broken], lambda job: names.add(job.name)).step()
     assert "send-codes" in names
 
