@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 
+from portal.companies import built_once
 from portal.companies.models import Membership
 from portal.companies.queries import members_seen_by
 from portal.invitations.models import Invitation
@@ -21,8 +22,10 @@ def narrow(monkeypatch):
         for module in list(sys.modules.values()):
             if module.__name__.startswith("portal.") and seen_by.__name__ in vars(module):
                 monkeypatch.setattr(module, seen_by.__name__, lambda a: seen_by(a) & condition)
+        built_once._shared.cache_clear()
 
-    return narrow
+    yield narrow
+    built_once._shared.cache_clear()
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from flask import current_app, g, request
 
+from portal.accounts.events import NO_COMPANY
 from portal.accounts.operators import OPERATOR_KEY_PREFIX, Operator, read_operator_key
 from portal.accounts.outside_tokens import TokenRefused
 from portal.accounts.tokens import Bearer, OutsideToken, OwnToken, read_token
@@ -15,8 +16,6 @@ from portal.core.errors import Forbidden, Unauthorized
 from portal.core.events.log import key_in_use
 from portal.core.request_limit import take_request_slot
 from portal.signin.platform_accounts import account_of
-
-_NO_COMPANY = UUID(int=0)
 
 
 def authenticate() -> None:
@@ -114,4 +113,4 @@ def caller_allowed_to(right: str) -> Access:
 
 
 def _as_actor(bearer: Bearer) -> Actor:
-    return Actor(bearer.user_id, bearer.company_id or _NO_COMPANY)
+    return Actor(bearer.user_id, bearer.company_id or NO_COMPANY)

@@ -10,7 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from portal.api.documents import InvitationDocument
 from portal.invitations.links import link_to
 from portal.invitations.models import CURRENT_STATUS, Invitation
-from portal.invitations.reading.queries import pages_of_columns
+from portal.invitations.reading.queries import list_of_columns
 from portal.sms.queries import latest_sms_status
 
 _NOT_BY_NAME: dict[str, SQLColumnExpression[Any]] = {
@@ -31,7 +31,7 @@ def _column(field: str) -> SQLColumnExpression[Any]:
     return column.cast(Text) if isinstance(column.type, Uuid) else column  # as it will leave
 
 
-ROWS = pages_of_columns(*map(_column, _FIELDS))
+ROWS = list_of_columns(*map(_column, _FIELDS))
 
 
 def documents_of(rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:

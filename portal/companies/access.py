@@ -12,6 +12,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, true
 from sqlalchemy.orm import QueryableAttribute
 
+from portal.accounts.events import NO_COMPANY
 from portal.companies.errors import CompanyNotFound
 from portal.companies.models import (
     CHANGE_MEMBERS,
@@ -35,11 +36,15 @@ WHOLE_COMPANY_PERMISSIONS = frozenset[str](
 
 _COMPANIES, _ROLES = Columns.read_only(Company, CompanyInfo), Columns.read_only(Role, RoleInfo)
 _COMPANY = f"SELECT {_COMPANIES} FROM identity.companies WHERE id = %(company)s"
+_ACCOUNT = f"""
+users.id,
+CASE WHEN NOT starts_with(phone_number, '{ERASED_PREFIX}') AND merged_into_user_id IS NULL
+    THEN token_epoch END,
+signed_out_at
+"""
+_IN_NO_COMPANY = f"SELECT {_ACCOUNT}, NULL, NULL, NULL FROM identity.users WHERE id = %(user)s"
 _CALLERS = f"""
-SELECT users.id,
-    CASE WHEN NOT starts_with(phone_number, '{ERASED_PREFIX}') AND merged_into_user_id IS NULL
-        THEN token_epoch END,
-    signed_out_at, manages_office_ids, paused_at IS NOT NULL, {_COMPANIES}, {_ROLES}
+SELECT {_ACCOUNT}, manages_office_ids, paused_at IS NOT NULL, {_COMPANIES}, {_ROLES}
 FROM identity.users
 LEFT JOIN identity.agent_memberships member ON member.user_id = users.id AND {{memberships}}
 LEFT JOIN identity.companies ON companies.id = {{company}}
@@ -288,6 +293,8 @@ _NOBODY = Caller(None, None)
 def read_caller(actor: Actor) -> Caller:
     if actor.key_id:
         return _caller_by_key(actor)
+    if actor.company_id == NO_COMPANY:
+        return _caller(run(_IN_NO_COMPANY, user=actor.user_id))
     return _caller(run(_OF_ONE, company=actor.company_id, user=actor.user_id))
 
 

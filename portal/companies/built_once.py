@@ -1,16 +1,19 @@
-"""Reads that a manager's busiest pages make each time. Building one costs more than running it."""
+"""The reads of a manager's busiest pages and lists. Building one costs more than running it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 from uuid import UUID
 
-from sqlalchemy import Executable, Result, Uuid, bindparam
+from sqlalchemy import ColumnElement, Executable, Result, Select, Uuid, bindparam
 
 from portal.companies.access import Access
 from portal.companies.models import CompanyInfo
-from portal.core.db.session import db
+from portal.core.db.paging import Order, Page, PageRequest, PreparedPages, fetch_page
+from portal.core.db.session import db, transaction
+
+T = TypeVar("T")
 
 _ANY_COMPANY = cast(CompanyInfo, SimpleNamespace(id=bindparam("this_company", type_=Uuid)))
 _ANY_READER = Access.through([], UUID(int=0), _ANY_COMPANY)
@@ -26,11 +29,34 @@ def built_once(build: Callable[[Access], Executable]) -> Read:
     So `build` may use only the company's id and the reach. For the time it takes `NOW`, and for
     any other value a `bindparam`.
     """
-    shared = cache(lambda: build(_ANY_READER))
 
     def read(access: Access, **values: object) -> Result[*tuple[Any, ...]]:
         if access.is_limited:
             return db.session.execute(build(access), values)
-        return db.session.execute(shared(), {"this_company": access.company.id, **values})
+        return db.session.execute(_shared(build), {"this_company": access.company.id, **values})
 
     return read
+
+
+class PlainList:
+    """A list as pages of plain rows, with `build` as for `built_once`. It needs no transaction."""
+
+    def __init__(self, build: Callable[[Access], Select[*tuple[Any, ...]]], by: Order) -> None:
+        self._build, self._by = build, by
+
+    def page(
+        self, access: Access, request: PageRequest, *narrowing: ColumnElement[bool]
+    ) -> Page[Sequence[Any]]:
+        if not (narrowing or access.is_limited):
+            return _shared(self._prepare).fetch(request, this_company=access.company.id)
+        with transaction():
+            query = self._build(access).where(*narrowing)
+            return fetch_page(query, request, by=self._by, item=lambda *row: row)
+
+    def _prepare(self, access: Access) -> PreparedPages:
+        return PreparedPages(self._build(access), self._by)
+
+
+@cache
+def _shared(build: Callable[[Access], T]) -> T:
+    return build(_ANY_READER)

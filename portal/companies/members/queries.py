@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
+from portal.companies.built_once import PlainList
 from portal.companies.errors import MemberNotFound
 from portal.companies.members.published import (
     PUBLISHED_COLUMNS,
@@ -40,12 +41,13 @@ from portal.companies.models import (
 )
 from portal.companies.offices import in_office
 from portal.companies.queries import IS_HELD, members_seen_by
-from portal.core.db.paging import CompanyPages, Page, PageRequest, fetch_page
+from portal.core.db.paging import Page, PageRequest, fetch_page
 from portal.core.db.search import SearchText, is_this_id, matches, may_match
-from portal.core.db.session import db, is_one_of, transaction
+from portal.core.db.session import db, is_one_of
 from portal.core.documents import ExternalId
 
 _IS_ACTIVE = Membership.status == literal_column("'Active'")
+_HAS_LEFT = Membership.status == literal_column("'Ended'")
 # A former member stays as they were on leaving: the company no longer sees their account.
 KNOWN_NAME = case((_IS_ACTIVE, User.name), else_=Membership.last_name)
 KNOWN_PHONE = func.coalesce(Membership.last_phone, User.phone_number)
@@ -60,11 +62,10 @@ _WAS_HELD_LAST = (
 _PUBLISHED = select(*PUBLISHED_COLUMNS, KNOWN_NAME, KNOWN_PHONE, Membership.answers).join_from(
     Membership, User
 )
-_TEAM, _FORMER = (
-    CompanyPages(
-        _PUBLISHED.where(which), Membership.company_id, (Membership.joined_at, Membership.id)
-    )
-    for which in (_IS_ACTIVE, ~_IS_ACTIVE)
+_BY_JOINING = (Membership.joined_at, Membership.id)
+_TEAM = PlainList(lambda access: _PUBLISHED.where(members_seen_by(access), _IS_ACTIVE), _BY_JOINING)
+_FORMER = PlainList(
+    lambda access: _PUBLISHED.where(members_seen_by(access), _HAS_LEFT), _BY_JOINING
 )
 
 
@@ -106,12 +107,8 @@ def list_members(actor: Actor, fields: object, *, former_by_leaving: bool = Fals
 def page_of_facts(access: Access, fields: object) -> Page[dict[str, Any]]:
     """Lists members for the API, with their answers. It needs no transaction."""
     wanted = MemberFilter.read(fields)
-    pages = _FORMER if wanted.status is MembershipStatus.ENDED else _TEAM
-    if wanted.is_filtered or access.is_limited:
-        with transaction():
-            page = pages.where(wanted, members_seen_by(access), *_chosen(access, wanted))
-    else:
-        page = pages.of_all(access.company.id, wanted)
+    people = _FORMER if wanted.status is MembershipStatus.ENDED else _TEAM
+    page = people.page(access, wanted, *(_chosen(access, wanted) if wanted.is_filtered else ()))
     held = access_of_each([row[0] for row in page.items], access.company)
     items = [
         facts_of(PublishedPart(*row), name, phone, held[row[0]].kept, access)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
 from pydantic import Field, PlainValidator
-from sqlalchemy import ColumnElement, Select, bindparam, tuple_
+from sqlalchemy import Select, bindparam, tuple_
 from sqlalchemy.orm import InstrumentedAttribute
 
 from portal.core.db.session import db
@@ -73,24 +73,19 @@ def fetch_page(
     return _page_of(rows, request, item)
 
 
-class CompanyPages:
-    """Pages of a query over a company's rows. The whole list takes one prepared statement."""
+class PreparedPages:
+    """Like `fetch_page` for plain rows, by one prepared statement. It needs no transaction."""
 
-    def __init__(
-        self, query: Select[*tuple[Any, ...]], company_id: InstrumentedAttribute[UUID], by: Order
-    ) -> None:
-        self._query, self._by = query, by
+    def __init__(self, query: Select[*tuple[Any, ...]], by: Order) -> None:
         is_next = tuple_(*by) < tuple_(bindparam("time"), bindparam("id"))
-        theirs = query.where(company_id == bindparam("company"), is_next)
-        self._whole = Prepared(lambda: _newest_first(theirs, by).limit(bindparam("most")))
+        self._rows = Prepared(
+            lambda: _newest_first(query.where(is_next), by).limit(bindparam("most"))
+        )
 
-    def of_all(self, company_id: UUID, request: PageRequest) -> Page[Sequence[Any]]:
+    def fetch(self, request: PageRequest, **values: object) -> Page[Sequence[Any]]:
         after = (request.cursor or _BEFORE_ALL)._asdict()
-        rows = self._whole(company=company_id, most=request.limit + 1, **after)
+        rows = self._rows(most=request.limit + 1, **after, **values)
         return _page_of(rows, request, lambda *row: row)
-
-    def where(self, request: PageRequest, *which: ColumnElement[bool]) -> Page[Sequence[Any]]:
-        return fetch_page(self._query.where(*which), request, by=self._by, item=lambda *row: row)
 
 
 def _newest_first(query: Select[*tuple[Any, ...]], by: Order) -> Select[*tuple[Any, ...]]:

@@ -22,9 +22,10 @@ from sqlalchemy import (
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor, authorize
 from portal.companies.api_keys import ApiKey
+from portal.companies.built_once import PlainList
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, CompanyInfo, Membership, Permission, Role
-from portal.core.db.paging import CompanyPages, Page, PageRequest, fetch_page
+from portal.core.db.paging import Page, PageRequest, fetch_page
 from portal.core.db.session import db, is_one_of, transaction
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.models import (
@@ -51,25 +52,22 @@ def page_of(
     return _page(wanted, *chosen_by(access, wanted), *also, company=access.company)
 
 
-def pages_of_columns(*columns: SQLColumnExpression[Any]) -> CompanyPages:
-    return CompanyPages(select(*columns).select_from(Invitation), Invitation.company_id, _ORDER)
+def list_of_columns(*columns: SQLColumnExpression[Any]) -> PlainList:
+    query = select(*columns).select_from(Invitation)
+    return PlainList(lambda access: query.where(invitations_seen_by(access)), _ORDER)
 
 
-def page_of_rows(
-    access: Access, wanted: InvitationFilter, pages: CompanyPages
-) -> Page[Sequence[Any]]:
-    """Like `page_of`, as plain rows. It needs no transaction."""
-    if not (wanted.is_filtered or access.is_limited):
-        return pages.of_all(access.company.id, wanted)
-    with transaction():
-        return pages.where(wanted, *chosen_by(access, wanted))
+def page_of_rows(access: Access, wanted: InvitationFilter, rows: PlainList) -> Page[Sequence[Any]]:
+    """Like `page_of`, as plain rows."""
+    if not wanted.is_filtered:
+        return rows.page(access, wanted)
+    with transaction():  # a filter may have to read
+        narrowing = list(chosen_by(access, wanted))
+    return rows.page(access, wanted, *narrowing)
 
 
-def get_visible_row(access: Access, invitation_id: UUID, pages: CompanyPages) -> Sequence[Any]:
-    with transaction():
-        page = pages.where(
-            PageRequest(), invitations_seen_by(access), Invitation.id == invitation_id
-        )
+def get_visible_row(access: Access, invitation_id: UUID, rows: PlainList) -> Sequence[Any]:
+    page = rows.page(access, PageRequest(), Invitation.id == invitation_id)
     if not page.items:
         raise InvitationNotFound
     return page.items[0]
