@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from uuid import UUID, uuid4
 
 from pydantic import AfterValidator, AwareDatetime, Field
-from sqlalchemy import ColumnElement, Text, func, select, update
+from sqlalchemy import ColumnElement, Select, Text, func, select, update
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -19,6 +19,7 @@ from portal.companies.access import (
     access_of_each,
     authorize_integrations,
 )
+from portal.companies.built_once import built_once
 from portal.companies.events import Cause, IntegrationChanged
 from portal.companies.secrets import hash_of, is_second_tap, secret_from_form
 from portal.core import clock
@@ -211,8 +212,13 @@ def keys_by_id(key_ids: Collection[UUID]) -> dict[UUID, ApiKey]:
 
 
 def live_keys(access: Access) -> list[ApiKey]:
+    return list(_live_keys(access).scalars())
+
+
+@built_once
+def _live_keys(access: Access) -> Select[ApiKey]:
     query = select(ApiKey).where(ApiKey.company_id == access.company.id, _IS_LIVE)
-    return list(db.session.scalars(query.order_by(ApiKey.created_at.desc())))
+    return query.order_by(ApiKey.created_at.desc())
 
 
 def keys_without_the_feed(access: Access) -> list[ApiKey]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, bindparam, select, update
 from sqlalchemy.orm import QueryableAttribute
 
 from portal.companies.access import (
@@ -25,6 +25,8 @@ from portal.core.text import search_key
 
 MAX_OFFICES = 200
 NO_OFFICE = UUID(int=0)  # for a filter
+
+_OF_A_COMPANY = select(Office).where(Office.company_id == bindparam("company"))
 
 
 class OfficeNotFound(Refusal):
@@ -66,7 +68,7 @@ def limit_for(
 def offices_of(access: Access, *, archived_too: bool = False) -> list[Office]:
     if not (access.company.office_ids or archived_too):
         return []
-    found = db.session.scalars(select(Office).where(Office.company_id == access.company.id))
+    found = db.session.scalars(_OF_A_COMPANY, {"company": access.company.id})
     seen = (o for o in found if access.reaches([o.id]) and (archived_too or not o.archived_at))
     return sorted(seen, key=lambda office: search_key(office.name))
 

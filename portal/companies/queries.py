@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, and_, select
+from sqlalchemy import ARRAY, ColumnElement, Select, Text, and_, any_, bindparam, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access
+from portal.companies.built_once import built_once
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
-from portal.core.db.session import db, is_one_of
+from portal.core.db.session import db
 
 IS_HELD = and_(
     RoleAssignment.user_id == Membership.user_id,
@@ -26,13 +27,11 @@ def all_companies() -> list[Company]:
 
 
 def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
-    query = (
-        select(User.phone_number)
-        .join(Membership)
-        .where(
-            members_seen_by(access),
-            Membership.status == MembershipStatus.ACTIVE,
-            is_one_of(User.phone_number, among),
-        )
-    )
-    return set(db.session.scalars(query))
+    return set(_phones(access, phones=list(among)).scalars())
+
+
+@built_once
+def _phones(access: Access) -> Select[str]:
+    is_asked = User.phone_number == any_(bindparam("phones", type_=ARRAY(Text)))
+    team = select(User.phone_number).join(Membership).where(members_seen_by(access))
+    return team.where(Membership.status == MembershipStatus.ACTIVE, is_asked)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 from uuid import UUID
 
-from sqlalchemy import String, delete, select
+from sqlalchemy import ARRAY, String, any_, bindparam, delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -58,6 +58,10 @@ class OptOut(Model):
 STOPS_THE_INVITATION = (OptOut.phone_number == Invitation.phone_number) & (
     OptOut.company_id == Invitation.company_id
 )
+_ON_PHONES = select(OptOut.phone_number, OptOut.reason).where(
+    OptOut.company_id == bindparam("company"),
+    OptOut.phone_number == any_(bindparam("phones", type_=ARRAY(String))),
+)
 
 
 def flag_wrong_person(invitation: Invitation) -> None:
@@ -97,10 +101,9 @@ def stops_by_invitation(invitation_ids: Collection[UUID]) -> dict[UUID, Reason]:
 
 
 def stops_by_phone(company_id: UUID, phones: Collection[str]) -> dict[str, Reason]:
-    query = select(OptOut.phone_number, OptOut.reason).where(
-        OptOut.company_id == company_id, is_one_of(OptOut.phone_number, phones)
+    return dict(
+        db.session.execute(_ON_PHONES, {"company": company_id, "phones": list(phones)}).all()
     )
-    return dict(db.session.execute(query).all())
 
 
 def companies_stopped_by(phone: str) -> list[Company]:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
 from portal.core.db.session import Model, db
-from portal.core.db.statements import Step
+from portal.core.db.statements import Step, run
 
 
 class DailyCount(Model):
@@ -19,6 +19,7 @@ class DailyCount(Model):
     used: Mapped[int]
 
 
+_USED = "SELECT used FROM identity.daily_counts WHERE name = %(quota)s AND day = %(day)s"
 _TAKE = """
 INSERT INTO identity.daily_counts AS today (name, day, used)
 SELECT %(quota)s, %(day)s, %(amount)s WHERE %(amount)s <= %(limit)s AND {go_ahead}
@@ -42,10 +43,7 @@ class DailyQuota:
         return datetime.combine(self._today + timedelta(days=1), time(), self.zone).astimezone(UTC)
 
     def used(self) -> int:
-        today = select(DailyCount.used).where(
-            DailyCount.name == self.name, DailyCount.day == self._today
-        )
-        return db.session.scalar(today) or 0
+        return sum(used for (used,) in run(_USED, quota=self.name, day=self._today))
 
     def left(self) -> int:
         return max(self.limit - self.used(), 0)

@@ -121,7 +121,7 @@ def get_visible_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
 
 
 def visible_views(access: Access, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
-    return _views_by_id(ids, invitations_seen_by(access))
+    return _views_by_id(ids, invitations_seen_by(access), company=access.company)
 
 
 def views_of_company(company: CompanyInfo, ids: Collection[UUID]) -> dict[UUID, InvitationView]:

@@ -50,13 +50,16 @@ class Hold(Model):
         return bool(self.company_id) and clock.now() - self.try_again_at > _LAPSES_UNTRIED_AFTER
 
 
+_ALL = select(Hold).order_by(Hold.since).execution_options(prepare=True)
+
+
 class Holds:
     """All the holds in force, read once."""
 
     def __init__(self) -> None:
         settings = current_settings()
         routes = [*every_route(settings), *([CALL_IN] if settings.call_in_api_key else [])]
-        found = db.session.scalars(select(Hold).order_by(Hold.since))
+        found = db.session.scalars(_ALL)
         self.all = [hold for hold in found if hold.route in routes and not hold.has_lapsed]
 
     def on(self, route: str, company_id: UUID | None = None) -> list[Hold]:
