@@ -48,7 +48,8 @@ class PlainList:
         self, access: Access, request: PageRequest, *narrowing: ColumnElement[bool]
     ) -> Page[Sequence[Any]]:
         if not (narrowing or access.is_limited):
-            return _shared(self._prepare).fetch(request, this_company=access.company.id)
+            pages: PreparedPages = _shared(self._prepare)
+            return pages.fetch(request, this_company=access.company.id)
         with transaction():
             query = self._build(access).where(*narrowing)
             return fetch_page(query, request, by=self._by, item=lambda *row: row)

@@ -262,10 +262,8 @@ def this_page() -> str:
 
 def url_for_each(endpoint: str, name: str, **values: Any) -> Callable[[UUID], Markup]:
     """Like `url_for`, for the rows of a list: it gives the address for any id under that name."""
-    stand_in = uuid4()
-    before, _, after = escape(url_for(endpoint, **values | {name: stand_in})).partition(
-        str(stand_in)
-    )
+    values[name] = stand_in = str(uuid4())
+    before, _, after = escape(url_for(endpoint, **values)).partition(stand_in)
     return lambda id_: Markup(f"{before}{id_}{after}")
 
 
