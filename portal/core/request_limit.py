@@ -17,9 +17,7 @@ from portal.settings import POOL_SIZE
 STAFF_AT_ONCE, GUESTS_AT_ONCE = 6, 4
 PATIENCE_SECONDS = 10
 GUESTS_PATIENCE_SECONDS = 45  # a crowd comes at once, and a proxy commonly waits for 60
-MOST_WAITING = (
-    200  # of a company's staff, and of its guests: each holds one of the server's sockets
-)
+MOST_WAITING = 200  # of a company's staff, and of its guests: each holds a socket
 
 _KEY = "portal.request_slot"
 

@@ -1,4 +1,4 @@
-"""Files to download. A company's take turns, and each is made only while someone waits for them."""
+"""Files to download. A company's take turns, and each is made only while someone waits for it."""
 
 import time
 import zlib
