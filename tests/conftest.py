@@ -172,6 +172,12 @@ def travel():
 
 
 @pytest.fixture
+def midday(travel):
+    """Moves to noon in Moscow. At night, SMS to many people wait for the morning."""
+    travel(hours=(9 - clock.now().hour) % 24)
+
+
+@pytest.fixture
 def portal(capfd, monkeypatch):
     """Runs a command in this process, which saves the seconds that a new one spends on imports."""
 

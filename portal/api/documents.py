@@ -74,7 +74,6 @@ class _AnyInvitation(Document):
                 status=invitation.current_status,
                 link=link_to(invitation.id),
                 sms_status=sms_status,
-                metadata=invitation.custom_data or {},
                 **given,
             )
         )

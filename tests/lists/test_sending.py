@@ -4,7 +4,6 @@ import pytest
 
 from portal.companies.lifecycle import set_company_status
 from portal.companies.models import CompanyStatus
-from portal.core import clock
 from portal.lists import sending
 from portal.sms.texts import parts_of
 from tests.support.lists import invited, paste
@@ -23,12 +22,6 @@ def preview(agency, olga):
 @pytest.fixture
 def two_at_a_time(monkeypatch):
     monkeypatch.setattr(sending, "CHUNK_SIZE", 2)
-
-
-@pytest.fixture
-def midday(travel):
-    """In Moscow. At night the preview offers to hold the SMS."""
-    travel(hours=(9 - clock.now().hour) % 24)
 
 
 def phones_invited(world):

@@ -4,21 +4,15 @@ import json
 
 import pytest
 
-from portal.core import clock
 from portal.lists import sending
 from tests.support.fake_provider import fake_provider
 from tests.support.lists import as_csv, invited, paste, upload
 from tests.support.sms import BAD_NUMBER, TAKEN, Smsc
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("midday")]
 
 PHONES = [f"+7912345678{digit}" for digit in range(4)]
 NAMES = ["Анна", "Борис", "Вера", "Глеб"]
-
-
-@pytest.fixture(autouse=True)
-def _midday(travel):
-    travel(hours=(9 - clock.now().hour) % 24)
 
 
 @pytest.fixture

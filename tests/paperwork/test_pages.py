@@ -7,7 +7,6 @@ import zipfile
 
 import pytest
 
-from portal.core import clock
 from portal.invitations.links import short_id
 from tests.support.paperwork import A_PDF, A_TAX_NUMBER, DOCUMENTS, INN, ask, join, publish
 
@@ -61,8 +60,7 @@ def test_a_document_that_changes_is_shown_again_and_the_answers_stay(world, agen
 
 
 @pytest.mark.slow
-def test_members_are_asked_about_a_new_version_and_can_be_reminded(world, agency, olga, travel):
-    travel(hours=(9 - clock.now().hour) % 24)  # to noon in Moscow: at night the SMS would wait
+def test_members_are_asked_about_a_new_version_and_can_be_reminded(world, agency, olga, midday):
     api, anna = world.owner_api(agency), world.user(name="Анна")
     first = publish(api)
     join(world, agency, anna, first)

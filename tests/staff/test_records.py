@@ -146,8 +146,9 @@ def test_the_shared_link_sends_no_code_to_a_phone_that_is_not_listed(world, agen
 
 
 @pytest.mark.slow
-def test_texting_shows_its_cost_and_reaches_each_once_a_day(world, agency, api, olga, travel):
-    travel(hours=(9 - clock.now().hour) % 24)  # to noon in Moscow
+def test_texting_shows_its_cost_and_reaches_each_once_a_day(
+    world, agency, api, olga, travel, midday
+):
     staff_record(world, agency, ANNA)
     leaves = world.user()
     gone = staff_record(world, agency, leaves.phone)

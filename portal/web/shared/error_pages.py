@@ -58,12 +58,9 @@ def refusal_page(refusal: Refusal) -> ResponseReturnValue:
 
 def _to_send_again(refusal: Refusal) -> list[tuple[str, str]]:
     """The fields of a form that found the portal busy. A page cannot hold a file for it."""
-    is_worth_it = isinstance(refusal, Unavailable) and is_from_a_page()
-    return (
-        list(request.form.items(multi=True))
-        if is_worth_it and not any(request.files.values())
-        else []
-    )
+    if not (isinstance(refusal, Unavailable) and is_from_a_page()) or any(request.files.values()):
+        return []
+    return list(request.form.items(multi=True))
 
 
 def http_error_page(error: HTTPException) -> ResponseReturnValue:
