@@ -101,12 +101,15 @@ def scratch_server() -> Iterator[EmbeddedPostgres]:
 
 @contextmanager
 def scratch_site(server: EmbeddedPostgres) -> Iterator[Site]:
-    with _folder() as folder, scratch_database(server.url) as url:
+    with _folder() as folder, scratch_database(server.url, durable=True) as url:
         app = create_app(Settings(database_url=url, secret_key=_SECRET_KEY, data_dir=folder))
         with app.app_context():
             schema.migrate()
+        site = Site(folder, url, app)
         try:
-            yield Site(folder, url, app)
+            for setting in ("fsync", "synchronous_commit"):
+                require(site.sql(f"SHOW {setting}") == [("on",)], f"{setting} is off")
+            yield site
         finally:
             with app.app_context():
                 db.engine.dispose()

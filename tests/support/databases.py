@@ -12,14 +12,18 @@ from portal.core.db.session import Model, db, transaction
 
 
 @contextmanager
-def scratch_database(server_url, *, cloned=False):
-    """The URL of a new database: empty, or a clone of the one that `server_url` names."""
+def scratch_database(server_url, *, cloned=False, durable=False):
+    """The URL of a new database: empty, or a clone of the one that `server_url` names.
+
+    Its commits wait for the disk only if it is `durable`.
+    """
     name = f"test_{uuid4().hex}"
     parts = urlsplit(server_url)
     with psycopg.connect(server_url, autocommit=True) as admin:
         template = f" TEMPLATE {admin.info.dbname}" if cloned else ""
         admin.execute(f"CREATE DATABASE {name}{template}")
-        admin.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")  # nothing here lasts
+        if not durable:
+            admin.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
     try:
         yield f"postgresql://{parts.netloc}/{name}?{parts.query}".rstrip("?")
     finally:
