@@ -13,7 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.events import NO_COMPANY
 from portal.core import clock
-from portal.core.db.session import Model, db, is_one_of, references
+from portal.core.db.session import Model, db, is_one_of, references, update_loaded
 from portal.core.documents import Name, OptionalName, Phone, Request
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.events.log import Change, Payload, record
@@ -178,7 +178,9 @@ def lock_phones_of(user_ids: Collection[UUID]) -> dict[UUID, str]:
 def next_access_versions(user_ids: Collection[UUID]) -> dict[UUID, int]:
     raised = update(User).values(access_version=User.access_version + 1)
     each = raised.where(is_one_of(User.id, user_ids)).returning(User.id, User.access_version)
-    return dict(db.session.execute(each, execution_options={"synchronize_session": "fetch"}).all())
+    rows = db.session.execute(each, execution_options={"synchronize_session": False}).all()
+    update_loaded(User, "access_version", rows)
+    return dict(rows)
 
 
 def find_user(phone: str) -> User | None:

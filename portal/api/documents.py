@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import Any, Generic, Self, TypeVar
 from uuid import UUID
 
-import pydantic_core
+import orjson
 from flask import Response
 from pydantic import ConfigDict
+from pydantic_core import to_jsonable_python
 
 from portal.accounts.sessions import Proven
 from portal.accounts.tokens import TOKEN_LIFETIME, issue_token
@@ -34,8 +35,9 @@ T = TypeVar("T", bound=Document)
 
 
 def json_answer(document: object, status: int = 200) -> Response:
-    """For a hot route: pydantic writes the JSON in one pass, where Flask's way takes two."""
-    return Response(pydantic_core.to_json(document), status, content_type="application/json")
+    """For a hot route: writes the JSON that pydantic would, but sooner."""
+    body = orjson.dumps(document, to_jsonable_python, orjson.OPT_UTC_Z)
+    return Response(body, status, content_type="application/json")
 
 
 class PageOf(Document, Generic[T]):

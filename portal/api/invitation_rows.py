@@ -1,14 +1,15 @@
-"""Writes `InvitationDocument`s straight from rows. Objects would take most of the time."""
+"""Writes `InvitationDocument`s straight from rows, for `json_answer`. Checking them is slow."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import make_dataclass
+from itertools import starmap
 from typing import Any
 
 from pydantic.alias_generators import to_camel
-from sqlalchemy import SQLColumnExpression, Text, Uuid, null
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy import SQLColumnExpression, null
 
 from portal.api.documents import InvitationDocument
-from portal.invitations.links import link_to
+from portal.invitations.links import link_prefix, short_id
 from portal.invitations.models import CURRENT_STATUS, Invitation
 from portal.invitations.reading.queries import list_of_columns
 from portal.sms.queries import latest_sms_status
@@ -21,22 +22,18 @@ _NOT_BY_NAME: dict[str, SQLColumnExpression[Any]] = {
     "metadata": Invitation.custom_data,
 }
 _FIELDS = InvitationDocument.model_fields
-_KEYS = [to_camel(name) for name in _FIELDS]
+# A row ends with its order's two columns, and `json_answer` leaves out what begins with "_".
+_Written = make_dataclass("Written", [*map(to_camel, _FIELDS), "_time", "_id"])
 
 
-def _column(field: str) -> SQLColumnExpression[Any]:
-    if field in _NOT_BY_NAME:
-        return _NOT_BY_NAME[field]
-    column: InstrumentedAttribute[Any] = getattr(Invitation, field)
-    return column.cast(Text) if isinstance(column.type, Uuid) else column  # as it will leave
+ROWS = list_of_columns(
+    *(_NOT_BY_NAME[name] if name in _NOT_BY_NAME else getattr(Invitation, name) for name in _FIELDS)
+)
 
 
-ROWS = list_of_columns(*map(_column, _FIELDS))
-
-
-def documents_of(rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
-    documents = [dict(zip(_KEYS, row, strict=True)) for row in rows]
+def documents_of(rows: Iterable[Sequence[Any]]) -> list[Any]:
+    documents, prefix = list(starmap(_Written, rows)), link_prefix()
     for document in documents:
-        document["link"] = link_to(document["invitationId"])
-        document["metadata"] = document["metadata"] or {}
+        document.link = prefix + short_id(document.invitationId)
+        document.metadata = document.metadata or {}
     return documents

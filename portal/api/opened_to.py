@@ -20,6 +20,7 @@ class OpenedTo:
 
 
 _ROUTES: dict[object, OpenedTo] = {}
+_TO_PEOPLE = OpenedTo()
 
 
 def opened_to(*scopes: Scope, **others: bool) -> Callable[[View], View]:
@@ -31,4 +32,4 @@ def opened_to(*scopes: Scope, **others: bool) -> Callable[[View], View]:
 
 
 def who_may_call(view: object) -> OpenedTo:
-    return _ROUTES.get(view, OpenedTo())
+    return _ROUTES.get(view, _TO_PEOPLE)

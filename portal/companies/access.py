@@ -80,6 +80,10 @@ FROM groups JOIN identity.companies ON companies.id = %(company)s
 LEFT JOIN identity.role_definitions ON role_definitions.id = ANY(role_ids)
 ORDER BY people[1], role_definitions.created_at, role_definitions.id
 """
+_SOME_ROLES = f"""
+SELECT {_ROLES} FROM identity.role_definitions WHERE id = ANY(%(ids)s)
+ORDER BY created_at, id
+"""
 _OF_A_KEY = f"""
 SELECT api_keys.permissions, api_keys.hiring_only, {_COMPANIES}
 FROM identity.api_keys JOIN identity.companies ON companies.id = company_id
@@ -358,12 +362,24 @@ def access_of(user_id: UUID, company: CompanyInfo) -> Access:
 
 
 def access_of_each(user_ids: Collection[UUID], company: CompanyInfo) -> dict[UUID, Access]:
+    found = {id_: held for held, alike in group_by_access(user_ids, company) for id_ in alike}
+    return {user_id: found[user_id].held_by(user_id) for user_id in user_ids}
+
+
+def group_by_access(
+    user_ids: Collection[UUID], company: CompanyInfo
+) -> list[tuple[Access, list[UUID]]]:
+    """Each access that these people hold, with all who hold it. It names the first of them."""
     rows = run(_OF_MANY, company=company.id, users=as_json(set(user_ids))) if user_ids else []
-    found = dict[UUID, Access]()
-    for people, group in groupby(rows, itemgetter(0)):
-        shared = _access(people[0], [row[1:] for row in group])
-        found.update((user_id, shared.held_by(user_id)) for user_id in people)
-    return {user_id: found[user_id] for user_id in user_ids}
+    return [
+        (_access(people[0], [row[1:] for row in group]), people)
+        for people, group in groupby(rows, itemgetter(0))
+    ]
+
+
+def read_roles(role_ids: Collection[UUID]) -> list[RoleInfo]:
+    """Read-only copies, in the order that an `Access` has them in. It needs no transaction."""
+    return list(map(_ROLES.copy_of, run(_SOME_ROLES, ids=list(role_ids)))) if role_ids else []
 
 
 def companies_of(user_id: UUID) -> list[Access]:

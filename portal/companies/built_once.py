@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Executable, Result, Select, Uuid, bindpara
 
 from portal.companies.access import Access
 from portal.companies.models import CompanyInfo
-from portal.core.db.paging import Order, Page, PageRequest, PreparedPages, fetch_page
+from portal.core.db.paging import Order, Page, PageRequest, PreparedPages, fetch_rows
 from portal.core.db.session import db, transaction
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ def built_once(build: Callable[[Access], Executable]) -> Read:
 
 
 class PlainList:
-    """A list as pages of plain rows, with `build` as for `built_once`. It needs no transaction."""
+    """Pages as from `fetch_rows`, with `build` as for `built_once`. It needs no transaction."""
 
     def __init__(self, build: Callable[[Access], Select[*tuple[Any, ...]]], by: Order) -> None:
         self._build, self._by = build, by
@@ -52,7 +52,7 @@ class PlainList:
             return pages.fetch(request, this_company=access.company.id)
         with transaction():
             query = self._build(access).where(*narrowing)
-            return fetch_page(query, request, by=self._by, item=lambda *row: row)
+            return fetch_rows(query, request, by=self._by)
 
     def _prepare(self, access: Access) -> PreparedPages:
         return PreparedPages(self._build(access), self._by)

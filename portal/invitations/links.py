@@ -11,11 +11,15 @@ _SHORT_ID = re.compile(r"[A-Za-z0-9_-]{22}")
 
 
 def link_to(invitation_id: UUID) -> str:
-    return f"{current_settings().base_url}/i/{short_id(invitation_id)}"
+    return link_prefix() + short_id(invitation_id)
+
+
+def link_prefix() -> str:
+    return f"{current_settings().base_url}/i/"
 
 
 def short_id(invitation_id: UUID) -> str:
-    return base64.urlsafe_b64encode(invitation_id.bytes).decode().rstrip("=")
+    return base64.urlsafe_b64encode(invitation_id.bytes)[:22].decode()
 
 
 def read_link_id(text: str) -> UUID | None:

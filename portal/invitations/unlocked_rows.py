@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
-import pydantic_core
+import orjson
 from sqlalchemy import Table
 
 from portal.core.db.session import Model
@@ -41,7 +41,7 @@ def _table_of(row: Model) -> Table:
 
 def _json(row: Model, names: Iterable[str]) -> str:
     values = vars(row)
-    return pydantic_core.to_json({name: values[name] for name in names}).decode()
+    return orjson.dumps({name: values[name] for name in names}).decode()
 
 
 @cache

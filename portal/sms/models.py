@@ -60,7 +60,11 @@ class Message(Model):
             *("company_id", "stale_at", "invitation_id"),
             postgresql_where="status = 'Delivered'",
         ),
-        Index(None, "invitation_id"),
+        Index(  # with all that `latest_sms_status` reads
+            "ix_sms_messages_invitation_id",
+            *("invitation_id", "created_at"),
+            postgresql_include=["kind", "status", "sent_at"],
+        ),
         Index(None, "phone_number"),
         Index(None, "company_id", "status", "invitation_id"),
         Index(

@@ -1,7 +1,7 @@
 """What follows from any change to people's access, whichever action made it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import lock_phones_of
-from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access, access_of_each
+from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access, group_by_access
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
@@ -31,8 +31,11 @@ _NO_LOSS_OF_TRUST = (Cause.ERASED, Cause.MERGED)
 
 
 class AccessChange(NamedTuple):
+    """People who had the same access, and have the same now. Thousands share a few of these."""
+
     old: Access
     new: Access
+    user_ids: list[UUID]
 
 
 _watcher: ContextVar[list[AccessChange] | None] = ContextVar("access watcher", default=None)
@@ -67,26 +70,25 @@ def changing_access(
     `within_their_office`: whoever begins to hire does so only for the office that they are in.
     """
     phones = lock_phones_of(user_ids)
-    before = _kept_by_each(user_ids, company)
+    before = group_by_access(user_ids, company)
     yield
     actor_id = by.user_id if by else None
     if cause is Cause.ROLE_EDITED:
         revoke_all(company.id, _outgrowing_their_limit(company.id), actor_id, cause)
     changed = _changes_since(before, company)
-    promoted = [
-        new for old, new in changed if not old.hires and (new.rights - old.rights) & {*Permission}
-    ]
-    if _fit_limits(company, promoted, within_their_office):
+    if _fit_limits(company, [c for c in changed if _is_promotion(c)], within_their_office):
         changed = _changes_since(before, company)
     if not changed:
         return
     _require_allowed(company, changed, by)
     _require_limits_to_fit(changed, cause)
-    record_access_of_each([new for _, new in changed], actor_id, cause)
+    record_access_of_each(
+        [new.held_by(id_) for _, new, ids in changed for id_ in ids], actor_id, cause
+    )
 
     # Every call with a key needs the first, and a webhook needs both.
-    no_keys = [old.user_id for old, new in changed if old.hires and not new.hires]
-    no_hooks = [old.user_id for old, new in changed if old.has_integrations > new.has_integrations]
+    no_keys = people_in(c for c in changed if c.old.hires > c.new.hires)
+    no_hooks = people_in(c for c in changed if c.old.has_integrations > c.new.has_integrations)
     revoke_keys_of_each(company.id, no_keys, actor_id)
     stop_endpoints_of_each(company.id, no_hooks, actor_id)
     for way_back in _ways_back(company, changed, phones, cause):
@@ -95,6 +97,10 @@ def changing_access(
         _take_back_staff_roles(company, changed, phones)
     if (seen := _watcher.get()) is not None:
         seen += changed
+
+
+def people_in(changes: Iterable[AccessChange]) -> list[UUID]:
+    return [user_id for change in changes for user_id in change.user_ids]
 
 
 def granting_any(company_id: UUID, rights: frozenset[str]) -> ColumnElement[bool]:
@@ -113,25 +119,32 @@ def _roles_with_any(company_id: UUID, rights: frozenset[str]) -> list[UUID]:
     return [role.id for role in roles_of_company(company_id) if rights & role.rights]
 
 
-def _kept_by_each(user_ids: Collection[UUID], company: CompanyInfo) -> dict[UUID, Access]:
-    return {id_: access.kept for id_, access in access_of_each(user_ids, company).items()}
+def _changes_since(
+    before: list[tuple[Access, list[UUID]]], company: CompanyInfo
+) -> list[AccessChange]:
+    group_of = {id_: group for group, (_, ids) in enumerate(before) for id_ in ids}
+    changes = list[AccessChange]()
+    for new, user_ids in group_by_access(group_of, company):
+        came_from = defaultdict[int, list[UUID]](list)
+        for user_id in user_ids:
+            came_from[group_of[user_id]].append(user_id)
+        changes += (AccessChange(before[n][0].kept, new.kept, ids) for n, ids in came_from.items())
+    return [change for change in changes if _differ(change.old, change.new)]
 
 
-def _changes_since(before: dict[UUID, Access], company: CompanyInfo) -> list[AccessChange]:
-    return [
-        AccessChange(before[user_id], new)
-        for user_id, new in _kept_by_each(before, company).items()
-        if _differ(before[user_id], new)
-    ]
+def _is_promotion(change: AccessChange) -> bool:
+    return not change.old.hires and bool((change.new.rights - change.old.rights) & {*Permission})
 
 
-def _fit_limits(company: CompanyInfo, promoted: list[Access], within_their_office: bool) -> bool:
+def _fit_limits(
+    company: CompanyInfo, promoted: list[AccessChange], within_their_office: bool
+) -> bool:
     """Fits new managers' limits to their roles, and says whether any changed.
 
     A limit that is left from an earlier time gives way to a role that cannot have one.
     """
-    lifted = [each.user_id for each in promoted if each.needs_the_whole_company and each.is_limited]
-    limited = [each.user_id for each in promoted if not each.needs_the_whole_company]
+    lifted = people_in(c for c in promoted if c.new.needs_the_whole_company and c.new.is_limited)
+    limited = people_in(c for c in promoted if not c.new.needs_the_whole_company)
     if lifted:
         lift_limits(company.id, lifted)
     if limits := bool(limited and within_their_office and company.office_ids):
@@ -155,32 +168,33 @@ def _differ(old: Access, new: Access) -> bool:
 
 
 def _require_limits_to_fit(changed: list[AccessChange], cause: Cause) -> None:
-    if any(new.is_limited and new.needs_the_whole_company for _, new in changed):
+    if any(new.is_limited and new.needs_the_whole_company for _, new, _ in changed):
         field = {Cause.ROLES_SET: "roleIds", Cause.ROLE_EDITED: "permissions"}.get(cause)
         words = N_("A manager of some offices cannot be an owner, or manage roles or integrations")
         raise InvalidInput.at(field or "managesOfficeIds", gettext(words))
 
 
 def _require_allowed(company: CompanyInfo, changed: list[AccessChange], by: Access | None) -> None:
-    for old, new in changed:
+    for old, new, user_ids in changed:
         is_demoted = old.rights - new.rights or old.is_owner > new.is_owner
         if by and is_demoted and not by.outranks(old):
             raise Forbidden
-        if by and not by.changes_members and old.user_id != by.user_id:  # through their role
+        if by and not by.changes_members and user_ids != [by.user_id]:  # through their role
             raise Forbidden
-    require_an_owner(company, [old for old, _ in changed])
+    require_an_owner(company, [change.old for change in changed])
 
 
 def _losers(
     changed: list[AccessChange],
 ) -> dict[tuple[frozenset[UUID], frozenset[str]], list[UUID]]:
-    """Groups people by the roles and the rights that they lost."""
+    """Groups those who lost anything by the roles and the rights that they lost."""
     losers = defaultdict(list)
-    for old, new in changed:
+    for old, new, user_ids in changed:
         # A role that manages anything could undo a narrower limit, or pass the old one on.
         narrowed = frozenset() if new.reaches(old.office_ids) else frozenset(Permission)
         loss = frozenset(old.role_ids - new.role_ids), old.rights - new.rights | narrowed
-        losers[loss].append(old.user_id)
+        if any(loss):
+            losers[loss].extend(user_ids)
     return losers
 
 

@@ -7,7 +7,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain
 from uuid import UUID
 
 from portal.companies.access import Access, Actor, access_of, get_company, rights_gained
@@ -18,7 +17,7 @@ from portal.core.events.log import Change, watching_changes
 from portal.invitations.events import InvitationChanged
 from portal.invitations.models import Status
 from portal.invitations.reading.queries import visible_views
-from portal.team.access_rules import AccessChange, watching_access
+from portal.team.access_rules import AccessChange, people_in, watching_access
 
 
 @dataclass(frozen=True)
@@ -32,17 +31,24 @@ class Gains:
 
     @classmethod
     def among(cls, changes: list[AccessChange]) -> "Gains":
-        owners = [new for old, new in changes if new.is_owner and not old.is_owner]
-        others = sorted((c for c in changes if not c.new.is_owner), key=lambda c: c.new.user_id)
-        gained = {new.user_id: rights_gained(old, new) for old, new in others}
-        wider = [new for old, new in others if _reaches_further(old, new)]
-        reaches = (None if a.office_ids is None else tuple(sorted(a.office_ids)) for a in wider)
-        user_ids = {a.user_id for a in owners + wider} | {id_ for id_ in gained if gained[id_]}
+        owners = people_in(c for c in changes if c.new.is_owner and not c.old.is_owner)
+        gainers, permissions = {*owners}, Counter[str]()
+        reaches = Counter[tuple[UUID, ...] | None]()
+        for old, new, user_ids in sorted(changes, key=lambda change: min(change.user_ids)):
+            if new.is_owner:
+                continue
+            if gained := rights_gained(old, new):
+                permissions.update(dict.fromkeys(gained, len(user_ids)))
+                gainers.update(user_ids)
+            if _reaches_further(old, new):
+                reach = None if new.office_ids is None else tuple(sorted(new.office_ids))
+                reaches[reach] += len(user_ids)
+                gainers.update(user_ids)
         return cls(
-            tuple(sorted(user_ids)),
+            tuple(sorted(gainers)),
             len(owners),
-            tuple(sorted(Counter(chain(*gained.values())).items())),
-            tuple(Counter(reaches).most_common()),
+            tuple(sorted(permissions.items())),
+            tuple(reaches.most_common()),
         )
 
 
@@ -99,7 +105,7 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
     theirs = [key for key in live_keys(after) if key.user_id in leavers] if leavers else []
     return replace(
         told,
-        people=len({change.new.user_id for change in access_changes}),
+        people=len({*people_in(access_changes)}),
         keys_off_the_feed=tuple(
             key.name for key in keys_without_the_feed(after) if key.id not in were_off
         ),

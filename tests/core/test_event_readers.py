@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from portal.core.events import readers
+from portal.core.events import log, readers
 from portal.core.events.log import Change, Payload, record
 from portal.core.events.readers import LEASE, last_position, number_new_events, read_next_batch
 from tests.support.races import at_once, overlapping
@@ -44,6 +44,20 @@ def test_each_reader_gets_every_event_once_in_order_and_in_batches(world, monkey
 
     for reader in "one", "another":
         assert [read(world, reader) for _ in range(3)] == [["a", "b"], ["c"], []]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 5])
+def test_many_events_are_stored_whole_and_in_order_across_batches(world, monkeypatch, count):
+    monkeypatch.setattr(log, "_AT_A_TIME", 2)
+    notes = [f"№{n}\t\n\\" for n in range(count)]
+    changes = [Change(uuid4(), Noted(company_id=uuid4(), note=n), None) for n in notes]
+    with world.transaction(), log.watching_changes() as seen:
+        log.record_many(iter(changes))
+        with log.withholding(Noted):
+            log.record_many(iter(changes))
+
+    assert seen == changes
+    assert read(world) == notes
 
 
 def test_a_lower_id_that_commits_later_is_not_lost(world):

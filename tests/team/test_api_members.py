@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support.api import problem
+from tests.support.staff import pause
 from tests.support.system_roles import AGENT_ROLE_ID, OWNER_ROLE_ID
 from tests.support.team import HIRING, MEMBERS, kinds, leave, new_events, remove, set_roles
 
@@ -40,6 +41,27 @@ def test_the_list_holds_active_members_newest_first(world, agency, api):
         "version": 1,
     }
     assert second["roleIds"] == [str(OWNER_ROLE_ID)]
+
+
+def test_each_member_reads_the_same_alone_and_in_the_list(world, agency, api):
+    mentor = world.role(agency, "crm.leads.read")
+    for role_ids in [mentor, agency.manager_role_id], [mentor], [mentor], []:
+        person = world.member(agency)
+        world.member(world.company(), person=person)
+        set_roles(api, person, *role_ids)
+    pause(api, world.member(agency, mentor))
+
+    listed = api.get(MEMBERS).json["items"]
+
+    assert listed == [api.get(f"{MEMBERS}/{member['userId']}").json for member in listed]
+    assert listed == api.get(MEMBERS, status="Active").json["items"]
+    assert [(len(m["roleIds"]), len(m["permissions"]), m["paused"]) for m in listed[:5]] == [
+        (1, 0, True),
+        (0, 0, False),
+        (1, 1, False),
+        (1, 1, False),
+        (2, 2, False),
+    ]
 
 
 def test_the_list_is_paged_and_searched(world, agency, api):

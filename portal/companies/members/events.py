@@ -1,20 +1,25 @@
 """The events about a member: their membership, their access, and the whole of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, starmap
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import update
-from sqlalchemy.orm.attributes import set_committed_value
-from sqlalchemy.orm.util import identity_key
 
 from portal.accounts.users import User, next_access_versions, record_user
 from portal.companies.access import Access, companies_of
 from portal.companies.events import Cause, MemberChanged, MembershipChanged, UserAccessChanged
-from portal.companies.members.published import PUBLISHED_COLUMNS, PublishedPart, facts_of
+from portal.companies.members.published import (
+    PUBLISHED_COLUMNS,
+    PublishedPart,
+    facts_of,
+    holdings_of,
+)
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE
 from portal.companies.models import Membership
-from portal.core.db.session import db, is_one_of
-from portal.core.events.log import Change, record
+from portal.core.db.session import db, is_one_of, update_loaded
+from portal.core.events.log import Change, record, record_many
 
 
 def rename_member(user: User, name: str | None) -> None:
@@ -31,13 +36,15 @@ def announce_account(user_id: UUID, actor_id: UUID | None) -> None:
         record(*member_changes([held], actor_id, Cause.ACCOUNT_CHANGED))
 
 
-def member_changes(people: Sequence[Access], actor_id: UUID | None, cause: Cause) -> list[Change]:
-    """Raises these members' versions and builds their events.
+def member_changes(
+    people: Sequence[Access], actor_id: UUID | None, cause: Cause
+) -> Iterator[Change]:
+    """Raises these members' versions at once, and builds their events as they are asked for.
 
     All are of one company. Each user is locked, which keeps a member's events in order.
     """
     if not people:
-        return []
+        return iter(())
     held = {access.user_id: access.kept for access in people}
     raised = (
         update(Membership)
@@ -46,22 +53,21 @@ def member_changes(people: Sequence[Access], actor_id: UUID | None, cause: Cause
         .values(member_version=Membership.member_version + 1)
         .returning(Membership.id, KNOWN_NAME, KNOWN_PHONE, *PUBLISHED_COLUMNS)
     )
-    rows = db.session.execute(raised, execution_options={"synchronize_session": False})
-    changes, in_session = [], db.session.identity_map
-    for id_, name, phone, *columns in rows:
+    rows = db.session.execute(raised, execution_options={"synchronize_session": False}).all()
+    update_loaded(Membership, "member_version", ((row.id, row.member_version) for row in rows))
+
+    def change(id_: UUID, name: str | None, phone: str, *columns: Any) -> Change:
         member = PublishedPart(*columns)
-        if loaded := in_session.get(identity_key(Membership, id_)):
-            set_committed_value(loaded, "member_version", member.member_version)
-        changes.append(
-            Change(id_, whole_member(member, name, phone, held[member.user_id]), actor_id, cause)
-        )
-    return changes
+        return Change(id_, whole_member(member, name, phone, held[member.user_id]), actor_id, cause)
+
+    return starmap(change, rows)
 
 
 def whole_member(
     membership: Membership | PublishedPart, own_name: str | None, phone: str, kept: Access
 ) -> MemberChanged:
-    return MemberChanged(company_id=kept.company.id, **facts_of(membership, own_name, phone, kept))
+    facts = facts_of(membership, own_name, phone, holdings_of(kept))
+    return MemberChanged(company_id=kept.company.id, **facts)
 
 
 def record_access(access: Access, actor_id: UUID | None, cause: Cause) -> None:
@@ -71,8 +77,8 @@ def record_access(access: Access, actor_id: UUID | None, cause: Cause) -> None:
 def record_access_of_each(people: Sequence[Access], actor_id: UUID | None, cause: Cause) -> None:
     """Publishes what they hold in the company now."""
     versions = next_access_versions([access.user_id for access in people])
-    changes = [access_change(each, versions[each.user_id], actor_id, cause) for each in people]
-    record(*changes, *member_changes(people, actor_id, cause))
+    changes = (access_change(each, versions[each.user_id], actor_id, cause) for each in people)
+    record_many(chain(changes, member_changes(people, actor_id, cause)))
 
 
 def access_change(access: Access, version: int, actor_id: UUID | None, cause: Cause) -> Change:

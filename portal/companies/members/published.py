@@ -1,5 +1,6 @@
 """What the API and the event say of a member."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -32,7 +33,7 @@ def facts_of(
     membership: Membership | PublishedPart,
     own_name: str | None,
     phone: str,
-    kept: Access,
+    holdings: Mapping[str, Any],
     reader: Access | None = None,
 ) -> dict[str, Any]:
     """A `WholeMember`, as its JSON names it."""
@@ -40,17 +41,24 @@ def facts_of(
         "userId": membership.user_id,
         "name": published_name(membership, own_name),
         "phoneNumber": published_phone(phone),
-        "roleIds": [role.id for role in kept.roles],
         "joinedAt": membership.joined_at,
         "status": membership.status,
-        "paused": kept.is_paused,
-        "permissions": [] if kept.is_paused else sorted(kept.permissions),
+        **holdings,
         "externalId": membership.external_id,
         "email": membership.email,
         "metadata": membership.custom_data or {},
         "officeId": membership.office_id,
         "managesOfficeIds": offices_managed(membership, reader),
         "version": membership.member_version,
+    }
+
+
+def holdings_of(kept: Access) -> dict[str, Any]:
+    """The part of those facts that is the same for all who hold the same."""
+    return {
+        "roleIds": [role.id for role in kept.roles],
+        "permissions": [] if kept.is_paused else sorted(kept.permissions),
+        "paused": kept.is_paused,
     }
 
 

@@ -21,13 +21,14 @@ from sqlalchemy import (
 )
 
 from portal.accounts.users import User
-from portal.companies.access import Access, Actor, access_of, access_of_each, authorize
+from portal.companies.access import Access, Actor, access_of, access_of_each, authorize, read_roles
 from portal.companies.built_once import PlainList
 from portal.companies.errors import MemberNotFound
 from portal.companies.members.published import (
     PUBLISHED_COLUMNS,
     PublishedPart,
     facts_of,
+    holdings_of,
     offices_managed,
     published_name,
 )
@@ -59,9 +60,20 @@ _WAS_HELD_LAST = (
     & (RoleAssignment.company_id == Membership.company_id)
     & (RoleAssignment.ended_at >= Membership.ended_at)
 )
-_PUBLISHED = select(*PUBLISHED_COLUMNS, KNOWN_NAME, KNOWN_PHONE, Membership.answers).join_from(
-    Membership, User
+# IS NOT DISTINCT FROM keeps the planner off the company's indexes, as in `group_by_access`.
+_HELD_ROLES = select(RoleAssignment.role_id).where(
+    RoleAssignment.user_id == Membership.user_id,
+    RoleAssignment.company_id.is_not_distinct_from(Membership.company_id),
+    RoleAssignment.ended_at.is_(None),
 )
+_PUBLISHED = select(
+    func.array_to_string(func.array(_HELD_ROLES.scalar_subquery()), " "),
+    Membership.paused_at.is_not(None),
+    KNOWN_NAME,
+    KNOWN_PHONE,
+    Membership.answers,
+    *PUBLISHED_COLUMNS,
+).join_from(Membership, User)
 _BY_JOINING = (Membership.joined_at, Membership.id)
 _TEAM = PlainList(lambda access: _PUBLISHED.where(members_seen_by(access), _IS_ACTIVE), _BY_JOINING)
 _FORMER = PlainList(
@@ -88,7 +100,8 @@ class Member:
 
     @property
     def facts(self) -> dict[str, Any]:
-        return facts_of(self.membership, self.own_name, self.phone_number, self.access, self.reader)
+        holdings = holdings_of(self.access)
+        return facts_of(self.membership, self.own_name, self.phone_number, holdings, self.reader)
 
 
 class MemberFilter(PageRequest):
@@ -109,12 +122,11 @@ def page_of_facts(access: Access, fields: object) -> Page[dict[str, Any]]:
     wanted = MemberFilter.read(fields)
     people = _FORMER if wanted.status is MembershipStatus.ENDED else _TEAM
     page = people.page(access, wanted, *(_chosen(access, wanted) if wanted.is_filtered else ()))
-    held = access_of_each([row[0] for row in page.items], access.company)
-    items = [
-        facts_of(PublishedPart(*row), name, phone, held[row[0]].kept, access)
-        | {"answers": answers or {}}
-        for *row, name, phone, answers in page.items
-    ]
+    holdings, items = _holdings({row[:2] for row in page.items}, access), []
+    for row in page.items:
+        held, (name, phone, answers), member = row[:2], row[2:5], PublishedPart._make(row[5:-2])
+        items.append(facts := facts_of(member, name, phone, holdings[held], access))
+        facts["answers"] = answers or {}
     return Page(items, page.next_cursor)
 
 
@@ -242,6 +254,17 @@ def members_matching(access: Access, search: str) -> ColumnElement[bool]:
     candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
     found = exactly if candidates is None else candidates & exactly
     return found | is_this_id(search, Membership.external_id)
+
+
+def _holdings(kinds: set[Sequence[Any]], reader: Access) -> dict[Sequence[Any], dict[str, Any]]:
+    """What is held by each kind of member: role ids between spaces, and whether paused."""
+    roles = read_roles({UUID(id_) for role_ids, _ in kinds for id_ in role_ids.split()})
+    holdings = dict[Sequence[Any], dict[str, Any]]()
+    for role_ids, is_paused in kinds:
+        held = (role for role in roles if str(role.id) in role_ids)
+        kept = Access.through(held, reader.user_id, reader.company)._replace(is_paused=is_paused)
+        holdings[role_ids, is_paused] = holdings_of(kept)
+    return holdings
 
 
 def _with_access(reader: Access, rows: Sequence[Sequence[Any]]) -> list[Member]:

@@ -66,15 +66,23 @@ class Page(Generic[T]):
 def fetch_page(
     query: Select[*tuple[Any, ...]], request: PageRequest, *, by: Order, item: Callable[..., T]
 ) -> Page[T]:
-    """Run the query for one page, and make an item from the columns of each row."""
+    """Runs the query for one page, and makes an item from the columns of each row."""
+    page = fetch_rows(query, request, by=by)
+    return Page([item(*row[:-2]) for row in page.items], page.next_cursor)
+
+
+def fetch_rows(
+    query: Select[*tuple[Any, ...]], request: PageRequest, *, by: Order
+) -> Page[Sequence[Any]]:
+    """Runs the query for one page. Each row ends with the two columns of its order."""
     if request.cursor:
         query = query.where(tuple_(*by) < tuple(request.cursor))
     rows = db.session.execute(_newest_first(query, by).limit(request.limit + 1)).all()
-    return _page_of(rows, request, item)
+    return _page_of(rows, request)
 
 
 class PreparedPages:
-    """Like `fetch_page` for plain rows, by one prepared statement. It needs no transaction."""
+    """Like `fetch_rows`, by one prepared statement. It needs no transaction."""
 
     def __init__(self, query: Select[*tuple[Any, ...]], by: Order) -> None:
         is_next = tuple_(*by) < tuple_(bindparam("time"), bindparam("id"))
@@ -85,16 +93,13 @@ class PreparedPages:
     def fetch(self, request: PageRequest, **values: object) -> Page[Sequence[Any]]:
         after = (request.cursor or _BEFORE_ALL)._asdict()
         rows = self._rows(most=request.limit + 1, **after, **values)
-        return _page_of(rows, request, lambda *row: row)
+        return _page_of(rows, request)
 
 
 def _newest_first(query: Select[*tuple[Any, ...]], by: Order) -> Select[*tuple[Any, ...]]:
     return query.add_columns(*by).order_by(*(column.desc() for column in by))
 
 
-def _page_of(
-    rows: Sequence[Sequence[Any]], request: PageRequest, item: Callable[..., T]
-) -> Page[T]:
+def _page_of(rows: Sequence[Sequence[Any]], request: PageRequest) -> Page[Sequence[Any]]:
     shown = rows[: request.limit]
-    next_cursor = Cursor(*shown[-1][-2:]).encode() if len(rows) > len(shown) else None
-    return Page([item(*row[:-2]) for row in shown], next_cursor)
+    return Page(shown, Cursor(*shown[-1][-2:]).encode() if len(rows) > len(shown) else None)

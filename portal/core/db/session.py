@@ -2,11 +2,13 @@
 
 import enum
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, ClassVar, TypeVar, cast
+from uuid import UUID
 
+import orjson
 import psycopg
 from flask_sqlalchemy import SQLAlchemy
 from psycopg.errors import DeadlockDetected, LockNotAvailable, ReadOnlySqlTransaction
@@ -15,10 +17,13 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     DateTime,
+    Dialect,
     Enum,
     ForeignKey,
     MetaData,
     Text,
+    TypeDecorator,
+    Uuid,
     any_,
     bindparam,
     literal,
@@ -27,6 +32,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
+from sqlalchemy.orm.attributes import set_committed_value
 from sqlalchemy.orm.exc import StaleDataError
 
 from portal.core import clock
@@ -190,9 +196,27 @@ def after_commit(callback: Callable[[], None]) -> None:
     db.session.info["after_commit"].append(callback)
 
 
+class _Ids(TypeDecorator[list[UUID]]):
+    """An array of ids that is sent as its text. psycopg would look at each in Python."""
+
+    impl, cache_ok = ARRAY(Uuid), True
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[list[UUID] | None], str]:
+        return lambda ids: f"{{{orjson.dumps(ids).decode()[1:-1]}}}"
+
+
 def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnElement[bool]:
     """Like `in_`, but one array parameter: the statement is the same for any number of values."""
-    return column == any_(literal(list(values), ARRAY(column.type)))
+    array = _Ids() if isinstance(column.type, Uuid) else ARRAY(column.type)
+    return column == any_(literal(list(values), array))
+
+
+def update_loaded(model: type[Model], name: str, values: Iterable[Sequence[Any]]) -> None:
+    """Gives loaded objects the value that a statement has stored, from pairs of id and value."""
+    in_session = db.session.identity_map
+    for id_, value in values:
+        if loaded := in_session.get((model, (id_,), None)):  # `identity_key` is slow for thousands
+            set_committed_value(loaded, name, value)
 
 
 def advisory_lock(*names: str) -> None:

@@ -8,8 +8,8 @@ from contextlib import closing, nullcontext
 from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
+import orjson
 import psycopg
-import pydantic_core
 from psycopg.errors import RaiseException
 from sqlalchemy import ClauseElement, Compiled, Enum, Table
 from sqlalchemy.exc import DBAPIError
@@ -40,6 +40,12 @@ def run(sql: str, **values: object) -> Rows:
                 return rows
     with nullcontext() if is_in_transaction() else transaction(), driver_connection() as driver:
         return _execute(driver, sql, values)
+
+
+def run_each(sql: str, each: Iterable[Mapping[str, object]]) -> None:
+    """Runs it for each set of values, in the open transaction, while the next set is being made."""
+    with driver_connection() as driver:
+        driver.cursor().executemany(sql, each)
 
 
 class Prepared:
@@ -119,7 +125,7 @@ class Columns(Generic[T]):
 
 def as_json(rows: Iterable[object]) -> str:
     """The rows as one JSON value, so that one statement serves one row or ten thousand."""
-    return pydantic_core.to_json(list(rows)).decode()
+    return orjson.dumps(list(rows)).decode()
 
 
 @cache

@@ -1,9 +1,10 @@
 """The event log: one append-only table that is the outbox and the history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
+from itertools import chain, islice
 from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
 from portal.core.db.session import Model
-from portal.core.db.statements import Step
+from portal.core.db.statements import Step, run_each
 from portal.core.documents import Document
 from portal.core.telemetry.tracing import current_trace
 
@@ -20,7 +21,9 @@ from portal.core.telemetry.tracing import current_trace
 class Event(Model):
     __tablename__ = "events"
     __table_args__ = (
-        Index("ux_events_position", "position", unique=True),
+        Index(
+            "ux_events_position", "position", unique=True, postgresql_where="position IS NOT NULL"
+        ),
         Index("ix_events_unnumbered", "id", postgresql_where="position IS NULL"),
         Index(None, "company_id", "created_at", "event_id"),
         Index(None, "subject_id"),
@@ -54,6 +57,7 @@ SELECT field[1], field[2]::uuid, field[3]::uuid, field[4]::uuid, field[5], field
 FROM unnest(string_to_array(%(events)s, E'\n')) AS line, string_to_array(line, E'\t', '') AS field
 WHERE {go_ahead} RETURNING true
 """
+_AT_A_TIME = 500
 
 
 class Payload(Document):
@@ -98,19 +102,35 @@ def withholding(*payloads: type[Payload]) -> Iterator[None]:
 
 
 def record(*changes: Change) -> None:
-    """Append events. The caller holds each subject's row lock, which keeps its events in order."""
-    changes = tuple(each for each in changes if not isinstance(each.payload, _withheld.get()))
-    if not changes:
-        return
-    for seen in _watchers.get():
-        seen.extend(changes)
-    recording(*changes).run()
+    """Appends events. The caller holds each subject's row lock, which keeps its events in order."""
+    if wanted := _noted(changes):
+        recording(*wanted).run()
+
+
+def record_many(changes: Iterable[Change]) -> None:
+    """Like `record`, for thousands: PostgreSQL stores some while the next are being made."""
+    waiting = iter(changes)
+    first = list(islice(waiting, _AT_A_TIME))
+    if len(first) < _AT_A_TIME:
+        return record(*first)
+    batches = chain([first], iter(lambda: list(islice(waiting, _AT_A_TIME)), []))
+    values = (recording(*_noted(batch)).values for batch in batches)
+    return run_each(_APPEND.format(go_ahead="true"), values)
 
 
 def recording(*changes: Change) -> Step:
     shared = {"api_key": key_in_use.get(), "traceparent": current_trace().parent}
     lines = "\n".join(map(_line, changes))
     return Step(_APPEND, {"events": lines, "recorded_at": clock.now(), **shared})
+
+
+def _noted(changes: Iterable[Change]) -> list[Change]:
+    """Leaves out what is withheld, and shows the rest to the watchers."""
+    withheld = _withheld.get()
+    wanted = [change for change in changes if type(change.payload) not in withheld]
+    for seen in _watchers.get():
+        seen.extend(wanted)
+    return wanted
 
 
 def _line(change: Change) -> str:
