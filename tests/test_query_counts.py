@@ -83,8 +83,8 @@ def test_neither_an_office_nor_a_limit_to_one_adds_any(world, agency):
     assert once_warm(limited.invite, world.phone) <= 2
 
 
-@pytest.mark.parametrize(("has_an_id", "most"), [(False, 3), (True, 25)])
-def test_accepting_is_two_reads_and_a_write_unless_there_is_more_to_check(
+@pytest.mark.parametrize(("has_an_id", "most"), [(False, 2), (True, 24)])
+def test_accepting_is_a_read_and_a_write_unless_there_is_more_to_check(
     world, agency, has_an_id, most
 ):
     def an_invitee():

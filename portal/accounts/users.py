@@ -85,6 +85,11 @@ class User(Model):
         """Whether it was erased or merged. Its row stays, because history points to it."""
         return is_erased(self.phone_number) or self.merged_into_user_id is not None
 
+    @property
+    def live_epoch(self) -> int | None:
+        """The epoch that its tokens must have. A gone account has none."""
+        return None if self.is_gone else self.token_epoch
+
     def rename(self, name: str | None) -> None:
         self.name = name
         self.search_key = search_key(name or "")

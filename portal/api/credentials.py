@@ -8,6 +8,7 @@ from portal.accounts.events import NO_COMPANY
 from portal.accounts.operators import OPERATOR_KEY_PREFIX, Operator, read_operator_key
 from portal.accounts.outside_tokens import TokenRefused
 from portal.accounts.tokens import Bearer, OutsideToken, OwnToken, read_token
+from portal.accounts.users import User
 from portal.api.opened_to import OpenedTo, who_may_call
 from portal.companies.access import Access, Actor, Caller, KeyActor, read_caller
 from portal.companies.api_keys import KEY_PREFIX, KeyInUse, use_key
@@ -28,7 +29,7 @@ def authenticate() -> None:
     if not (credentials and credentials.type == "bearer" and credentials.token):
         raise Unauthorized
     # An app context may outlive a request.
-    g.known_caller = g.operator_key = g.company_key_id = None
+    g.known_caller = g.operator_key = g.company_key_id = g.bearer = g.unconfirmed = None
     request.get_data()  # wait for a slow body before taking a database connection
     if credentials.token.startswith(OPERATOR_KEY_PREFIX):
         with transaction():
@@ -40,7 +41,11 @@ def authenticate() -> None:
         _admit(use_key(credentials.token), opened)
     else:
         try:
-            g.bearer = _confirmed(read_token(credentials.token))
+            token = read_token(credentials.token)
+            if opened.confirms_the_token and isinstance(token, OwnToken):
+                g.unconfirmed = token
+                return
+            g.bearer = _confirmed(token)
         except TokenRefused as refused:
             refused.log("token.refused")
             raise
@@ -51,6 +56,18 @@ def authenticate() -> None:
 
 def forget_key(error: BaseException | None) -> None:
     key_in_use.set(None)  # the thread will serve other requests
+
+
+def claimed_id() -> UUID:
+    """Whose the token says it is. It is for reading the account, and grants nothing."""
+    token: OwnToken | None = g.unconfirmed
+    return token.bearer.user_id if token else caller_id()
+
+
+def confirm_token(account: User | None) -> None:
+    """For a view that `confirms_the_token`. With no account in hand, it reads one."""
+    if token := g.unconfirmed:
+        g.bearer = token.confirm(account.live_epoch) if account else _confirmed(token)
 
 
 def _confirmed(token: OwnToken | OutsideToken) -> Bearer:

@@ -6,7 +6,7 @@ from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.users import AccountMismatch, get_user
-from portal.api.credentials import caller, caller_id
+from portal.api.credentials import caller, caller_id, claimed_id, confirm_token
 from portal.api.documents import (
     MeDocument,
     MembershipDocument,
@@ -80,7 +80,7 @@ def invitations() -> ResponseReturnValue:
 
 
 @bp.post("/agent-invitations/<id:invitation_id>/accept")
-@opened_to(as_a_guest=True)
+@opened_to(as_a_guest=True, confirms_the_token=True)
 @described(
     "Accept",
     key=Key.OPTIONAL,
@@ -96,7 +96,9 @@ def invitations() -> ResponseReturnValue:
 )
 def accept(invitation_id: UUID) -> ResponseReturnValue:
     """Opens the membership and grants the role."""
-    if read := answering.read_unlocked(caller_id(), invitation_id):
+    read = answering.read_unlocked(claimed_id(), invitation_id)
+    confirm_token(read.user.row if read else None)
+    if read:
         take_request_slot(read.company.id, caller_id=None)
         if idempotency_key() is None and (accepted := answering.accept_at_once(read, own_reply())):
             return json_answer(accepted)

@@ -5,6 +5,7 @@ import jwt
 import pytest
 
 from portal.accounts.sessions import sign_out_everywhere
+from portal.accounts.users import lock_user
 from portal.core import clock
 from tests.support.api import INVITATIONS, ApiClient, api_routes, problem
 
@@ -58,6 +59,23 @@ def test_signing_out_everywhere_ends_that_persons_earlier_tokens(world):
     assert problem(hers.get("/me")) == UNAUTHORIZED
     assert another.get("/me").status_code == 200
     assert world.api(anna).get("/me").status_code == 200
+
+
+@pytest.mark.parametrize("is_invited", [True, False])
+@pytest.mark.parametrize("ending", ["signed out", "merged"])
+def test_an_ended_token_accepts_nothing_and_learns_of_no_invitation(
+    world, agency, ending, is_invited
+):
+    anna, kept = world.user(), world.user()
+    hers, invitation_id = world.api(anna), world.invite(agency, anna.phone)
+    with world.transaction():
+        if ending == "merged":  # with the epoch as it was
+            lock_user(anna.id).merged_into_user_id = kept.id
+        else:
+            sign_out_everywhere(anna.id)
+
+    with world.unchanged():
+        assert problem(hers.accept(invitation_id if is_invited else uuid4())) == UNAUTHORIZED
 
 
 def test_a_phone_change_ends_earlier_tokens(world):

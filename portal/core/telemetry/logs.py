@@ -19,6 +19,7 @@ _ID_OR_PHONE = re.compile(
     r"(?P<id>\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ]\d\d:)"
     r"|\+?\d(?:[ \u00a0\u202f()\u2010-\u2015-]{0,3}\d){9,}"
 )
+_STAMPS = {"level", "timestamp", "trace_id"}  # added here, so they hold no phone
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -77,7 +78,9 @@ def _add_trace_id(logger: WrappedLogger, method: str, event: EventDict) -> Event
 
 
 def _render(logger: WrappedLogger, method: str, event: EventDict) -> str:
-    return _to_json({key: _safe(value) for key, value in event.items()})
+    return _to_json(
+        {key: value if key in _STAMPS else _safe(value) for key, value in event.items()}
+    )
 
 
 def _safe(value: object) -> object:
