@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ARRAY, ColumnElement, Select, Text, and_, any_, bindparam, select
+from sqlalchemy import ColumnElement, Select, Text, and_, any_, bindparam, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access
 from portal.companies.built_once import built_once
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
-from portal.core.db.session import db
+from portal.core.db.session import LongArray, db
 
 IS_HELD = and_(
     RoleAssignment.user_id == Membership.user_id,
@@ -32,6 +32,6 @@ def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
 
 @built_once
 def _phones(access: Access) -> Select[str]:
-    is_asked = User.phone_number == any_(bindparam("phones", type_=ARRAY(Text)))
+    is_asked = User.phone_number == any_(bindparam("phones", type_=LongArray(Text)))
     team = select(User.phone_number).join(Membership).where(members_seen_by(access))
     return team.where(Membership.status == MembershipStatus.ACTIVE, is_asked)

@@ -32,6 +32,7 @@ _SCIENTIFIC = re.compile(r"(\d)[.,]?(\d*)[eе]\+?(\d+)", re.I)
 _SPREADSHEET_NUMBER = re.compile(r"(\+?[\d ]+)[.,]0+|(\d{1,3}(?:,\d{3})+)(?:\.0+)?")
 _FRACTION = re.compile(r"\+?\d{8,}[.,]\d\d?")
 _PLAIN = re.compile(r"\+?[0-9][0-9 ()-]*")
+_PUNCTUATION = re.compile(r"[ ()-]+")
 _PUNCTUATED_DIGITS = re.compile(r"[ (]*(\+?)([\d ()./-]+)")
 
 
@@ -46,7 +47,7 @@ class NotAMobile(UnreadablePhone):
 def read_phone(written: str) -> str:
     """The number in E.164."""
     settings = current_settings()
-    phone = written if _mobile_as_it_stands(written) else _read(written, settings.phone_regions)
+    phone = _at_a_glance(written, settings.phone_regions) or _read(written, settings.phone_regions)
     if settings.phone_regions_only and region_of(phone) not in settings.phone_regions:
         raise UnreadablePhone(gettext("The portal does not send SMS to this country"))
     return phone
@@ -57,24 +58,42 @@ def read_any_phone(written: str) -> str:
     return _read(written, current_settings().phone_regions, mobile_only=False)
 
 
-@lru_cache(maxsize=8)  # one reading asks several times
-def _mobile_as_it_stands(text: str) -> PhoneNumber | None:
-    """The number, if the text is a mobile in E.164 already. It spares the parser, which is slow."""
+def _at_a_glance(written: str, regions: tuple[str, ...]) -> str | None:
+    """What `_read` would give, for the usual ways to write a mobile. It spares the slow parser."""
+    if len(written) <= MAX_WRITTEN_LENGTH and _PLAIN.fullmatch(written):
+        start, pattern = _home_mobiles(regions)
+        if match := pattern.fullmatch(_PUNCTUATION.sub("", written)):
+            return start + match["national"]
+    return written if _is_a_mobile_in_e164(written) else None
+
+
+@cache
+def _home_mobiles(regions: tuple[str, ...]) -> tuple[str, re.Pattern[str]]:
+    """How the first region's numbers begin, and a pattern for its mobiles with no other reading."""
+    home = phonenumbers.PhoneMetadata.metadata_for_region(regions[0])
+    code, trunk = str(phonenumbers.country_code_for_region(regions[0])), _trunk_prefix(regions[0])
+    mobile = home and home.mobile and home.mobile.national_number_pattern
+    abroad = "|".join((_EXIT_CODE.pattern, *_codes_of(regions)))
+    national = f"(?!{trunk or 0})(?:{mobile})"
+    starts = rf"\+{code} | (?!{abroad})(?:{trunk})? | (?!(?:{trunk})?(?:{mobile})$){code}"
+    return f"+{code}", re.compile(f"(?:{starts})(?P<national>{national})", re.VERBOSE)
+
+
+def _is_a_mobile_in_e164(text: str) -> bool:
     if not _E164.fullmatch(text) or not (code := _country_code(text)):
-        return None
+        return False
     national = text[1 + len(code) :]
     trunk = _trunk_prefix(phonenumbers.region_code_for_country_code(int(code)))
     if national.startswith(("0", trunk or "0")):  # it may not be part of the number
-        return None
-    number = PhoneNumber(int(code), int(national))
-    return number if _is_mobile(number) else None
+        return False
+    return _is_mobile(PhoneNumber(int(code), int(national)))
 
 
 def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -> str:
     has_plus, groups = _digit_groups(written)
     digits, home = "".join(groups), regions[0]
 
-    if has_plus and groups[0] == _trunk_prefix(home):
+    if has_plus and groups[0] == _trunk_prefix(home) and groups[0] not in _COUNTRY_CODES:
         # "+8 495 …" is a slip for "+7 495 …" or "8 495 …", not Vietnam's +84.
         raise UnreadablePhone(gettext("There is no country code +%(code)s", code=groups[0]))
     if has_plus:
@@ -87,7 +106,7 @@ def _read(written: str, regions: tuple[str, ...], *, mobile_only: bool = True) -
     numbers = {_e164(number): number for number in readings if number}
     if not numbers:
         raise UnreadablePhone(_why_no_number(digits, has_plus, home))
-    mobiles = [p for p, number in numbers.items() if _mobile_as_it_stands(p) or _is_mobile(number)]
+    mobiles = [phone for phone, number in numbers.items() if _is_mobile(number)]
     if not mobiles and not mobile_only:
         return next(iter(numbers))
     if not mobiles:
@@ -191,8 +210,6 @@ def _digit_groups(written: str) -> tuple[bool, list[str]]:
     """Whether the text starts with a plus, and its runs of digits."""
     if len(written) > MAX_WRITTEN_LENGTH:
         raise UnreadablePhone(gettext("This is too long for a phone number"))
-    if _PLAIN.fullmatch(written):  # as most are
-        return written.startswith("+"), re.findall(r"\d+", written)
     text = _undo_spreadsheet(_WRAPPING.sub("", "".join(map(_plain, written)).strip()))
     if not text:
         raise UnreadablePhone(gettext("Enter a phone number"))
@@ -250,7 +267,7 @@ def _international(digits: str) -> PhoneNumber | None:
 
 def _local(digits: str, home: str) -> PhoneNumber | None:
     code, trunk = phonenumbers.country_code_for_region(home), _trunk_prefix(home)
-    number = _mobile_as_it_stands(f"+{code}{digits.removeprefix(trunk)}") or _valid(digits, home)
+    number = _valid(digits, home)
     if number is None or number.country_code != code:
         return None
     return number if _is_written_as(digits, number, trunk) else None
@@ -262,8 +279,6 @@ def _with_implied_plus(digits: str, regions: tuple[str, ...]) -> PhoneNumber | N
 
 
 def _valid(text: str, region: str | None) -> PhoneNumber | None:
-    if mobile := _mobile_as_it_stands(text):
-        return mobile
     try:
         number = phonenumbers.parse(text, region)
     except phonenumbers.NumberParseException:

@@ -166,6 +166,8 @@ def digest_of(rows: Sequence[ListEntry]) -> str:
 
 
 def with_ids(entry: ListEntry, matching: dict[Kind, Matching]) -> ListEntry | None:
+    if not (entry.office or entry.role):
+        return entry
     office, role = matching["office"].id_for(entry.office), matching["role"].id_for(entry.role)
     return None if office is None or role is None else entry._replace(office=office, role=role)
 

@@ -293,9 +293,9 @@ def open_named_offices(actor: Actor, draft_id: UUID, keys: Collection[str]) -> N
         get_draft(actor, draft_id, lock=True),
         authorize_whole_company(actor, Lock.EXCLUSIVE),
     )
-    named = (entry.office for entry in draft.entries if entry.is_ticked)
+    ticked = (entry for entry in draft.entries if entry.is_ticked)
     matching = matchings(access, draft.settled)["office"]
-    for key, written, _ in matching.strangers(named):
+    for key, written, _ in matching.strangers(ticked, "office"):
         if key in keys and matching.id_for(written) is None:
             open_office(actor, {"name": written})
     draft.touch()

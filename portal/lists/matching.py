@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal
 from uuid import UUID
 
@@ -37,10 +38,10 @@ class Matching:
         found = self.ids.get(key) or self.settled.get(key)
         return "" if found == AS_THE_REST else found if found in self.titles else None
 
-    def strangers(self, written: Iterable[str]) -> list[tuple[str, str, int]]:
-        """Each that no name matches: folded, as written, and how often. The unsettled first."""
+    def strangers(self, rows: Iterable[object], kind: Kind) -> list[tuple[str, str, int]]:
+        """Their words that match no name: folded, as written, and how often. Unsettled first."""
         counts, spelling = Counter[str](), dict[str, str]()
-        for text, times in Counter(filter(None, written)).items():
+        for text, times in Counter(filter(None, map(attrgetter(kind), rows))).items():
             if (key := search_key(text)) not in self.ids:
                 counts[key] += times
                 spelling.setdefault(key, text)

@@ -6,7 +6,7 @@ from typing import Annotated
 from uuid import UUID, uuid4
 
 from pydantic import AfterValidator, AwareDatetime, Field
-from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
+from sqlalchemy import Uuid, any_, bindparam, select
 
 from portal.accounts.operators import Operator, authorize_sync
 from portal.accounts.users import IS_IN_USE, User, UserNotFound, lock_user
@@ -22,7 +22,7 @@ from portal.companies.members.moving_in import ExistingMember, move_in
 from portal.companies.models import CompanyInfo, Membership, MembershipStatus
 from portal.companies.roles.definitions import require_assignable
 from portal.core import clock
-from portal.core.db.session import db, is_one_of
+from portal.core.db.session import LongArray, db, is_one_of
 from portal.core.db.statements import run
 from portal.core.documents import ExternalId, Request
 from portal.core.errors import InvalidInput, Refusal
@@ -33,7 +33,7 @@ from portal.team.access_rules import changing_access
 from portal.team.members import end_membership_of
 
 # Built once, since an import runs each for every company.
-_USERS = any_(bindparam("users", type_=ARRAY(Uuid)))
+_USERS = any_(bindparam("users", type_=LongArray(Uuid)))
 _MEMBERSHIPS = (
     select(Membership)
     .where(Membership.company_id == bindparam("company"), Membership.user_id == _USERS)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import (
-    ARRAY,
     ColumnElement,
     Select,
     Uuid,
@@ -24,7 +23,7 @@ from portal.accounts.codes import Challenge
 from portal.companies.access import Access
 from portal.companies.built_once import built_once
 from portal.core import clock
-from portal.core.db.session import db
+from portal.core.db.session import LongArray, db
 from portal.invitations.models import Invitation, Status, has_status
 from portal.invitations.reading.filters import invitations_seen_by
 from portal.sms.models import Message, MessageKind, is_current_in
@@ -145,7 +144,7 @@ def _deliveries() -> Select[*tuple[Any, ...]]:
         .add_columns(has_arrived, PROGRESS_WHILE_LIVE)
         .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
         .outerjoin(OptOut, STOPS_THE_INVITATION)
-        .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+        .where(Invitation.id == any_(bindparam("ids", type_=LongArray(Uuid))))
         .execution_options(prepare=True)
     )
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 from uuid import UUID
 
-from sqlalchemy import ARRAY, String, any_, bindparam, delete, select
+from sqlalchemy import String, any_, bindparam, delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -14,7 +14,7 @@ from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.users import get_user
 from portal.companies.models import Company
 from portal.core import clock
-from portal.core.db.session import Model, db, is_one_of, references
+from portal.core.db.session import LongArray, Model, db, is_one_of, references
 from portal.invitations.answering import decline
 from portal.invitations.errors import InvitationExpired, NotPending
 from portal.invitations.models import Invitation, lock_invitation
@@ -60,7 +60,7 @@ STOPS_THE_INVITATION = (OptOut.phone_number == Invitation.phone_number) & (
 )
 _ON_PHONES = select(OptOut.phone_number, OptOut.reason).where(
     OptOut.company_id == bindparam("company"),
-    OptOut.phone_number == any_(bindparam("phones", type_=ARRAY(String))),
+    OptOut.phone_number == any_(bindparam("phones", type_=LongArray(String))),
 )
 
 

@@ -120,9 +120,13 @@ def test_masking_keeps_the_country_and_four_digits(phone, masked):
     assert mask_phone(phone) == masked
 
 
+def test_a_trunk_prefix_that_is_the_country_code_may_follow_a_plus(read):
+    assert read("+1 650.253.0000", phone_regions=("US",)) == "+16502530000"
+
+
 @pytest.mark.slow
 def test_e164_reads_the_same_without_parsing_as_with(read):
-    """A trailing space takes it the long way round."""
+    """A full stop takes it the long way round."""
 
     def outcome(written):
         with suppress(UnreadablePhone):
@@ -134,7 +138,7 @@ def test_e164_reads_the_same_without_parsing_as_with(read):
         for lead in ("", "", "", "0", "1", "8", "9", "15") if example else ():
             national = phonenumbers.national_significant_number(example)[:-3]
             phone = f"+{example.country_code}{lead}{national}{chance.randrange(100, 1000)}"
-            assert outcome(phone) == outcome(f"{phone} "), phone
+            assert outcome(phone) == outcome(f"{phone}."), phone
             found += outcome(phone) == phone
     assert found > 600
 
@@ -149,16 +153,16 @@ def test_sparing_the_parser_changes_no_reading(read, monkeypatch, home):
     written = [
         start + national[:kept] + "".join(chance.choices("0123456789", k=len(national) - kept))
         for start in ("", trunk, f"{trunk}0", code, f"+{code} ", f"+{code} {trunk}", f"810{code}")
-        for kept in (0, 1, 2, 3, 4) * 4
+        for kept in (0, 1, 2, 3, 4) * 8
     ]
 
     def reading(text):
         try:
-            return read(text, phone_regions=(home, "RU"))
+            return read(text, phone_regions=(home, "RU", "UZ", "KR"))
         except UnreadablePhone as unreadable:
             return str(unreadable)
 
     quickly = [*map(reading, written)]
-    monkeypatch.setattr("portal.core.phones._mobile_as_it_stands", lambda _: None)
+    monkeypatch.setattr("portal.core.phones._at_a_glance", lambda *_: None)
     assert [*map(reading, written)] == quickly
     assert any(each.startswith("+") for each in quickly)

@@ -1,8 +1,16 @@
 import pytest
+from sqlalchemy import select
 
-from portal.accounts.users import find_or_create_user
+from portal.accounts.users import User, find_or_create_user, lock_user
 from portal.core.db import statements
-from portal.core.db.session import DATABASE_IS_AWAY, after_commit, rehearsal, transaction
+from portal.core.db.session import (
+    DATABASE_IS_AWAY,
+    after_commit,
+    db,
+    is_one_of,
+    rehearsal,
+    transaction,
+)
 from portal.settings import POOL_SIZE
 
 ANNA, BORIS = "+79123456789", "+79123456780"
@@ -63,3 +71,15 @@ def test_a_lost_connection_is_an_absent_database_and_is_replaced(world):
 
     for _ in range(POOL_SIZE + 1):
         assert world.rows("SELECT 1") == [(1,)]
+
+
+@pytest.mark.parametrize("name", ["Аня", "NULL", 'a"b', "a\\b", "{a,b}", "a\nb", " a ", ""])
+def test_a_long_array_finds_exactly_the_text_given(world, name):
+    person, other = world.user(), world.user(name="Другая")
+    with world.transaction():
+        lock_user(person.id).name = name
+        named = select(User.id).where(is_one_of(User.name, ["никто", name, None]))
+        by_id = select(User.id).where(is_one_of(User.id, [other.id]))
+        assert db.session.scalars(named).all() == [person.id]
+        assert db.session.scalars(by_id).all() == [other.id]
+        assert not db.session.scalars(by_id.where(is_one_of(User.id, []))).all()

@@ -7,7 +7,6 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
-    ARRAY,
     ColumnElement,
     Select,
     Text,
@@ -44,7 +43,7 @@ from portal.companies.offices import in_office
 from portal.companies.queries import IS_HELD, members_seen_by
 from portal.core.db.paging import Page, PageRequest, fetch_page
 from portal.core.db.search import SearchText, is_this_id, matches, may_match
-from portal.core.db.session import db, is_one_of
+from portal.core.db.session import LongArray, db, is_one_of
 from portal.core.documents import ExternalId
 
 _IS_ACTIVE = Membership.status == literal_column("'Active'")
@@ -205,7 +204,7 @@ def members_with_phones(access: Access, phones: Collection[str]) -> dict[str, Me
 def members_without_phones(access: Access, phones: Collection[str], limit: int) -> list[Member]:
     """Gives the first few in the team whose number is not among these."""
     query = _members(
-        access, _IS_ACTIVE, User.phone_number != all_(literal(list(phones), ARRAY(Text)))
+        access, _IS_ACTIVE, User.phone_number != all_(literal(list(phones), LongArray(Text)))
     )
     return _with_access(access, db.session.execute(query.order_by(NAME_IN_TEAM).limit(limit)).all())
 

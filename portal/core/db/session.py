@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, ClassVar, TypeVar, cast
-from uuid import UUID
 
 import orjson
 import psycopg
@@ -21,6 +20,7 @@ from sqlalchemy import (
     Enum,
     ForeignKey,
     MetaData,
+    String,
     Text,
     TypeDecorator,
     Uuid,
@@ -34,6 +34,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute
 from sqlalchemy.orm.attributes import set_committed_value
 from sqlalchemy.orm.exc import StaleDataError
+from sqlalchemy.types import TypeEngine
 
 from portal.core import clock
 from portal.core.errors import ConcurrencyConflict
@@ -196,19 +197,27 @@ def after_commit(callback: Callable[[], None]) -> None:
     db.session.info["after_commit"].append(callback)
 
 
-class _Ids(TypeDecorator[list[UUID]]):
-    """An array of ids that is sent as its text. psycopg would look at each in Python."""
+class LongArray(TypeDecorator[list[Any]]):
+    """An array parameter of ids or texts, sent as one text. psycopg would look at each value."""
 
-    impl, cache_ok = ARRAY(Uuid), True
+    impl, cache_ok = ARRAY, True
 
-    def bind_processor(self, dialect: Dialect) -> Callable[[list[UUID] | None], str]:
-        return lambda ids: f"{{{orjson.dumps(ids).decode()[1:-1]}}}"
+    def __init__(self, item_type: type[TypeEngine[Any]] | TypeEngine[Any]) -> None:
+        super().__init__(item_type)
+        self.item_type = item_type  # for the statement's cache key
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[list[Any] | None], object]:
+        def write(values: list[Any] | None) -> object:
+            text = orjson.dumps(values).decode()  # an array's text differs only in its escapes
+            return values if "\\" in text else f"{{{text[1:-1]}}}"
+
+        return write
 
 
 def is_one_of(column: QueryableAttribute[T], values: Iterable[T]) -> ColumnElement[bool]:
     """Like `in_`, but one array parameter: the statement is the same for any number of values."""
-    array = _Ids() if isinstance(column.type, Uuid) else ARRAY(column.type)
-    return column == any_(literal(list(values), array))
+    is_plain = isinstance(column.type, Uuid | String)
+    return column == any_(literal(list(values), (LongArray if is_plain else ARRAY)(column.type)))
 
 
 def update_loaded(model: type[Model], name: str, values: Iterable[Sequence[Any]]) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
-    ARRAY,
     ColumnElement,
     Select,
     SQLColumnExpression,
@@ -26,7 +25,7 @@ from portal.companies.built_once import PlainList
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, CompanyInfo, Membership, Permission, Role
 from portal.core.db.paging import Page, PageRequest, fetch_page
-from portal.core.db.session import db, is_one_of, transaction
+from portal.core.db.session import LongArray, db, is_one_of, transaction
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.models import (
     ANSWERED_AT,
@@ -218,7 +217,7 @@ def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
         .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
         .add_columns(KNOWN_NAME, _member_name(), NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
         .join(Role, Role.id == Invitation.target_role_id)
-        .where(Invitation.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+        .where(Invitation.id == any_(bindparam("ids", type_=LongArray(Uuid))))
         .execution_options(prepare=True)
     )
     return query.join(Company, Company.id == Invitation.company_id) if with_company else query

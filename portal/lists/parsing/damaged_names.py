@@ -15,6 +15,7 @@ _BALKAN_SURNAME = regex.compile(r"(?:ић|ски|ска)\b")
 _IN_WINDOWS_1251 = set(_RUSSIAN + "іїєґў") | _BALKAN  # no other letter comes of a wrong guess
 
 _PLAIN = regex.compile(r"(?:(?:[А-ЯЁ][а-яё]++|[A-Z][a-z]++|[0-9]++)(?:[ -]|$))++")
+_EARLY_LETTER = regex.compile("[a-zа-п]")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 _LATIN = regex.compile(r"(?![iIəƏæÆ])\p{Latin}")  # these are typed for Cyrillic і, Ӏ, ә and ӕ
@@ -60,6 +61,8 @@ def _fits_no_alphabet(name: str) -> bool:
 
 def _is_shifted(name: str) -> bool:
     """Whether all small letters come from «р» on: a Mac's «Веснина» read as CP866 is «Вхёэшэр»."""
+    if _EARLY_LETTER.search(name):  # as most have
+        return False
     small = [letter for letter in name if letter.islower()]
     is_late = len(small) > 4 and min(small) >= "р" and max(small) <= "ў"
     return is_late and sum(letter in "щъыьэю" for letter in small) > 1

@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     r"|(?:\(?[+＋] ?)?\(?\d(?:[ ()./\u2010-\u2015\u2212-]{0,3}\d)*+",
     re.I,
 )
+_ONE_PHONE = re.compile(r"\+?\d ?\(?\d{3}\)? ?\d{3}(?:\d{4}|[ -]\d\d[ -]\d\d)")
 _WORDS_BUT_LABELS = re.compile(rf"{PHONE_LABEL}|\bp:|(?<=\d)[eе]\+|([^\W\d_]+)", re.I)
 _NAME = re.compile(r"[^\W\d_]+(?:[ .,'’‘`´-]{1,2}[^\W\d_]+){0,6}\.?")
 _FEW_WORDS = re.compile(r"[^\s\d@/]{1,40}(?: [^\s\d@/]{1,40}){0,3}")
@@ -28,6 +29,8 @@ def find_numbers(text: str, min_digits: int = PHONE_DIGITS) -> tuple[tuple[int, 
     """Where each starts and ends."""
     if len(text) < ATTEMPT_DIGITS:
         return ()
+    if _ONE_PHONE.fullmatch(text):  # as most cells with one are
+        return ((0, len(text)),)
     undated = _DATE.sub(lambda date: "_" * len(date[0]), text)
     return tuple(
         number.span()
@@ -37,6 +40,8 @@ def find_numbers(text: str, min_digits: int = PHONE_DIGITS) -> tuple[tuple[int, 
 
 
 def is_bare_number(text: str) -> bool:
+    if _ONE_PHONE.fullmatch(text):
+        return True
     return bool(find_numbers(text)) and not any(_WORDS_BUT_LABELS.findall(text))
 
 

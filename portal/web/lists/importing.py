@@ -109,6 +109,7 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
     columns = describe_columns(lines, layout)
     start = _first_shown(len(entries))
     typed = edits.typed_rows()
+    edited = {request.args.get("edit"), *_with_typed_text(typed)}
     page = render_template(
         "lists/preview.html",
         draft=draft,
@@ -119,8 +120,10 @@ def preview(draft_id: UUID, refusal: Refusal | None = None) -> ResponseReturnVal
         has_other_phones=bool(layout.other_phones or other_phones_for(lines, layout)),
         why_unclear=why_unclear(lines, layout) if layout.phone is None else None,
         to_fix=[entry for entry in entries if entry.is_ticked and not entry.phone][:_FIXES_A_PAGE],
-        to_edit=[e for e in entries if e.key == request.args.get("edit") or _is_typed(e, typed)],
+        to_edit=[entry for entry in entries if entry.key in edited],
         typed=typed,
+        ticked=[entry for entry in entries if entry.is_ticked],
+        marked=[entry for entry in entries if entry.mark and not entry.is_ticked],
         shown=entries[start : start + _ROWS_A_PAGE],
         start=start,
         step=_ROWS_A_PAGE,
@@ -273,9 +276,9 @@ def _went_as_asked(draft_id: UUID) -> bool:
     return all(getattr(draft, name) == value for name, value in Terms.read(form_terms()))
 
 
-def _is_typed(entry: ListEntry, typed: dict[str, dict[str, str]]) -> bool:
-    """Whether the refused form had text typed on this row, which must then stay in view."""
-    return bool(typed.get(entry.key, {}).keys() - {"ticked"})
+def _with_typed_text(typed: dict[str, dict[str, str]]) -> list[str]:
+    """The rows on which the refused form had text typed, which must then stay in view."""
+    return [key for key, fields in typed.items() if fields.keys() - {"ticked"}]
 
 
 def _first_shown(count: int) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import repeat
 from typing import NamedTuple
 
 from portal.core.i18n import gettext
@@ -153,6 +154,7 @@ def people_in(lines: Sequence[Line], layout: Layout) -> list[ListedPerson]:
         or ((title := cell_at(header, index)) and titles.phone_title(title) < rank)
     ]
     equals = [index for index in layout.other_phones if index not in lesser]
+    details = layout.external_id, layout.office, layout.role, layout.email, layout.started
     people = []
     for line, place in with_places(in_time(_from_row(layout.first_row, lines))):
         phone = written_mobile(
@@ -162,12 +164,8 @@ def people_in(lines: Sequence[Line], layout: Layout) -> list[ListedPerson]:
         )
         if line is not header and (found := _person_on(line, phone, layout, header)):
             name, phone = found[0], found[1] or _offered_mobile(line, header, layout)
-            id_, office, role = (
-                cell_at(line, i) for i in (layout.external_id, layout.office, layout.role)
-            )
-            email, started = (
-                _unless_a_dash(cell_at(line, i)) for i in (layout.email, layout.started)
-            )
+            id_, office, role, email, started = map(cell_at, repeat(line), details)
+            email, started = email and _unless_a_dash(email), started and _unless_a_dash(started)
             mark = _mark_of(line, phone, layout)
             people.append(
                 ListedPerson(
@@ -206,6 +204,8 @@ def _mark_of(line: Line, phone: str, layout: Layout) -> Mark | None:
     """The row's mark, hidden or struck. A strike counts only on the name or the phone."""
     if line.is_hidden:
         return Mark.HIDDEN
+    if not line.struck:
+        return None
     own = (*layout.names, *layout.spare_names, layout.phone)
     is_struck = any(i in own or (phone and phone in cell_at(line, i)) for i in line.struck)
     return Mark.STRUCK if is_struck else None

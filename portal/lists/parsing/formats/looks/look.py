@@ -26,6 +26,9 @@ class Look:
         for number, cells in rows:
             if not any(map(str.strip, cells)):
                 continue
+            if not (above or number in self.struck or number in self.merged):  # as for most
+                yield Line(number, cells, number in self.hidden)
+                continue
             struck = set(self.struck.get(number, ()))
             above = {column: cell for column, cell in above.items() if cell[1] >= number}
             for column, (text, _, is_struck) in above.items():

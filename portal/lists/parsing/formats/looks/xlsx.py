@@ -7,7 +7,8 @@ from zipfile import ZipFile
 from portal.lists.parsing.formats.looks.look import Look
 from portal.lists.parsing.formats.looks.zipped_xml import Element, attribute, elements
 
-_MAY_MARK_A_ROW = re.compile(rb"""hidden=["'][1t]|ht=["']0|strike""")
+# Apart, since one pattern for all three would be tried at every byte.
+_MAY_MARK_A_ROW = [*map(re.compile, (rb"""hidden=["'][1t]""", rb"""ht=["']0""", b"strike"))]
 _COLUMN = re.compile("[A-Z]+")
 _YES = ("1", "true")
 
@@ -19,7 +20,7 @@ def xlsx_look(path: Path, sheet_name: str) -> Look:
         sheet = parts[_sheet_part(archive, parts, sheet_name)]
         styles = _struck_styles(archive, parts.get("xl/styles.xml", ""))
         texts = _struck_texts(archive, parts.get("xl/sharedstrings.xml", ""))
-        if not (styles or texts or _MAY_MARK_A_ROW.search(archive.read(sheet))):
+        if not (styles or texts or _may_mark_a_row(archive.read(sheet))):
             return look  # as for most; walking a large sheet takes as long as reading it
         number = 0
         for row in elements(archive, sheet, "row"):
@@ -29,6 +30,10 @@ def xlsx_look(path: Path, sheet_name: str) -> Look:
             if styles or texts or row.find(".//{*}strike") is not None:
                 look.struck[number] = _struck_columns(row, styles, texts)
     return look
+
+
+def _may_mark_a_row(sheet: bytes) -> bool:
+    return any(mark.search(sheet) for mark in _MAY_MARK_A_ROW)
 
 
 def _sheet_part(archive: ZipFile, parts: dict[str, str], name: str) -> str:
