@@ -249,10 +249,11 @@ def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool
 
 
 def members_matching(access: Access, search: str) -> ColumnElement[bool]:
-    exactly = matches(search, Membership.known_phone, [Membership.name_keys])
+    by_id = is_this_id(search, Membership.external_id)
+    found = matches(search, Membership.known_phone, [Membership.name_keys]) | by_id
     candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
-    found = exactly if candidates is None else candidates & exactly
-    return found | is_this_id(search, Membership.external_id)
+    # Two conditions, so that indexes answer the first whole. Else each row's fragments are made.
+    return found if candidates is None else (candidates | by_id) & found
 
 
 def _holdings(kinds: set[Sequence[Any]], reader: Access) -> dict[Sequence[Any], dict[str, Any]]:

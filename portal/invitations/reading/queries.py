@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Select,
     SQLColumnExpression,
+    Text,
     Uuid,
     any_,
     bindparam,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     func,
     null,
     select,
+    type_coerce,
 )
 
 from portal.accounts.users import User
@@ -24,7 +26,8 @@ from portal.companies.api_keys import ApiKey
 from portal.companies.built_once import PlainList
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.models import Company, CompanyInfo, Membership, Permission, Role
-from portal.core.db.paging import Page, PageRequest, fetch_page
+from portal.companies.offices import NO_OFFICE
+from portal.core.db.paging import Page, PageRequest, fetch_page, fetch_rows
 from portal.core.db.session import LongArray, db, is_one_of, transaction
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.models import (
@@ -80,18 +83,17 @@ def lines_to_export(
     query = select(
         func.coalesce(_member_name(), Invitation.invitee_name),
         Invitation.phone_number,
-        CURRENT_STATUS,
-        Invitation.target_role_id,
-        func.coalesce(Invitation.company_key_id, Invitation.invited_by_user_id),
-        Invitation.created_at,
+        type_coerce(CURRENT_STATUS, Text),
+        Invitation.target_role_id.cast(Text),
+        func.coalesce(Invitation.company_key_id, Invitation.invited_by_user_id).cast(Text),
         Invitation.expires_at,
         case((has_status(Status.PENDING), Invitation.id)),
         ANSWERED_AT,
-        sms_status,
-        Invitation.office_id,
+        type_coerce(sms_status, Text),
+        func.coalesce(Invitation.office_id, NO_OFFICE).cast(Text),
     ).where(*chosen_by(access, wanted), *also)
-    page = wanted.model_copy(update={"limit": LINES_AT_A_TIME})
-    return fetch_page(query, page, by=_ORDER, item=ExportedLine)
+    page = fetch_rows(query, wanted.model_copy(update={"limit": LINES_AT_A_TIME}), by=_ORDER)
+    return Page(list(map(ExportedLine._make, page.items)), page.next_cursor)
 
 
 def ids_of(access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]) -> Select[UUID]:

@@ -35,7 +35,8 @@ def found_by(access: Access, search: str) -> ColumnElement[bool]:
     if candidates is None:
         return matching(search)
     likely = IS_PENDING | AWAITS_INDEX | (Invitation.is_indexed & candidates)
-    return (likely & _by_name_or_phone(search)) | is_this_id(search, Invitation.external_id)
+    # Two conditions, so that indexes answer the first whole. Else each row's fragments are made.
+    return (likely | is_this_id(search, Invitation.external_id)) & matching(search)
 
 
 def _by_name_or_phone(search: str) -> ColumnElement[bool]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from portal.companies.models import CompanyInfo, RoleInfo
-from portal.invitations.models import Invitation, Status
+from portal.invitations.models import Invitation
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,17 @@ class InvitationView:
 
 
 class ExportedLine(NamedTuple):
-    """For a manager's file."""
+    """For a manager's file. What is only looked up is text, which is quicker to load and hash."""
 
     name: str | None
     phone_number: str
-    status: Status
-    role_id: UUID
-    recruiter_id: UUID
-    created_at: datetime
+    status: str
+    role_id: str
+    recruiter_id: str
     expires_at: datetime
     id_while_live: UUID | None
     answered_at: datetime | None
-    sms_status: Any
-    office_id: UUID | None
+    sms_status: str | None
+    office_id: str
+    created_at: datetime
+    id: UUID

@@ -3,13 +3,16 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
+from types import NoneType
+from typing import Any
 
 from portal.lists.parsing.formulas import guard_phone, guard_text
 
-_CHUNK_SIZE = 64 * 1024
+_ROWS_A_PIECE = 500
 
 
 class PhoneCell(str):
@@ -22,20 +25,24 @@ Cell = str | PhoneCell | datetime | int | float | None
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
     """Writes CSV for Russian Excel, which needs semicolons, and a byte order mark to see UTF-8."""
     yield codecs.BOM_UTF8
-    chunk = io.StringIO()
-    writer = csv.writer(chunk, delimiter=";")
-    for row in chain([header], rows):
-        writer.writerow([None if cell is None else _csv_text(cell) for cell in row])
-        if chunk.tell() >= _CHUNK_SIZE:
-            yield chunk.getvalue().encode()
-            chunk.seek(0)
-            chunk.truncate()
-    yield chunk.getvalue().encode()
+    waiting = chain([header], rows)
+    while some := list(islice(waiting, _ROWS_A_PIECE)):
+        piece = io.StringIO()
+        cells = ([_TO_TEXT[type(cell)](cell) for cell in row] for row in some)
+        csv.writer(piece, delimiter=";").writerows(cells)
+        yield piece.getvalue().encode()
 
 
-def _csv_text(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return guard_phone(cell) if isinstance(cell, PhoneCell) else guard_text(cell)
-    if isinstance(cell, datetime):
-        return cell.isoformat(" ", "minutes")[:16]  # with no zone; `strftime` is slower
-    return str(cell).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
+def _moment(moment: datetime) -> str:
+    return moment.isoformat(" ", "minutes")[:16]  # with no zone; `strftime` is slower
+
+
+def _number(number: float) -> str:
+    return str(number).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
+
+
+# By a cell's exact type. Any other is a kind of text.
+_TO_TEXT = defaultdict[type, Callable[[Any], str]](
+    lambda: guard_text,
+    {NoneType: lambda _: "", PhoneCell: guard_phone, datetime: _moment, int: str, float: _number},
+)

@@ -1,6 +1,6 @@
 """The current list of invitations, or of members, as a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
 from flask import Response
@@ -8,11 +8,10 @@ from flask import Response
 from portal.companies.api_keys import ApiKey
 from portal.companies.members import queries
 from portal.companies.models import Permission
-from portal.companies.offices import NO_OFFICE
 from portal.companies.roles.definitions import role_titles
 from portal.core.db.session import transaction
 from portal.core.i18n import gettext
-from portal.invitations.links import link_to
+from portal.invitations.links import link_prefix, short_id
 from portal.invitations.models import Status
 from portal.invitations.reading.queries import lines_to_export
 from portal.invitations.reading.recruiters import recruiters_by_id
@@ -83,14 +82,15 @@ def team(extension: str) -> Response:
 
 def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
     """Words and names are looked up once for all the lines."""
-    zone, office_names = current_access().company.zone, offices()
-    statuses = {status: status_name(status) for status in Status}
-    sms_statuses = {status: sms_status(status) for status in SmsStatus}
-    roles = role_titles({line.role_id for line in lines})
-    recruiters = recruiters_by_id(current_access(), {line.recruiter_id for line in lines})
+    zone, prefix = current_access().company.zone, link_prefix()
+    statuses = {status.value: status_name(status) for status in Status}
+    sms_statuses = {status.value: sms_status(status) for status in SmsStatus}
+    roles = _by_text(role_titles(_ids({line.role_id for line in lines})))
+    recruiters = recruiters_by_id(current_access(), _ids({line.recruiter_id for line in lines}))
     senders = {
-        id_: who.name if isinstance(who, ApiKey) else who[0] for id_, who in recruiters.items()
+        str(id_): who.name if isinstance(who, ApiKey) else who[0] for id_, who in recruiters.items()
     }
+    office_names = _by_text(offices())
     return [
         [
             line.name,
@@ -100,13 +100,21 @@ def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
             senders.get(line.recruiter_id),
             line.created_at.astimezone(zone),
             line.expires_at.astimezone(zone),
-            link_to(line.id_while_live) if line.id_while_live else None,
+            line.id_while_live and prefix + short_id(line.id_while_live),
             line.answered_at and line.answered_at.astimezone(zone),
-            sms_statuses.get(line.sms_status),
-            *([office_names.get(line.office_id or NO_OFFICE)] if office_names else []),
+            line.sms_status and sms_statuses[line.sms_status],
+            *([office_names.get(line.office_id)] if office_names else []),
         ]
         for line in lines
     ]
+
+
+def _ids(texts: Iterable[str]) -> list[UUID]:
+    return list(map(UUID, texts))
+
+
+def _by_text(names: Mapping[UUID, str]) -> dict[str, str]:
+    return {str(id_): name for id_, name in names.items()}
 
 
 def _member_rows(
