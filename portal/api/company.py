@@ -10,7 +10,7 @@ from portal.api.credentials import caller_in_company
 from portal.api.inputs import json_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
-from portal.companies.access import authorize
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.models import (
     CompanyInfo,

@@ -10,7 +10,8 @@ from portal.accounts.outside_tokens import TokenRefused
 from portal.accounts.tokens import Bearer, OutsideToken, OwnToken, read_token
 from portal.accounts.users import User
 from portal.api.opened_to import OpenedTo, who_may_call
-from portal.companies.access import Access, Actor, Caller, KeyActor, read_caller
+from portal.companies.access import Access, Actor, KeyActor
+from portal.companies.access_checks import Caller, read_caller
 from portal.companies.api_keys import KEY_PREFIX, KeyInUse, use_key
 from portal.core.db.session import transaction
 from portal.core.errors import Forbidden, Unauthorized

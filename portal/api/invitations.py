@@ -19,7 +19,7 @@ from portal.api.invitation_rows import ROWS, documents_of
 from portal.api.openapi.described import Key, described
 from portal.api.opened_to import opened_to
 from portal.chasing.warnings import warnings_about
-from portal.companies.access import authorize
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, CompanySuspended
 from portal.companies.models import Permission

@@ -12,7 +12,8 @@ from portal.api.documents import PageOf
 from portal.api.inputs import json_body, query_fields
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS
 from portal.companies.models import Permission

@@ -18,7 +18,8 @@ from portal.api.documents import (
 from portal.api.inputs import idempotency_key, once_if_keyed, own_reply, query_fields
 from portal.api.openapi.described import Key, described
 from portal.api.opened_to import opened_to
-from portal.companies.access import Actor, companies_of
+from portal.companies.access import Actor
+from portal.companies.access_checks import companies_of
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, LastOwner, MemberNotFound
 from portal.core.db.paging import PageRequest
 from portal.core.db.session import transaction

@@ -11,7 +11,7 @@ from portal.api.inputs import json_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
 from portal.companies import offices
-from portal.companies.access import authorize
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.models import Office, Permission
 from portal.companies.offices import OfficeNotFound, OfficeRequest

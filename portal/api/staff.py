@@ -13,7 +13,7 @@ from portal.api.inputs import json_body, own_reply, query_fields
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
 from portal.api.paperwork.shapes import Asked, asked_by_each
-from portal.companies.access import authorize
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.errors import COMPANY_REFUSALS
 from portal.companies.members.staff_records import StaffStatus

@@ -12,7 +12,7 @@ from portal.api.documents import MemberDocument, PageOf, RoleDocument, page_of_m
 from portal.api.inputs import json_body, optional_body, query_fields, query_or_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
-from portal.companies.access import authorize
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.errors import COMPANY_REFUSALS, ROLE_REFUSALS, LastOwner, MemberNotFound
 from portal.companies.members import queries

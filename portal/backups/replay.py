@@ -15,10 +15,12 @@ from portal.accounts.operators import SHELL, OperatorKey
 from portal.accounts.passkeys import Passkey, remove_passkeys
 from portal.accounts.users import User, find_user, lock_user
 from portal.backups.removals import Removal, RemovalKind
-from portal.companies.access import Access, Lock, access_of, get_company
+from portal.companies.access import Access
+from portal.companies.access_checks import access_of
 from portal.companies.api_keys import ApiKey, revoke_keys
 from portal.companies.changing import to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.memberships import (
     assign_roles,
     end_assignments,

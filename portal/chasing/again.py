@@ -5,7 +5,9 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
+from portal.companies.locks import Lock
 from portal.companies.members.history import Source
 from portal.companies.models import Permission
 from portal.companies.queries import phones_of_members

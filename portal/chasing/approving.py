@@ -6,7 +6,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from portal.chasing.warnings import holders_in_doubt, warnings_about
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
 from portal.companies.models import Permission
 from portal.companies.offices import office_names
 from portal.core.errors import Refusal

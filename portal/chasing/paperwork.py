@@ -1,6 +1,8 @@
 """Reminding the members who have a document to read or a question to answer."""
 
-from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
+from portal.companies.locks import Lock
 from portal.paperwork.standing import phones_behind
 from portal.sms.models import MessageKind
 from portal.sms.rounds import Round, plan_round

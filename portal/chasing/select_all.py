@@ -14,7 +14,8 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.chasing.again import invite_again, why_not_again
-from portal.companies.access import Access, Actor, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.members.history import Source
 from portal.companies.models import Permission
 from portal.core import clock

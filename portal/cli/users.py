@@ -15,7 +15,7 @@ from portal.accounts.users import (
     get_live_user,
 )
 from portal.cli.context import operator_transaction, print_json
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.console import people
 
 _OUT_OF_REACH = [

@@ -12,15 +12,11 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.tokens import Bearer
-from portal.companies.access import (
-    Access,
-    Actor,
-    Lock,
-    access_of_each,
-    authorize_integrations,
-)
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import access_of_each, authorize_integrations
 from portal.companies.built_once import built_once
 from portal.companies.events import Cause, IntegrationChanged
+from portal.companies.locks import Lock
 from portal.companies.secrets import hash_of, is_second_tap, secret_from_form
 from portal.core import clock
 from portal.core.db import statements

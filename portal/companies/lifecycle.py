@@ -4,15 +4,11 @@ from typing import NamedTuple
 from uuid import UUID
 
 from portal.accounts.users import User, find_or_create_user, lock_user
-from portal.companies.access import (
-    Actor,
-    Lock,
-    access_of,
-    authorize_owner,
-    get_company,
-)
+from portal.companies.access import Actor
+from portal.companies.access_checks import access_of, authorize_owner
 from portal.companies.changing import publish_company, record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.admitting import admit
 from portal.companies.members.events import rename_member
 from portal.companies.models import (

@@ -6,14 +6,10 @@ from uuid import UUID, uuid4
 from sqlalchemy import ColumnElement, bindparam, select, update
 from sqlalchemy.orm import QueryableAttribute
 
-from portal.companies.access import (
-    Access,
-    Actor,
-    Lock,
-    authorize,
-    authorize_whole_company,
-)
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize, authorize_whole_company
 from portal.companies.events import Cause, OfficeChanged
+from portal.companies.locks import Lock
 from portal.companies.models import CHANGE_MEMBERS, Company, Office
 from portal.core import clock
 from portal.core.db.session import db

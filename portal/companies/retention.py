@@ -3,9 +3,10 @@
 from sqlalchemy import ColumnElement, case, select, update
 
 from portal.accounts.users import User
-from portal.companies.access import Access, get_company
+from portal.companies.access import Access
 from portal.companies.api_keys import ApiKey
 from portal.companies.events import Cause, MemberChanged
+from portal.companies.locks import get_company
 from portal.companies.members.events import member_changes
 from portal.companies.members.history import HAS_ENDED, MembershipPeriod
 from portal.companies.members.queries import NAME_IN_TEAM

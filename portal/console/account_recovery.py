@@ -5,9 +5,10 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, func, or_, select
 
 from portal.accounts.passkeys import remove_passkeys
-from portal.companies.access import Lock, companies_of, get_company
+from portal.companies.access_checks import companies_of
 from portal.companies.api_keys import ApiKey, revoke_every_key
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.staff_records import StaffRecord, make_agents
 from portal.companies.models import Permission
 from portal.core.db.session import db

@@ -10,9 +10,9 @@ from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import Operator, authorize_operator
 from portal.accounts.users import User, UserRequest
 from portal.companies import lifecycle
-from portal.companies.access import Lock, get_company
 from portal.companies.changing import record_change, settings_of, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.memberships import holders_of
 from portal.companies.models import Company, CompanyInfo, CompanyStatus, owner_role_id
 from portal.core import clock

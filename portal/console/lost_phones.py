@@ -8,8 +8,10 @@ from sqlalchemy import select
 from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import Operator, authorize_operator
 from portal.accounts.users import User, find_user, get_user
-from portal.companies.access import Access, Lock, access_of, companies_of, get_company
+from portal.companies.access import Access
+from portal.companies.access_checks import access_of, companies_of
 from portal.companies.api_keys import ApiKey
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import CompanyInfo
 from portal.console import people
 from portal.core import clock

@@ -21,7 +21,8 @@ from portal.accounts.users import (
     get_live_user,
     get_user,
 )
-from portal.companies.access import Access, companies_of
+from portal.companies.access import Access
+from portal.companies.access_checks import companies_of
 from portal.companies.events import Cause, MemberHelped
 from portal.console.account_recovery import Recovered, recover_account
 from portal.core.db.paging import PageRequest

@@ -8,8 +8,10 @@ from uuid import UUID
 
 from sqlalchemy import select, update
 
-from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.events import Cause, IntegrationChanged
+from portal.companies.locks import Lock
 from portal.core import clock
 from portal.core.db.rate_limits import Counter, Limit
 from portal.core.db.session import db, transaction

@@ -5,8 +5,8 @@ from datetime import timedelta
 from sqlalchemy import update
 
 from portal.accounts.users import get_user
-from portal.companies.access import get_company
 from portal.companies.events import Cause
+from portal.companies.locks import get_company
 from portal.companies.members.memberships import holders_of
 from portal.companies.models import owner_role_id
 from portal.core import clock

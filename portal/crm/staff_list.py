@@ -3,7 +3,8 @@
 from collections import Counter
 from uuid import UUID
 
-from portal.companies.access import Access, Actor, authorize_owner
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.members.staff_records import IS_LISTED, StaffRecord, lock_records
 from portal.companies.offices import office_names
 from portal.companies.queries import phones_of_members

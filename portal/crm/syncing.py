@@ -12,7 +12,8 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, delete, exists, select, update
 
 from portal.accounts.users import User
-from portal.companies.access import access_of, get_company
+from portal.companies.access_checks import access_of
+from portal.companies.locks import get_company
 from portal.companies.members.name_parts import NameParts, split_name
 from portal.companies.members.queries import KNOWN_PHONE, NAME_IN_TEAM
 from portal.companies.members.staff_records import StaffRecord, StaffStatus

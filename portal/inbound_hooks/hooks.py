@@ -7,10 +7,12 @@ from uuid import UUID, uuid4
 from pydantic import AfterValidator, Field
 from sqlalchemy import select
 
-from portal.companies.access import Access, Actor, Lock, authorize_integrations
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize_integrations
 from portal.companies.api_keys import ApiKey, create_hook_key, revoke_keys
 from portal.companies.errors import RoleNotAssignable
 from portal.companies.events import Cause, IntegrationChanged
+from portal.companies.locks import Lock
 from portal.companies.models import RoleOrAgent
 from portal.companies.offices import office_for
 from portal.companies.roles.definitions import grantable_by_invitation

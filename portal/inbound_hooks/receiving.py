@@ -7,8 +7,10 @@ from uuid import UUID
 from sqlalchemy import exists, select
 
 from portal.chasing.warnings import holders_in_doubt, warnings_about
-from portal.companies.access import Access, KeyActor, Lock, authorize
+from portal.companies.access import Access, KeyActor
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import HOOK_SCOPE, KeyInUse, use_key
+from portal.companies.locks import Lock
 from portal.companies.members.history import Source
 from portal.companies.models import Permission
 from portal.companies.queries import phones_of_members

@@ -5,8 +5,10 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Select, exists, func, select, update
 
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.built_once import built_once
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core.db.retention import rows_changed
 from portal.core.db.session import db, is_one_of

@@ -7,7 +7,8 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import ColumnElement, select, true
 
 from portal.accounts.operators import Operator, authorize_sync
-from portal.companies.access import Actor, authorize_integrations
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_integrations
 from portal.core.db.paging import MAX_PAGE_SIZE
 from portal.core.db.session import db, transaction
 from portal.core.documents import Request

@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import update
 
 from portal.accounts.users import NameRequest, User, UserType, get_user, lock_user, set_type
-from portal.companies.access import Lock, get_company, while_unchanged
+from portal.companies.locks import Lock, get_company, while_unchanged
 from portal.companies.members.admitting import Particulars, admit, admit_newcomer
 from portal.companies.members.events import rename_member
 from portal.companies.members.history import CameBy

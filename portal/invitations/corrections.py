@@ -9,8 +9,10 @@ from pydantic.alias_generators import to_camel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core import clock
 from portal.core.db.idempotency import KeyReused

@@ -6,7 +6,9 @@ from uuid import UUID, uuid4
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core import clock
 from portal.core.db.session import Model, db, references

@@ -4,7 +4,9 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core.errors import Forbidden
 from portal.invitations.answering import Resolved

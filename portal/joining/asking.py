@@ -5,8 +5,8 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, exists, select
 
 from portal.accounts.users import NameRequest, User, lock_user
-from portal.companies.access import Lock, get_company
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.memberships import find_membership
 from portal.companies.models import Company, MembershipStatus
 from portal.core import clock

@@ -6,8 +6,10 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, func, select
 
 from portal.accounts.users import User
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.errors import RoleNotAssignable
+from portal.companies.locks import Lock
 from portal.companies.members.history import Source
 from portal.companies.models import Permission
 from portal.companies.queries import phones_of_members

@@ -8,8 +8,10 @@ from uuid import UUID
 from pydantic import Field
 from sqlalchemy import select
 
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.errors import RoleNotAssignable
+from portal.companies.locks import Lock
 from portal.companies.models import (
     CompanyInfo,
     Permission,

@@ -10,7 +10,9 @@ from sqlalchemy import JSON, ColumnElement, Index, Row, delete, func, select
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Actor, Lock, authorize, authorize_whole_company
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize, authorize_whole_company
+from portal.companies.locks import Lock
 from portal.companies.models import Permission, agent_role_id
 from portal.companies.offices import office_for, open_office
 from portal.companies.roles.definitions import grantable_by_invitation

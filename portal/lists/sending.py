@@ -10,7 +10,9 @@ from uuid import UUID
 from sqlalchemy import exists, select
 from sqlalchemy.orm import defer
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
+from portal.companies.locks import Lock
 from portal.companies.members.history import Source
 from portal.companies.models import Permission, RoleInfo
 from portal.companies.offices import office_for

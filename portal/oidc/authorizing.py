@@ -7,7 +7,7 @@ from typing import Any
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import AccessDeniedError, AuthorizationEndpointMixin
 
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.companies.models import CompanyInfo
 from portal.oidc.consents import give_consent
 from portal.oidc.health import note_refusal

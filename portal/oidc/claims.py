@@ -4,7 +4,8 @@ from typing import Any
 from uuid import UUID
 
 from portal.accounts.users import User
-from portal.companies.access import access_of, get_company
+from portal.companies.access_checks import access_of
+from portal.companies.locks import get_company
 from portal.companies.members.memberships import find_membership
 from portal.companies.members.name_parts import split_name
 from portal.companies.models import Membership, RoleInfo

@@ -9,13 +9,10 @@ from uuid import UUID, uuid4
 from pydantic import AfterValidator, Field
 from sqlalchemy import select, update
 
-from portal.companies.access import (
-    Actor,
-    Lock,
-    authorize_integrations,
-    authorize_owner,
-)
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_integrations, authorize_owner
 from portal.companies.events import Cause, IntegrationChanged
+from portal.companies.locks import Lock
 from portal.companies.models import Company, CompanyInfo
 from portal.companies.secrets import hash_of, is_second_tap, secret_from_form
 from portal.core import clock

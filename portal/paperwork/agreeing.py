@@ -11,8 +11,9 @@ from sqlalchemy import ColumnElement
 from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.sessions import Proven
 from portal.accounts.users import User, lock_user
-from portal.companies.access import Lock, access_of, get_company
+from portal.companies.access_checks import access_of
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.events import member_changes
 from portal.companies.members.identifiers import offer_identifier
 from portal.companies.members.memberships import active_membership, find_membership

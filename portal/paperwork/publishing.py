@@ -11,9 +11,11 @@ from sqlalchemy import func, select
 
 from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import Operator, authorize_operator
-from portal.companies.access import Actor, Lock, authorize_owner, get_company
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_about, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.core import clock
 from portal.core.db.session import advisory_lock, db
 from portal.core.documents import Name, Request, printable

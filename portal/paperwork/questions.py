@@ -10,9 +10,11 @@ from sqlalchemy import Text, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_about, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.members.days import read_day
 from portal.companies.models import CompanyInfo, Membership
 from portal.companies.profile.tax_numbers import read_tax_number

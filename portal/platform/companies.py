@@ -7,9 +7,9 @@ from sqlalchemy import select
 
 from portal.accounts.operators import Operator
 from portal.accounts.users import UserNotFound
-from portal.companies.access import Lock, get_company
 from portal.companies.changing import publish_company, record_change, settings_of, to_change
 from portal.companies.lifecycle import store_companies
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import Company, CompanyInfo, CompanyStatus, CompanyType
 from portal.companies.profile.details import CompanyFields, change_profile
 from portal.console.companies import set_status

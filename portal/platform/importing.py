@@ -11,9 +11,9 @@ from sqlalchemy import exists, select, text
 
 from portal.accounts.operator_log import OperatorAction, log_action
 from portal.accounts.operators import SHELL
-from portal.companies.access import Lock, get_company
 from portal.companies.errors import CompanyNotFound
 from portal.companies.events import MembershipChanged, UserAccessChanged
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import (
     Company,
     CompanyInfo,

@@ -10,9 +10,11 @@ from sqlalchemy import Uuid, any_, bindparam, select
 
 from portal.accounts.operators import Operator, authorize_sync
 from portal.accounts.users import IS_IN_USE, User, UserNotFound, lock_user
-from portal.companies.access import Access, Lock, access_of, access_of_each, get_company
+from portal.companies.access import Access
+from portal.companies.access_checks import access_of, access_of_each
 from portal.companies.errors import CompanyClosed
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.admitting import readmit
 from portal.companies.members.events import member_changes
 from portal.companies.members.history import backdate

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from portal.accounts.operators import Operator, authorize_sync
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import CompanyStatus, owner_role_id
 from portal.core.db.session import advisory_lock
 from portal.core.errors import InvalidInput

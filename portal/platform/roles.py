@@ -5,9 +5,9 @@ from uuid import UUID
 
 from sqlalchemy import exists, select
 
-from portal.companies.access import Lock, get_company
 from portal.companies.errors import CompanyNotFound, SystemRole
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.memberships import holders_of
 from portal.companies.models import CompanyInfo, Role, RoleKind, RoleStatus
 from portal.companies.roles.custom_permissions import gather_own_permissions

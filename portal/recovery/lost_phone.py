@@ -13,8 +13,10 @@ from sqlalchemy.orm import Mapped, mapped_column
 from portal.accounts.codes import Challenge, Purpose, issue_code, redeem_code
 from portal.accounts.sessions import require_own_ways_in
 from portal.accounts.users import PhoneRequest, get_user
-from portal.companies.access import Access, Actor, Lock, authorize, get_company
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.events import Cause, MemberHelped
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import CHANGE_MEMBERS, Membership, PausedFor
 from portal.core import clock
 from portal.core.db.session import Model, db, references

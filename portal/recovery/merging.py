@@ -7,8 +7,10 @@ from sqlalchemy import select, update
 from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.passkeys import remove_passkeys
 from portal.accounts.users import User, UserNotFound, UserType, lock_phones_of, lock_user, set_type
-from portal.companies.access import Access, Lock, access_of, companies_of, get_company
+from portal.companies.access import Access
+from portal.companies.access_checks import access_of, companies_of
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.admitting import reopen
 from portal.companies.members.events import member_changes, rename_member
 from portal.companies.members.history import MembershipPeriod, end_periods, move

@@ -5,7 +5,8 @@ from uuid import UUID
 from portal.accounts.passkeys import Passkey, remove_passkeys
 from portal.accounts.sessions import Proven, first_signed_in_at
 from portal.accounts.users import User, find_or_create_user, get_user, lock_user
-from portal.companies.access import Lock, companies_of, get_company
+from portal.companies.access_checks import companies_of
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import PausedFor
 from portal.core.errors import ConcurrencyConflict
 from portal.core.i18n import N_

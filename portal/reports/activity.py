@@ -11,7 +11,8 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, CompoundSelect, exists, or_, select, union_all
 
 from portal.accounts.users import User
-from portal.companies.access import Access, Actor, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import ApiKey, keys_by_id
 from portal.companies.events import (
     Cause,

@@ -8,7 +8,8 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.accounts.users import get_user
-from portal.companies.access import Access, Actor, authorize, read_caller
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize, read_caller
 from portal.companies.models import CompanyInfo, Permission
 from portal.core import clock
 from portal.core.db.session import Model, db, references

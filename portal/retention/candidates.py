@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Select, case, func, select, true, union_all
 
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.staff_records import StaffRecord, StaffStatus
 from portal.companies.models import Company, Membership
 from portal.core import clock

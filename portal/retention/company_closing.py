@@ -5,10 +5,12 @@ from uuid import UUID
 
 from sqlalchemy import delete, select, true
 
-from portal.companies.access import Access, Actor, Lock, authorize_owner
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.api_keys import live_keys, revoke_every_key
 from portal.companies.changing import record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.members.memberships import end_every_membership
 from portal.companies.members.queries import MemberFilter, count_chosen
 from portal.companies.members.staff_records import (

@@ -9,7 +9,8 @@ import pydantic_core
 from pydantic.alias_generators import to_camel
 from sqlalchemy import select, tuple_
 
-from portal.companies.access import Actor, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_about
 from portal.companies.events import Cause
 from portal.companies.profile.logos import find_logo

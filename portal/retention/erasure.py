@@ -13,10 +13,12 @@ from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.former_phones import PhonePeriod, has_passed_on, phone_periods, within
 from portal.accounts.passkeys import Passkey
 from portal.accounts.users import User, accounts_merged_into, find_user, lock_user
-from portal.companies.access import Access, Lock, companies_of, get_company
+from portal.companies.access import Access
+from portal.companies.access_checks import companies_of
 from portal.companies.api_keys import live_keys
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Company, CompanyInfo, Membership
 from portal.core.db.retention import ErasedPerson

@@ -11,9 +11,11 @@ from portal.accounts.erased_phones import note_erased_phones
 from portal.accounts.events import PersonChange, record_person_change
 from portal.accounts.former_phones import PhonePeriod, within
 from portal.accounts.users import PhoneRequest, User, lock_user
-from portal.companies.access import Actor, Lock, authorize_owner, get_company
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_about
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Company, Membership
 from portal.core.db.retention import ErasedPerson

@@ -1,7 +1,7 @@
 """A code for someone who has only a join link to show."""
 
 from portal.accounts.codes import Challenge, Purpose, issue_code
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.core.errors import InvalidInput, Refusal
 from portal.core.i18n import N_, gettext
 from portal.core.phones import region_of

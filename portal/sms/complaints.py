@@ -13,7 +13,7 @@ from sqlalchemy import Index, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import Company, CompanyInfo
 from portal.core import clock
 from portal.core.db.session import Model, db, references

@@ -7,7 +7,8 @@ from uuid import UUID
 
 from sqlalchemy import func, select
 
-from portal.companies.access import Access, get_company
+from portal.companies.access import Access
+from portal.companies.locks import get_company
 from portal.companies.members.staff_records import IS_WAITING, StaffRecord
 from portal.core import clock
 from portal.core.db.session import db, is_one_of

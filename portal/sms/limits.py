@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.companies.models import CompanyInfo
 from portal.core import clock
 from portal.core.db.quotas import DailyQuota

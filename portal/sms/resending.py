@@ -6,8 +6,10 @@ from uuid import UUID
 
 from sqlalchemy import func, select
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
 from portal.companies.errors import CompanySuspended
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core import clock
 from portal.core.db.session import db

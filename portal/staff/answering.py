@@ -3,8 +3,8 @@
 from uuid import UUID
 
 from portal.accounts.users import User, UserType, get_user, lock_user, set_type
-from portal.companies.access import Lock, get_company
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.admitting import Particulars, admit
 from portal.companies.members.events import rename_member
 from portal.companies.members.staff_records import (

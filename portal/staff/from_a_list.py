@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from portal.companies.access import Access, Actor, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.members.queries import Member, members_without_phones
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Permission

@@ -9,9 +9,11 @@ from pydantic import Field
 from sqlalchemy.dialects.postgresql import insert
 
 from portal.accounts.users import get_user, lock_phones_of
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.changing import record_about, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.members.events import member_changes
 from portal.companies.members.history import MembershipPeriod, Source, backdate, move
 from portal.companies.members.identifiers import IDENTIFIERS

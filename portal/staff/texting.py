@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
+from portal.companies.locks import Lock
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Permission
 from portal.core.db.session import is_one_of

@@ -10,7 +10,8 @@ from uuid import UUID
 from sqlalchemy import ColumnElement
 
 from portal.accounts.users import lock_phones_of
-from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access, group_by_access
+from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access
+from portal.companies.access_checks import group_by_access
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.errors import LastOwner
 from portal.companies.events import Cause

@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 from uuid import UUID
 
-from portal.companies.access import Access, Actor, Lock, authorize, authorize_role_change
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize, authorize_role_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.members.queries import Member, members_among
 from portal.companies.models import CHANGE_MEMBERS
 from portal.core.db.session import savepoint

@@ -6,8 +6,10 @@ from uuid import UUID
 from sqlalchemy import func, select
 
 from portal.accounts.users import lock_phones_of
-from portal.companies.access import Access, Actor, Lock, authorize_owner
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.members.events import member_changes
 from portal.companies.members.queries import Member, members_among
 from portal.companies.models import Membership, MembershipStatus

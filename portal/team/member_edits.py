@@ -7,9 +7,11 @@ from uuid import UUID
 from pydantic import Field
 
 from portal.accounts.users import lock_phones_of, lock_user
-from portal.companies.access import Access, Actor, Lock, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.errors import MemberChangedMeanwhile
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.members.events import member_changes
 from portal.companies.members.history import move
 from portal.companies.members.identifiers import IDENTIFIERS, set_identifier

@@ -5,7 +5,8 @@ from uuid import UUID
 from sqlalchemy import exists, or_, select
 
 from portal.accounts.users import accounts_merged_into
-from portal.companies.access import Access, Actor, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.members.queries import Member, get_member
 from portal.companies.models import Permission
 from portal.core.db.session import db

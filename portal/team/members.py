@@ -8,17 +8,11 @@ from uuid import UUID
 from pydantic import AfterValidator, Field
 from sqlalchemy import true
 
-from portal.companies.access import (
-    Access,
-    Actor,
-    Lock,
-    access_of,
-    authorize,
-    authorize_role_change,
-    get_company,
-)
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import access_of, authorize, authorize_role_change
 from portal.companies.api_keys import revoke_keys_of_each
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.events import record_access_of_each
 from portal.companies.members.memberships import (
     active_membership,

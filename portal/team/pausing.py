@@ -5,8 +5,10 @@ from uuid import UUID
 from sqlalchemy import select
 
 from portal.accounts.users import lock_user
-from portal.companies.access import Access, Actor, Lock, access_of, authorize, get_company
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import access_of, authorize
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.events import record_access
 from portal.companies.members.memberships import active_membership
 from portal.companies.members.queries import Member, get_member

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from portal.companies.access import Access, Actor, access_of, get_company, rights_gained
+from portal.companies.access import Access, Actor, rights_gained
+from portal.companies.access_checks import access_of
 from portal.companies.api_keys import keys_without_the_feed, live_keys
 from portal.companies.events import Cause, IntegrationChanged, MembershipChanged
+from portal.companies.locks import get_company
 from portal.core.db.session import rehearsal
 from portal.core.events.log import Change, watching_changes
 from portal.invitations.events import InvitationChanged

@@ -2,16 +2,11 @@
 
 from uuid import UUID
 
-from portal.companies.access import (
-    WHOLE_COMPANY_PERMISSIONS,
-    Access,
-    Actor,
-    Lock,
-    authorize_role_change,
-    get_company,
-)
+from portal.companies.access import WHOLE_COMPANY_PERMISSIONS, Access, Actor
+from portal.companies.access_checks import authorize_role_change
 from portal.companies.errors import SystemRole
 from portal.companies.events import Cause
+from portal.companies.locks import Lock, get_company
 from portal.companies.members.memberships import end_assignments, holders_of
 from portal.companies.members.staff_records import StaffRecord, make_agents
 from portal.companies.models import CompanyInfo, Role, RoleKind, RoleStatus

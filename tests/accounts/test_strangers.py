@@ -3,7 +3,7 @@
 import pytest
 
 from portal.accounts import codes
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.core.db.rate_limits import Limit, network_of
 from tests.support.api import problem
 from tests.support.team import MEMBERS, ROLES, leave

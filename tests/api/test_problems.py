@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.invitations.inviting import creating
 from portal.retention.company_closing import close
 from tests.support.api import INVITATIONS, problem

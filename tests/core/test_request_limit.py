@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.core import request_limit
 from portal.core.db.session import db
 from portal.settings import POOL_SIZE

@@ -5,8 +5,10 @@ from uuid import uuid4
 
 import pytest
 
-from portal.companies.access import Actor, Lock, get_company, read_caller, while_unchanged
+from portal.companies.access import Actor
+from portal.companies.access_checks import read_caller
 from portal.companies.errors import CompanySuspended
+from portal.companies.locks import Lock, get_company, while_unchanged
 from portal.core.db.idempotency import KeyReused
 from portal.core.errors import Forbidden, RateLimited, Refusal
 from portal.invitations.errors import DuplicateInvitation

@@ -1,6 +1,7 @@
 import pytest
 
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
 from portal.companies.models import Permission
 from portal.invitations.reading import counts
 from portal.invitations.reading.counts import index_next_batch, tally

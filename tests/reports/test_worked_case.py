@@ -6,7 +6,8 @@ from uuid import UUID
 
 import pytest
 
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import revoke_every_key
 from portal.companies.members.history import Source
 from portal.companies.models import Permission

@@ -3,7 +3,8 @@
 import pytest
 
 from portal.accounts.operators import SHELL
-from portal.companies.access import Actor, Lock, get_company
+from portal.companies.access import Actor
+from portal.companies.locks import Lock, get_company
 from portal.console.people import foresee_erasure
 from portal.invitations.corrections import invite_instead
 from portal.invitations.links import short_id

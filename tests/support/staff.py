@@ -1,6 +1,7 @@
 """Staff records, pauses and lost phones, as an integrator would call them."""
 
-from portal.companies.access import Actor, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
 from portal.companies.models import Permission
 from portal.recovery.merging import merge_accounts
 from portal.reports.hiring import By, ReportRequest, report

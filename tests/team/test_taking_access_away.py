@@ -7,7 +7,7 @@ import pytest
 
 from portal.accounts.operators import SHELL
 from portal.accounts.sessions import Proof, start_session
-from portal.companies.access import Lock, get_company
+from portal.companies.locks import Lock, get_company
 from portal.console.people import move_account
 from portal.core import request_limit
 from portal.settings import POOL_SIZE

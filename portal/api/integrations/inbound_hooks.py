@@ -14,7 +14,8 @@ from portal.api.documents import PageOf
 from portal.api.inputs import json_body, whole_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
-from portal.companies.access import KeyActor, authorize_integrations
+from portal.companies.access import KeyActor
+from portal.companies.access_checks import authorize_integrations
 from portal.companies.errors import (
     CompanySuspended,
     CompanyTakesNoAgents,

@@ -13,7 +13,7 @@ from portal.api.inputs import json_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
 from portal.companies import api_keys
-from portal.companies.access import authorize_integrations
+from portal.companies.access_checks import authorize_integrations
 from portal.companies.api_keys import ApiKey, Scope
 from portal.core.db.session import transaction
 from portal.core.documents import Document

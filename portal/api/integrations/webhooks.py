@@ -11,7 +11,7 @@ from portal.api.documents import PageOf
 from portal.api.inputs import json_body
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
-from portal.companies.access import authorize_integrations
+from portal.companies.access_checks import authorize_integrations
 from portal.core.db.session import transaction
 from portal.core.documents import Document
 from portal.integrations.webhooks import endpoints

@@ -19,7 +19,7 @@ from portal.api.paperwork.shapes import (
     ReceiptDocument,
     VersionDocument,
 )
-from portal.companies.access import authorize
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import Scope
 from portal.companies.errors import MemberNotFound
 from portal.companies.models import Permission

@@ -14,9 +14,9 @@ from portal.api.documents import PageOf
 from portal.api.inputs import idempotency_key, json_body, query_fields
 from portal.api.openapi.described import Key, described
 from portal.api.opened_to import opened_to
-from portal.companies.access import get_company
 from portal.companies.directory import CompanyFilter, list_companies
 from portal.companies.errors import CompanyNotFound, CompanySuspended
+from portal.companies.locks import get_company
 from portal.companies.models import CompanyInfo
 from portal.console import companies
 from portal.console.sms_usage import usage_by_month

@@ -15,7 +15,7 @@ from portal.api.inputs import json_body, query_fields
 from portal.api.openapi.described import described
 from portal.api.opened_to import opened_to
 from portal.api.platform.companies import PlatformCompanyDocument, company_documents
-from portal.companies.access import Access, get_company
+from portal.companies.access import Access
 from portal.companies.errors import (
     ROLE_REFUSALS,
     CompanyNotFound,
@@ -23,6 +23,7 @@ from portal.companies.errors import (
     LastOwner,
     MemberNotFound,
 )
+from portal.companies.locks import get_company
 from portal.companies.members.queries import MemberFilter, members_among
 from portal.companies.models import Role, RoleStatus
 from portal.core.db.session import db, transaction

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from portal.accounts.users import find_or_create_user
-from portal.companies.access import Actor, access_of, authorize, get_company
+from portal.companies.access import Actor
+from portal.companies.access_checks import access_of, authorize
 from portal.companies.lifecycle import CompanyRequest, create_company
+from portal.companies.locks import get_company
 from portal.companies.members.history import Source
 from portal.companies.members.memberships import holders_of
 from portal.companies.models import Permission, owner_role_id

@@ -5,7 +5,9 @@ from datetime import timedelta
 
 from portal.accounts.sessions import Proof, Proven
 from portal.accounts.users import find_or_create_user
-from portal.companies.access import Actor, access_of, get_company
+from portal.companies.access import Actor
+from portal.companies.access_checks import access_of
+from portal.companies.locks import get_company
 from portal.core import clock
 from portal.core.db.session import transaction
 from portal.paperwork.agreeing import PersonsReply, agree, correct_answers

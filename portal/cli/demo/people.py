@@ -5,7 +5,8 @@ from datetime import timedelta
 from uuid import UUID
 
 from portal.accounts.users import find_or_create_user, note_use
-from portal.companies.access import Actor, get_company
+from portal.companies.access import Actor
+from portal.companies.locks import get_company
 from portal.companies.models import Permission
 from portal.companies.roles.definitions import create_role
 from portal.core import clock

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from portal.accounts.users import AccountMismatch, User
-from portal.companies.access import Access, access_of
+from portal.companies.access import Access
+from portal.companies.access_checks import access_of
 from portal.companies.events import Cause
 from portal.companies.members.events import (
     access_change,

@@ -8,7 +8,8 @@ from uuid import UUID
 from sqlalchemy import update
 
 from portal.accounts.users import User, next_access_versions, record_user
-from portal.companies.access import Access, companies_of
+from portal.companies.access import Access
+from portal.companies.access_checks import companies_of
 from portal.companies.events import Cause, MemberChanged, MembershipChanged, UserAccessChanged
 from portal.companies.members.published import (
     PUBLISHED_COLUMNS,

@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import select
 
 from portal.accounts.users import User
-from portal.companies.access import access_of_each
+from portal.companies.access_checks import access_of_each
 from portal.companies.events import Cause, MembershipChanged
 from portal.companies.members.events import record_access_of_each
 from portal.companies.members.history import Source

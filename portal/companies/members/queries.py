@@ -20,7 +20,8 @@ from sqlalchemy import (
 )
 
 from portal.accounts.users import User
-from portal.companies.access import Access, Actor, access_of, access_of_each, authorize, read_roles
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import access_of, access_of_each, authorize, read_roles
 from portal.companies.built_once import PlainList
 from portal.companies.errors import MemberNotFound
 from portal.companies.members.published import (

@@ -9,9 +9,11 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field
 
-from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_change, settings_of, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.models import Company
 from portal.companies.profile.renaming import ask_for_name, new_name_needs_approval
 from portal.companies.profile.tax_numbers import read_tax_number

@@ -6,9 +6,11 @@ from uuid import UUID
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.companies.models import Company, CompanyInfo
 from portal.core.db.session import Model, db, references
 

@@ -1,8 +1,10 @@
 """A company that started itself asks the operator to vouch for it."""
 
-from portal.companies.access import Actor, Lock, authorize_owner
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize_owner
 from portal.companies.changing import record_change, to_change
 from portal.companies.events import Cause
+from portal.companies.locks import Lock
 from portal.core import clock
 from portal.core.errors import Refusal
 from portal.core.i18n import N_

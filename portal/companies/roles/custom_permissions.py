@@ -8,8 +8,9 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import func, select, update
 
 from portal.accounts.users import lock_phones_of
-from portal.companies.access import access_of_each, get_company
+from portal.companies.access_checks import access_of_each
 from portal.companies.events import Cause
+from portal.companies.locks import get_company
 from portal.companies.members.events import record_access_of_each
 from portal.companies.members.memberships import holders_of
 from portal.companies.models import (

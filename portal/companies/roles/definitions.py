@@ -8,13 +8,8 @@ from uuid import UUID, uuid4
 from pydantic import Field
 from sqlalchemy import bindparam, or_, select
 
-from portal.companies.access import (
-    Access,
-    Actor,
-    Lock,
-    authorize_role_change,
-    get_company,
-)
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize_role_change
 from portal.companies.errors import (
     RoleNotAssignable,
     RoleNotFound,
@@ -22,6 +17,7 @@ from portal.companies.errors import (
     SystemRole,
 )
 from portal.companies.events import Cause, RoleChanged
+from portal.companies.locks import Lock, get_company
 from portal.companies.models import (
     MANAGER_ROLE_NAME,
     Permission,

@@ -7,8 +7,10 @@ from uuid import UUID
 from pydantic import AfterValidator, Field
 from sqlalchemy import select
 
-from portal.companies.access import Access, Actor, Lock, authorize_integrations
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize_integrations
 from portal.companies.events import Cause, IntegrationChanged
+from portal.companies.locks import Lock
 from portal.core import clock
 from portal.core.db.session import db, is_one_of
 from portal.core.documents import Request

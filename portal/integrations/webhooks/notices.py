@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from portal.accounts.users import get_user
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.core.db.session import db
 from portal.core.i18n import gettext
 from portal.integrations.notices import tell_once_a_day

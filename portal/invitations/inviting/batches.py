@@ -6,7 +6,9 @@ from uuid import UUID
 
 from pydantic import Field
 
-from portal.companies.access import Actor, Lock, authorize
+from portal.companies.access import Actor
+from portal.companies.access_checks import authorize
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core.db.idempotency import run_once
 from portal.core.documents import Document, Request

@@ -11,15 +11,9 @@ import structlog
 from pydantic import BeforeValidator, Field
 from sqlalchemy import select
 
-from portal.companies.access import (
-    Access,
-    Actor,
-    Caller,
-    Lock,
-    authorize,
-    read_caller,
-    while_unchanged,
-)
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import Caller, authorize, read_caller
+from portal.companies.locks import Lock, while_unchanged
 from portal.companies.members.history import Source
 from portal.companies.models import Permission, RoleInfo, RoleOrAgent
 from portal.companies.offices import MAX_OFFICES, limit_for, office_for

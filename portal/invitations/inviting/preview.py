@@ -7,7 +7,8 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Row, select
 
-from portal.companies.access import Access, Actor, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.members.history import Source
 from portal.companies.models import Permission, RoleInfo
 from portal.companies.queries import phones_of_members

@@ -3,7 +3,7 @@
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.companies.models import DEFAULT_TIME_ZONE, CompanyInfo
 from portal.core import clock
 from portal.core.db.quotas import DailyQuota

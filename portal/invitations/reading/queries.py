@@ -21,7 +21,8 @@ from sqlalchemy import (
 )
 
 from portal.accounts.users import User
-from portal.companies.access import Access, Actor, authorize
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import authorize
 from portal.companies.api_keys import ApiKey
 from portal.companies.built_once import PlainList
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM

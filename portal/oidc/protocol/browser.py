@@ -8,7 +8,7 @@ from authlib.oauth2.authorization_session import AuthorizationSession
 from authlib.oauth2.rfc6749 import OAuth2Request
 
 from portal.accounts.sessions import SignedIn, signed_in_at
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.companies.members.memberships import find_membership
 from portal.companies.models import MembershipStatus
 from portal.oidc.consents import find_consent

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, select, update
 
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.companies.models import CompanyInfo
 from portal.core import clock
 from portal.core.db.session import NOW, db

@@ -6,7 +6,8 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.users import PhoneRequest
-from portal.companies.access import Lock, authorize_owner
+from portal.companies.access_checks import authorize_owner
+from portal.companies.locks import Lock
 from portal.companies.models import CompanyInfo, Permission
 from portal.companies.profile.details import MAX_RETENTION_DAYS, patch_company
 from portal.core.db.session import transaction

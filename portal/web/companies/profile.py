@@ -4,7 +4,8 @@ from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic.alias_generators import to_camel
 
-from portal.companies.access import Lock, authorize_owner
+from portal.companies.access_checks import authorize_owner
+from portal.companies.locks import Lock
 from portal.companies.models import CompanyInfo, Permission
 from portal.companies.profile import logo_limits, logos
 from portal.companies.profile.details import PROFILE_FIELDS, patch_company

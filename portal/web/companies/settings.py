@@ -3,8 +3,9 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock, authorize_owner
+from portal.companies.access_checks import authorize_owner
 from portal.companies.lifecycle import edit_company
+from portal.companies.locks import Lock
 from portal.companies.models import CompanyInfo, Permission
 from portal.companies.profile.renaming import new_name_needs_approval, refused_name
 from portal.core.db.session import transaction

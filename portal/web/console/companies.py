@@ -7,9 +7,9 @@ from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.operators import ProofNeeded
-from portal.companies.access import get_company
 from portal.companies.directory import CompanyFilter, list_companies, owners_of
 from portal.companies.errors import CompanyClosed
+from portal.companies.locks import get_company
 from portal.console import companies
 from portal.console.sms import MONTHS, usage_of_each
 from portal.console.sms_usage import usage_by_month

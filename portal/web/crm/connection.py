@@ -5,7 +5,7 @@ from uuid import UUID
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import authorize_owner
+from portal.companies.access_checks import authorize_owner
 from portal.companies.models import CHANGE_MEMBERS, Permission
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, RateLimited, Refusal

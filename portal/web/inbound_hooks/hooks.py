@@ -5,7 +5,8 @@ from uuid import UUID, uuid4
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock, authorize_integrations
+from portal.companies.access_checks import authorize_integrations
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.companies.roles.definitions import roles_of_company, roles_to_offer
 from portal.core.db.session import transaction

@@ -5,7 +5,7 @@ from uuid import UUID
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal

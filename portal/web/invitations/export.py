@@ -100,7 +100,7 @@ def _invitation_rows(lines: Sequence[ExportedLine]) -> list[list[Cell]]:
             senders.get(line.recruiter_id),
             line.created_at.astimezone(zone),
             line.expires_at.astimezone(zone),
-            line.id_while_live and prefix + short_id(line.id_while_live),
+            prefix + short_id(line.id_while_live) if line.id_while_live else None,
             line.answered_at and line.answered_at.astimezone(zone),
             line.sms_status and sms_statuses[line.sms_status],
             *([office_names.get(line.office_id)] if office_names else []),

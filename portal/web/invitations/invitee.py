@@ -18,7 +18,7 @@ from flask.typing import ResponseReturnValue
 from portal.accounts.codes import CodeInvalid
 from portal.accounts.passkeys import take_the_offer
 from portal.accounts.users import AccountMismatch, User
-from portal.companies.access import companies_of
+from portal.companies.access_checks import companies_of
 from portal.companies.errors import CompanySuspended
 from portal.companies.members.admitting import must_release_the_phone
 from portal.core.db.session import transaction

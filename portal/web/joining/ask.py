@@ -18,7 +18,7 @@ from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
 from portal.accounts.users import PhoneRequest
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.companies.models import CompanyInfo, RoleInfo
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, RateLimited, Refusal

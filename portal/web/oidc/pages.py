@@ -7,7 +7,7 @@ from authlib.oauth2 import OAuth2Error
 from flask import Blueprint, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import access_of
+from portal.companies.access_checks import access_of
 from portal.companies.members.memberships import find_membership
 from portal.companies.members.staff_records import waiting_record
 from portal.core.db.session import transaction

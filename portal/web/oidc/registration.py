@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import authorize_owner
+from portal.companies.access_checks import authorize_owner
 from portal.companies.members.queries import names_in_company
 from portal.companies.models import Permission
 from portal.core import clock

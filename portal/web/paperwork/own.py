@@ -5,8 +5,9 @@ from uuid import UUID
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import companies_of, get_company
+from portal.companies.access_checks import companies_of
 from portal.companies.errors import MemberNotFound
+from portal.companies.locks import get_company
 from portal.companies.models import Membership
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal

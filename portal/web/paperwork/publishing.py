@@ -6,7 +6,7 @@ from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from portal.accounts.operators import ProofNeeded
-from portal.companies.access import Lock
+from portal.companies.locks import Lock
 from portal.companies.models import CompanyInfo, Permission
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, RateLimited, Refusal

@@ -7,7 +7,8 @@ from typing import Any
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock, authorize_owner
+from portal.companies.access_checks import authorize_owner
+from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput, Refusal

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from portal.accounts.codes import CodeInvalid
-from portal.companies.access import get_company
+from portal.companies.locks import get_company
 from portal.core.db.session import db, transaction
 from portal.core.errors import RateLimited, Refusal
 from portal.core.request_limit import take_request_slot

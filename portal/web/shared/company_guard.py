@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from flask import Blueprint, current_app, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Access, Actor, access_of, companies_of
+from portal.companies.access import Access, Actor
+from portal.companies.access_checks import access_of, companies_of
 from portal.companies.models import Permission
 from portal.core.db.session import transaction
 from portal.core.errors import Forbidden

@@ -9,7 +9,8 @@ from flask.typing import ResponseReturnValue
 from portal.accounts import sessions
 from portal.accounts.passkeys import passkeys_of
 from portal.accounts.users import NameRequest, User, lock_user
-from portal.companies.access import Actor, companies_of
+from portal.companies.access import Actor
+from portal.companies.access_checks import companies_of
 from portal.companies.errors import CompanyNotFound, LastOwner, MemberNotFound
 from portal.core.db.session import transaction
 from portal.core.errors import InvalidInput

@@ -3,7 +3,7 @@
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import companies_of
+from portal.companies.access_checks import companies_of
 from portal.core.db.paging import Page, PageRequest
 from portal.core.db.session import transaction
 from portal.invitations.reading.queries import waiting_for

@@ -17,8 +17,9 @@ from flask.typing import ResponseReturnValue
 
 from portal.accounts.codes import CodeInvalid
 from portal.accounts.users import AccountMismatch
-from portal.companies.access import companies_of, get_company
+from portal.companies.access_checks import companies_of
 from portal.companies.errors import CompanySuspended
+from portal.companies.locks import get_company
 from portal.companies.members.admitting import must_release_the_phone
 from portal.companies.members.staff_records import StaffRecord
 from portal.companies.models import Company, CompanyInfo, Office, Role

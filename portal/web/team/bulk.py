@@ -7,7 +7,7 @@ from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
-from portal.companies.access import authorize_role_change
+from portal.companies.access_checks import authorize_role_change
 from portal.companies.members import queries
 from portal.companies.models import CHANGE_MEMBERS
 from portal.companies.roles.definitions import roles_of_company

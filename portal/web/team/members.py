@@ -5,8 +5,9 @@ from uuid import UUID
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock, authorize, authorize_role_change
+from portal.companies.access_checks import authorize, authorize_role_change
 from portal.companies.errors import LastOwner, MemberNotFound, RoleNotFound
+from portal.companies.locks import Lock
 from portal.companies.members import queries
 from portal.companies.members.history import past_removals
 from portal.companies.members.identifiers import clashes_seen_by

@@ -5,8 +5,9 @@ from uuid import UUID
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock, authorize
+from portal.companies.access_checks import authorize
 from portal.companies.errors import CompanySuspended, LastOwner
+from portal.companies.locks import Lock
 from portal.companies.members.queries import get_member
 from portal.companies.models import CHANGE_MEMBERS, PausedFor
 from portal.core.db.session import transaction

@@ -6,7 +6,7 @@ from uuid import UUID
 from flask import flash, render_template, request
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import authorize_role_change
+from portal.companies.access_checks import authorize_role_change
 from portal.companies.errors import RoleNotFound
 from portal.companies.members.queries import count_holders
 from portal.companies.models import Permission, Role, RoleInfo

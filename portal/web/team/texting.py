@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flask import flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from portal.companies.access import Lock
+from portal.companies.locks import Lock
 from portal.core.db.session import transaction
 from portal.core.errors import Refusal
 from portal.core.i18n import gettext
