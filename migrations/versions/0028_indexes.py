@@ -1,4 +1,4 @@
-"""Two indexes that make an event cheaper to write, and an invitation's last SMS to read."""
+"""Indexes: a smaller one of events, and those for an invitation's last SMS and a team's size."""
 
 from alembic import op
 
@@ -12,6 +12,9 @@ CREATE UNIQUE INDEX ux_events_position ON identity.events (position) WHERE posit
 DROP INDEX notifications.ix_sms_messages_invitation_id;
 CREATE INDEX ix_sms_messages_invitation_id
     ON notifications.sms_messages (invitation_id, created_at) INCLUDE (kind, status, sent_at);
+
+CREATE INDEX ix_team_spells_company_id_ended_at ON identity.team_spells (company_id, ended_at)
+    WHERE ended_at IS NOT NULL;
 """
 
 

@@ -2,13 +2,15 @@
 
 import enum
 from calendar import monthrange
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import accumulate
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, func, literal, select
+from sqlalchemy.orm import QueryableAttribute
 
 from portal.accounts.users import User
 from portal.companies.access import Access
@@ -169,20 +171,28 @@ def report(access: Access, days: Days, by: By) -> Report:
     return Report(total, {key: line for key, line in lines.items() if key is not None})
 
 
-def headcounts(access: Access, days: Days) -> list[Headcount]:
-    """Counts the team on evenly spaced days, from the period's eve to its last day or today."""
+def headcounts(access: Access, days: Days, on_the_eve: int) -> list[Headcount]:
+    """Counts the team on evenly spaced days, from the period's eve to its last day or today.
+
+    It reads only the stays that began or ended since, as the others count the same on every day.
+    """
     zone, eve = access.company.zone, days.first - _DAY
     span = (min(days.last, clock.now().astimezone(zone).date()) - eve).days
     if span < 1:
         return []
     steps = span if span <= _CHART_STEPS + 1 else _CHART_STEPS  # a week keeps all its days
     points = [eve + round(span * step / steps) * _DAY for step in range(steps + 1)]
-    counts = (
-        func.count().filter(_counts_as(Who.HEADCOUNT, Period.between(day, day, zone)))
-        for day in points
-    )
-    found = db.session.execute(select(*counts).where(_periods_seen_by(access))).one()
-    return list(map(Headcount, points, found))
+    ends = [datetime.combine(day + _DAY, time(), zone) for day in points]
+
+    def since_the_eve(moment: QueryableAttribute[Any]) -> Counter[int]:
+        """Counts the moments in each step, by the number of the point that ends it."""
+        step = func.width_bucket(moment, literal(ends, ARRAY(moment.type))).label("step")
+        query = select(step, func.count()).where(_periods_seen_by(access), moment >= ends[0])
+        return Counter(dict(db.session.execute(query.group_by("step")).all()))
+
+    began, ended = map(since_the_eve, (MembershipPeriod.began_at, MembershipPeriod.ended_at))
+    changes = (began[step] - ended[step] for step in range(1, len(points)))
+    return list(map(Headcount, points, accumulate(changes, initial=on_the_eve)))
 
 
 def groupings(access: Access, days: Days) -> list[By]:

@@ -101,6 +101,14 @@ def test_the_server_is_set_up_for_the_portal(postgres):
     assert {name: run(postgres, f"SHOW {name}") for name in expected} == expected
 
 
+@pytest.mark.parametrize(("gigabytes", "cache"), [(0.5, "128MB"), (2, "256MB"), (64, "512MB")])
+def test_a_new_database_fits_its_cache_to_the_machine(tmp_path, monkeypatch, gigabytes, cache):
+    pages, sysconf = int(gigabytes * 2**30) // os.sysconf("SC_PAGE_SIZE"), os.sysconf
+    monkeypatch.setattr(os, "sysconf", lambda n: pages if n == "SC_PHYS_PAGES" else sysconf(n))
+    with EmbeddedPostgres(tmp_path) as postgres:
+        assert run(postgres, "SHOW shared_buffers") == cache
+
+
 def test_the_server_is_private(postgres, data_dir):
     assert run(postgres, "SHOW listen_addresses") == ""
     assert mode(socket_dir(postgres)) == mode(data_dir) == mode(data_dir.parents[2]) == 0o700

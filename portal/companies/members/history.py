@@ -54,6 +54,7 @@ class MembershipPeriod(Model):
             postgresql_where="staff_record_id IS NOT NULL",
         ),
         Index(None, "membership_id", postgresql_where="ended_at IS NOT NULL"),
+        Index(None, "company_id", "ended_at", postgresql_where="ended_at IS NOT NULL"),
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)

@@ -117,6 +117,7 @@ class Server:
         initdb = programs.spawn(
             "initdb",
             *_INITDB_OPTIONS,
+            f"--set=shared_buffers={_cache_megabytes()}MB",
             account=named_account(),
             cluster=draft,
             log=self._log,
@@ -250,3 +251,9 @@ def _find_processes(command_line: str) -> list[int]:
             if re.match(command_line.encode(), (path / "cmdline").read_bytes()):
                 pids.append(int(path.name))
     return pids
+
+
+def _cache_megabytes() -> int:
+    """An eighth of the memory, within bounds. PostgreSQL takes it only as the data grows."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+    return min(max(memory // 8, 128), 512)

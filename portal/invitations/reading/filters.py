@@ -15,7 +15,7 @@ from portal.core.db.search import SearchText
 from portal.core.documents import ExternalId
 from portal.core.periods import Bound, Period
 from portal.invitations.inviting.creating import LONGEST_LIFE
-from portal.invitations.models import Invitation, Status, has_status
+from portal.invitations.models import ANSWERED_AT, Invitation, Status, has_status
 from portal.invitations.reading.search import found_by
 
 
@@ -60,9 +60,9 @@ def chosen_by(access: Access, wanted: InvitationFilter) -> Iterator[ColumnElemen
 
 
 def accepted_in(period: Period) -> ColumnElement[bool]:
-    """Picks those accepted in the period. It bounds their creation too, the indexes' order."""
+    """Picks those accepted in the period. Each bound is the order of an index that may serve."""
     created = Period(period.start and period.start - LONGEST_LIFE, period.end)
-    is_accepted = Invitation.accepted_at.is_not(None) & period.holds(Invitation.accepted_at)
+    is_accepted = Invitation.accepted_at.is_not(None) & period.holds(ANSWERED_AT)
     return is_accepted & created.holds(Invitation.created_at)
 
 

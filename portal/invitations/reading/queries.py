@@ -44,7 +44,7 @@ from portal.invitations.reading.search import matching
 from portal.invitations.reading.views import ExportedLine, InvitationView
 
 MOST_AT_ONCE = 10_000
-LINES_AT_A_TIME = 2000
+LINES_AT_A_TIME = 5000
 
 _ORDER = (Invitation.created_at, Invitation.id)
 

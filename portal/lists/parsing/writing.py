@@ -5,7 +5,8 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
+from functools import lru_cache
 from itertools import chain, islice
 from types import NoneType
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 from portal.lists.parsing.formulas import guard_phone, guard_text
 
 _ROWS_A_PIECE = 500
+_TIMES = [[f" {hour:02}:{minute:02}" for minute in range(60)] for hour in range(24)]
+_day = lru_cache(maxsize=256)(date.isoformat)
 
 
 class PhoneCell(str):
@@ -34,7 +37,8 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[by
 
 
 def _moment(moment: datetime) -> str:
-    return moment.isoformat(" ", "minutes")[:16]  # with no zone; `strftime` is slower
+    """As its own zone's clock shows it. `strftime` would be the slowest step of an export."""
+    return _day(moment.date()) + _TIMES[moment.hour][moment.minute]
 
 
 def _number(number: float) -> str:

@@ -53,7 +53,8 @@ def index() -> ResponseReturnValue:
     with transaction():
         offered = groupings(access, days)
         by = wanted.by if wanted.by in offered else offered[0]
-        found, chart = report(access, days, by), headcounts(access, days)
+        found = report(access, days, by)
+        chart = headcounts(access, days, on_the_eve=found.total.before.headcount)
         groups = _named(found, by)
     page = render_template(
         "reports/hiring/index.html",
