@@ -36,7 +36,7 @@ T = TypeVar("T", bound=Document)
 
 def json_answer(document: object, status: int = 200) -> Response:
     """For a hot route: writes the JSON that pydantic would, but sooner."""
-    body = orjson.dumps(document, to_jsonable_python, orjson.OPT_UTC_Z)
+    body = orjson.dumps(document, default=to_jsonable_python, option=orjson.OPT_UTC_Z)
     return Response(body, status, content_type="application/json")
 
 

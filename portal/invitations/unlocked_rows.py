@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
-import orjson
 from sqlalchemy import Table
 
 from portal.core.db.session import Model
-from portal.core.db.statements import Columns, Step
+from portal.core.db.statements import Columns, Step, json_of
 
 M = TypeVar("M", bound=Model)
 
@@ -41,7 +40,7 @@ def _table_of(row: Model) -> Table:
 
 def _json(row: Model, names: Iterable[str]) -> str:
     values = vars(row)
-    return orjson.dumps({name: values[name] for name in names}).decode()
+    return json_of({name: values[name] for name in names})
 
 
 @cache

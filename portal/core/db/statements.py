@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 import orjson
 import psycopg
 from psycopg.errors import RaiseException
+from pydantic_core import to_jsonable_python
 from sqlalchemy import ClauseElement, Compiled, Enum, Table
 from sqlalchemy.exc import DBAPIError
 
@@ -125,7 +126,11 @@ class Columns(Generic[T]):
 
 def as_json(rows: Iterable[object]) -> str:
     """The rows as one JSON value, so that one statement serves one row or ten thousand."""
-    return orjson.dumps(list(rows)).decode()
+    return json_of(list(rows))
+
+
+def json_of(value: object) -> str:
+    return orjson.dumps(value, default=to_jsonable_python).decode()
 
 
 @cache
