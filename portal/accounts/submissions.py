@@ -4,16 +4,19 @@ import time
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, case, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.core import clock
 from portal.core.db.session import Model, db, transaction
+from portal.core.request_limit import GUESTS_PATIENCE_SECONDS
 from portal.core.signing import seal, unseal
 
 DOUBLE_TAP = timedelta(seconds=10)
-_LOOK_AGAIN_SECONDS = 0.05
+# A guest's form may wait its turn. Past this, the process that had it has died.
+_UNDER_WAY = timedelta(seconds=GUESTS_PATIENCE_SECONDS) + DOUBLE_TAP
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
 class LastSubmission(Model):
@@ -34,6 +37,7 @@ class Submission(NamedTuple):
 
         A repeat waits, with no connection, for the first's answer.
         """
+        pause = _SHORTEST_PAUSE
         while True:
             with transaction():
                 if self._is_first():
@@ -41,7 +45,8 @@ class Submission(NamedTuple):
                 answer = db.session.scalar(select(LastSubmission.answer).where(self._is_stored))
             if answer:
                 return unseal("answer", answer)
-            time.sleep(_LOOK_AGAIN_SECONDS)
+            time.sleep(pause)
+            pause = min(1.25 * pause, _LONGEST_PAUSE)  # a waiting crowd must not add to the load
 
     def finish(self, answer: str | None) -> None:
         """Stores the answer for a repeat. With none, a repeat is handled afresh."""
@@ -55,9 +60,8 @@ class Submission(NamedTuple):
     def _is_first(self) -> bool:
         now = clock.now()
         fresh = {"fingerprint": self.fingerprint, "answer": None, "updated_at": now}
-        is_news = ~self._is_stored | ~LastSubmission.updated_at.between(
-            now - DOUBLE_TAP, clock.horizon()
-        )
+        since = case((LastSubmission.answer.is_(None), now - _UNDER_WAY), else_=now - DOUBLE_TAP)
+        is_news = ~self._is_stored | ~LastSubmission.updated_at.between(since, clock.horizon())
         claim = (
             insert(LastSubmission)
             .values(browser=self.browser, **fresh)

@@ -1,7 +1,11 @@
 """A second tap, a second tab and Back do no harm."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from portal.accounts import submissions
+from portal.accounts.submissions import Submission
 from portal.invitations.links import short_id
 from tests.support.integrations import ACCESS_CHANGED, INVITATION_CHANGED, delivery_rows, webhook
 
@@ -163,3 +167,16 @@ def test_a_poll_leaves_another_tabs_notice_alone(world, agency, olga):
     olga.http.post(f"{agency.url}/invitations/{invitation_id}/revoke", data={"csrf_token": token})
     olga.get(f"{agency.url}/invitations?unless=old")
     assert olga.get(f"{agency.url}/invitations").all(".notice.success")
+
+
+@pytest.mark.parametrize(("seconds", "answer"), [(40, "the first's"), (60, None)])
+def test_a_second_tap_waits_for_a_first_that_is_still_in_line(
+    world, travel, monkeypatch, seconds, answer
+):
+    form = Submission(b"browser", b"form")
+    meanwhile = SimpleNamespace(sleep=lambda _: form.finish("the first's"))
+    monkeypatch.setattr(submissions, "time", meanwhile)
+    with world.app.app_context():
+        form.claim()
+        travel(seconds=seconds)
+        assert form.claim() == answer
