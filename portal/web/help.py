@@ -4,7 +4,16 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from flask import Blueprint, Response, abort, render_template, send_from_directory
+from flask import (
+    Blueprint,
+    Response,
+    abort,
+    redirect,
+    render_template,
+    send_from_directory,
+    url_for,
+)
+from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from portal.core import resources
@@ -18,6 +27,11 @@ bp = Blueprint("help", __name__, url_prefix="/help")
 class Article(NamedTuple):
     title: str
     body: Markup
+
+
+@bp.get("", strict_slashes=False)
+def index() -> ResponseReturnValue:
+    return redirect(url_for(".show", topic=TOPICS[0]))
 
 
 @bp.get("/<topic>")

@@ -29,6 +29,7 @@ PUBLIC = {
     "first_run.form": "the secret is in the link",
     "first_run.finish": "the secret is in the link",
     "help.show": "the same for everyone",
+    "help.index": "the same for everyone",
     "help.picture": "the same for everyone",
     "logos.show": "invitees see it before signing in",
     "documents.show": "a published text, which invitees read before they join",

@@ -57,6 +57,11 @@ def test_a_page_leads_to_the_article_about_it(olga, agency, section, heading):
     assert olga.open(f"{agency.url}/{section}").click("Справка").heading == heading
 
 
+@pytest.mark.parametrize("path", ["/help", "/help/"])
+def test_its_bare_address_leads_to_the_first_article(world, path):
+    assert world.app.test_client().get(path).location == "/help/inviting"
+
+
 @pytest.mark.parametrize("path", ["team.ru", "..%2F..%2FREADME", "images/..%2Fteam.md"])
 def test_nothing_else_is_served(world, path):
     assert world.browser().get(f"/help/{path}").status_code == 404
