@@ -17,7 +17,7 @@ class OpenedTo:
     sync_key: bool = False  # and nothing else, not even a person's token
     anyone: bool = False
     as_a_guest: bool = False  # the view counts the request against the company that invited
-    confirms_the_token: bool = False  # the view reads the account anyway, and has no caller before
+    confirms_the_token: bool = False  # the view reads the account, and must call `confirm_token`
 
 
 _ROUTES: dict[object, OpenedTo] = {}

@@ -75,7 +75,11 @@ def _home_mobiles(regions: tuple[str, ...]) -> tuple[str, re.Pattern[str]]:
     mobile = home and home.mobile and home.mobile.national_number_pattern
     abroad = "|".join((_EXIT_CODE.pattern, *_codes_of(regions)))
     national = f"(?!{trunk or 0})(?:{mobile})"
-    starts = rf"\+{code} | (?!{abroad})(?:{trunk})? | (?!(?:{trunk})?(?:{mobile})$){code}"
+    starts = rf"""
+        \+{code}  # +7 912…
+        | (?!{abroad}) (?:{trunk})?  # 8 912… or 912…, unless it could begin a foreign number
+        | (?!(?:{trunk})?(?:{mobile})$) {code}  # 7 912…, unless the whole is a local mobile too
+    """
     return f"+{code}", re.compile(f"(?:{starts})(?P<national>{national})", re.VERBOSE)
 
 

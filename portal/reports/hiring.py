@@ -174,7 +174,7 @@ def report(access: Access, days: Days, by: By) -> Report:
 def headcounts(access: Access, days: Days, on_the_eve: int) -> list[Headcount]:
     """Counts the team on evenly spaced days, from the period's eve to its last day or today.
 
-    It reads only the stays that began or ended since, as the others count the same on every day.
+    It reads only the `MembershipPeriod`s that began or ended since: no other changes the count.
     """
     zone, eve = access.company.zone, days.first - _DAY
     span = (min(days.last, clock.now().astimezone(zone).date()) - eve).days

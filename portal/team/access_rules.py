@@ -32,7 +32,10 @@ _NO_LOSS_OF_TRUST = (Cause.ERASED, Cause.MERGED)
 
 
 class AccessChange(NamedTuple):
-    """People who had the same access, and have the same now. Thousands share a few of these."""
+    """People who had the same access, and have the same now. Thousands share a few of these.
+
+    Only `user_ids` says who they are: the `user_id` of `old` and `new` may be anyone's.
+    """
 
     old: Access
     new: Access
@@ -88,8 +91,8 @@ def changing_access(
     )
 
     # Every call with a key needs the first, and a webhook needs both.
-    no_keys = people_in(c for c in changed if c.old.hires > c.new.hires)
-    no_hooks = people_in(c for c in changed if c.old.has_integrations > c.new.has_integrations)
+    no_keys = user_ids_in(c for c in changed if c.old.hires and not c.new.hires)
+    no_hooks = user_ids_in(c for c in changed if c.old.has_integrations > c.new.has_integrations)
     revoke_keys_of_each(company.id, no_keys, actor_id)
     stop_endpoints_of_each(company.id, no_hooks, actor_id)
     for way_back in _ways_back(company, changed, phones, cause):
@@ -100,7 +103,7 @@ def changing_access(
         seen += changed
 
 
-def people_in(changes: Iterable[AccessChange]) -> list[UUID]:
+def user_ids_in(changes: Iterable[AccessChange]) -> list[UUID]:
     return [user_id for change in changes for user_id in change.user_ids]
 
 
@@ -144,8 +147,8 @@ def _fit_limits(
 
     A limit that is left from an earlier time gives way to a role that cannot have one.
     """
-    lifted = people_in(c for c in promoted if c.new.needs_the_whole_company and c.new.is_limited)
-    limited = people_in(c for c in promoted if not c.new.needs_the_whole_company)
+    lifted = user_ids_in(c for c in promoted if c.new.needs_the_whole_company and c.new.is_limited)
+    limited = user_ids_in(c for c in promoted if not c.new.needs_the_whole_company)
     if lifted:
         lift_limits(company.id, lifted)
     if limits := bool(limited and within_their_office and company.office_ids):

@@ -19,7 +19,7 @@ from portal.core.events.log import Change, watching_changes
 from portal.invitations.events import InvitationChanged
 from portal.invitations.models import Status
 from portal.invitations.reading.queries import visible_views
-from portal.team.access_rules import AccessChange, people_in, watching_access
+from portal.team.access_rules import AccessChange, user_ids_in, watching_access
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Gains:
 
     @classmethod
     def among(cls, changes: list[AccessChange]) -> "Gains":
-        owners = people_in(c for c in changes if c.new.is_owner and not c.old.is_owner)
+        owners = user_ids_in(c for c in changes if c.new.is_owner and not c.old.is_owner)
         gainers, permissions = {*owners}, Counter[str]()
         reaches = Counter[tuple[UUID, ...] | None]()
         for old, new, user_ids in sorted(changes, key=lambda change: min(change.user_ids)):
@@ -107,7 +107,7 @@ def carry_out(actor: Actor, action: Callable[[], object]) -> Consequences:
     theirs = [key for key in live_keys(after) if key.user_id in leavers] if leavers else []
     return replace(
         told,
-        people=len({*people_in(access_changes)}),
+        people=len({*user_ids_in(access_changes)}),
         keys_off_the_feed=tuple(
             key.name for key in keys_without_the_feed(after) if key.id not in were_off
         ),

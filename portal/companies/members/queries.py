@@ -81,6 +81,9 @@ _FORMER = PlainList(
 )
 
 
+_Alike = tuple[str, bool]  # members with these role ids, between spaces, who are paused or not
+
+
 @dataclass(frozen=True)
 class Member:
     membership: Membership
@@ -122,11 +125,12 @@ def page_of_facts(access: Access, fields: object) -> Page[dict[str, Any]]:
     wanted = MemberFilter.read(fields)
     people = _FORMER if wanted.status is MembershipStatus.ENDED else _TEAM
     page = people.page(access, wanted, *(_chosen(access, wanted) if wanted.is_filtered else ()))
-    holdings, items = _holdings({row[:2] for row in page.items}, access), []
-    for row in page.items:
-        held, (name, phone, answers), member = row[:2], row[2:5], PublishedPart._make(row[5:-2])
-        items.append(facts := facts_of(member, name, phone, holdings[held], access))
+    holdings = _holdings({(role_ids, paused) for role_ids, paused, *_ in page.items}, access)
+    items = []
+    for role_ids, paused, name, phone, answers, *columns, _, _ in page.items:
+        facts = facts_of(PublishedPart(*columns), name, phone, holdings[role_ids, paused], access)
         facts["answers"] = answers or {}
+        items.append(facts)
     return Page(items, page.next_cursor)
 
 
@@ -253,18 +257,17 @@ def members_matching(access: Access, search: str) -> ColumnElement[bool]:
     by_id = is_this_id(search, Membership.external_id)
     found = matches(search, Membership.known_phone, [Membership.name_keys]) | by_id
     candidates = may_match(search, access.company.id, MEMBER_FRAGMENTS)
-    # Two conditions, so that indexes answer the first whole. Else each row's fragments are made.
+    # Indexes answer the first condition whole. Mixed in, it would run `fragments()` for each row.
     return found if candidates is None else (candidates | by_id) & found
 
 
-def _holdings(kinds: set[Sequence[Any]], reader: Access) -> dict[Sequence[Any], dict[str, Any]]:
-    """What is held by each kind of member: role ids between spaces, and whether paused."""
-    roles = read_roles({UUID(id_) for role_ids, _ in kinds for id_ in role_ids.split()})
-    holdings = dict[Sequence[Any], dict[str, Any]]()
-    for role_ids, is_paused in kinds:
-        held = (role for role in roles if str(role.id) in role_ids)
-        kept = Access.through(held, reader.user_id, reader.company)._replace(is_paused=is_paused)
-        holdings[role_ids, is_paused] = holdings_of(kept)
+def _holdings(groups: set[_Alike], reader: Access) -> dict[_Alike, dict[str, Any]]:
+    roles = read_roles({UUID(id_) for role_ids, _ in groups for id_ in role_ids.split()})
+    holdings = {}
+    for role_ids, paused in groups:
+        held = (role for role in roles if str(role.id) in role_ids.split())
+        kept = Access.through(held, reader.user_id, reader.company)._replace(is_paused=paused)
+        holdings[role_ids, paused] = holdings_of(kept)
     return holdings
 
 

@@ -108,7 +108,10 @@ def record(*changes: Change) -> None:
 
 
 def record_many(changes: Iterable[Change]) -> None:
-    """Like `record`, for thousands: PostgreSQL stores some while the next are being made."""
+    """Like `record`, for thousands: PostgreSQL stores some while the next are being made.
+
+    So making them must not use the database.
+    """
     waiting = iter(changes)
     first = list(islice(waiting, _AT_A_TIME))
     if len(first) < _AT_A_TIME:

@@ -35,7 +35,7 @@ def found_by(access: Access, search: str) -> ColumnElement[bool]:
     if candidates is None:
         return matching(search)
     likely = IS_PENDING | AWAITS_INDEX | (Invitation.is_indexed & candidates)
-    # Two conditions, so that indexes answer the first whole. Else each row's fragments are made.
+    # Indexes answer the first condition whole. Mixed in, it would run `fragments()` for each row.
     return (likely | is_this_id(search, Invitation.external_id)) & matching(search)
 
 

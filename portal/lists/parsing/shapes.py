@@ -29,7 +29,7 @@ def find_numbers(text: str, min_digits: int = PHONE_DIGITS) -> tuple[tuple[int, 
     """Where each starts and ends."""
     if len(text) < ATTEMPT_DIGITS:
         return ()
-    if _ONE_PHONE.fullmatch(text):  # as most cells with one are
+    if min_digits <= PHONE_DIGITS and _ONE_PHONE.fullmatch(text):  # as most cells with one are
         return ((0, len(text)),)
     undated = _DATE.sub(lambda date: "_" * len(date[0]), text)
     return tuple(

@@ -45,8 +45,15 @@ def _number(number: float) -> str:
     return str(number).replace(".", ",")  # or Russian Excel reads 1.5 as the first of May
 
 
-# By a cell's exact type. Any other is a kind of text.
+# By a cell's exact type. Any other is written as its text.
 _TO_TEXT = defaultdict[type, Callable[[Any], str]](
-    lambda: guard_text,
-    {NoneType: lambda _: "", PhoneCell: guard_phone, datetime: _moment, int: str, float: _number},
+    lambda: lambda cell: guard_text(str(cell)),
+    {
+        str: guard_text,
+        NoneType: lambda _: "",
+        PhoneCell: guard_phone,
+        datetime: _moment,
+        int: str,
+        float: _number,
+    },
 )

@@ -1,11 +1,12 @@
 import io
 import tracemalloc
 import zipfile
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 from lxml import etree
+from markupsafe import Markup
 from python_calamine import CalamineWorkbook
 
 from portal.lists.parsing.writing import PhoneCell, as_csv
@@ -34,6 +35,11 @@ def row(name):
 def test_an_export_imports_again(people, write, header, names):
     data = b"".join(write(header, map(row, names)))
     assert people(data) == [(name or "", PHONE) for name in names]
+
+
+def test_a_cell_of_any_other_type_is_written_as_guarded_text():
+    written = b"".join(as_csv(["a", "b", "c"], [[True, date(2027, 1, 2), Markup("=1")]]))
+    assert written.decode("utf-8-sig").splitlines()[1] == "True;2027-01-02;'=1"
 
 
 def test_the_csv_is_what_russian_excel_expects():
