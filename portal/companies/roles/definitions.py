@@ -9,7 +9,7 @@ from pydantic import Field
 from sqlalchemy import bindparam, or_, select
 
 from portal.companies.access import Access, Actor
-from portal.companies.access_checks import authorize_role_change
+from portal.companies.access_checks import authorize_role_change, read_roles
 from portal.companies.errors import (
     RoleNotAssignable,
     RoleNotFound,
@@ -33,7 +33,6 @@ from portal.companies.roles.custom_permissions import AnyPermission, gather_own_
 from portal.companies.roles.names import next_twin_number, require_free_name
 from portal.core import clock
 from portal.core.db.session import db, is_one_of
-from portal.core.db.statements import Columns, run
 from portal.core.documents import Name, Request
 from portal.core.events.log import Change, record
 
@@ -42,8 +41,6 @@ MANAGER_ROLE: dict[str, Any] = {"name": MANAGER_ROLE_NAME, "permissions": [Permi
 
 R = TypeVar("R", bound=RoleInfo)
 
-_ROLES = Columns.read_only(Role, RoleInfo)
-_ROLE = f"SELECT {_ROLES} FROM identity.role_definitions WHERE id = %(id)s"
 _OF_A_COMPANY = (
     select(Role)
     .where(Role.status == RoleStatus.ACTIVE)
@@ -82,7 +79,7 @@ def get_role(role_id: UUID) -> Role:
 
 def _read_role(role_id: UUID) -> RoleInfo:
     """A read-only copy of the active role, which needs no transaction."""
-    return _active(next(map(_ROLES.copy_of, run(_ROLE, id=role_id)), None))
+    return _active(next(iter(read_roles([role_id])), None))
 
 
 @cache
