@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor
 from portal.companies.access_checks import authorize
+from portal.companies.built_once import built_once
 from portal.companies.errors import RoleNotAssignable
 from portal.companies.locks import Lock
 from portal.companies.members.history import Source
@@ -77,9 +78,15 @@ def count_requests(access: Access, fields: object) -> dict[RequestStatus, int]:
 
 
 def count_waiting(access: Access, *also: ColumnElement[bool]) -> int:
-    return db.session.scalars(
-        select(func.count()).where(requests_seen_by(access), IS_WAITING, *also)
-    ).one()
+    found = db.session.execute(_counting(access).where(*also)) if also else _count(access)
+    return int(found.scalar_one())
+
+
+def _counting(access: Access) -> Select[int]:
+    return select(func.count()).where(requests_seen_by(access), IS_WAITING)
+
+
+_count = built_once(_counting)
 
 
 def links_of(requests: Sequence[JoinRequest]) -> dict[UUID, JoinLink]:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Index, Uuid, func, select
+from sqlalchemy import ColumnElement, Index, Select, Uuid, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, defer, mapped_column
 
 from portal.companies.access import Access
+from portal.companies.built_once import built_once
 from portal.core import clock
 from portal.core.db.session import Model, db, is_one_of, references
 from portal.invitations.models import Invitation, Status, is_overdue
@@ -65,8 +66,7 @@ def note_sent(draft: Draft, invitation_ids: Sequence[UUID]) -> None:
 
 
 def latest_lists(access: Access, count: int, within: timedelta = KEPT_FOR) -> list[SentList]:
-    query = select(SentList).where(_seen_by(access), SentList.sent_at > clock.now() - within)
-    return list(db.session.scalars(query.order_by(SentList.sent_at.desc()).limit(count)))
+    return list(_latest(access, since=clock.now() - within, most=count).scalars())
 
 
 def find_list(access: Access, list_id: UUID) -> SentList | None:
@@ -101,6 +101,12 @@ def totals_of(access: Access, sent: SentList) -> Totals:
         Counter(_fate(sms, statuses[id_]) for id_, sms in deliveries(statuses).items()),
         {phone for _, phone, _, _ in rows},
     )
+
+
+@built_once
+def _latest(access: Access) -> Select[SentList]:
+    query = select(SentList).where(_seen_by(access), SentList.sent_at > bindparam("since"))
+    return query.order_by(SentList.sent_at.desc()).limit(bindparam("most"))
 
 
 def _seen_by(access: Access) -> ColumnElement[bool]:

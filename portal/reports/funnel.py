@@ -1,7 +1,6 @@
 """How a company's hiring is going."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -12,8 +11,7 @@ from portal.companies.access import Access
 from portal.companies.built_once import built_once
 from portal.core import clock
 from portal.core.db.session import db
-from portal.invitations.models import ANSWERED_AT, Invitation, Status
-from portal.invitations.reading.counts import tally
+from portal.invitations.models import ANSWERED_AT, Invitation
 from portal.invitations.reading.filters import invitations_seen_by
 from portal.invitations.reading.queries import views_of_company
 from portal.invitations.reading.views import InvitationView
@@ -35,15 +33,9 @@ _IN_THE_WEEK = (  # those sent, and those accepted
 )
 
 
-@dataclass(frozen=True)
-class Funnel:
-    by_status: dict[Status, int]
+class FunnelNotes(NamedTuple):
     median_time_to_answer: timedelta | None  # of the latest answers
     delivered: int  # of the latest invitations
-
-    @property
-    def invited(self) -> int:
-        return sum(self.by_status.values())
 
 
 class Week(NamedTuple):
@@ -57,8 +49,8 @@ class Answers(NamedTuple):
     total: int
 
 
-def funnel_of(access: Access) -> Funnel:
-    return Funnel(tally(access), *_notes(access).one())
+def funnel_notes(access: Access) -> FunnelNotes:
+    return FunnelNotes(*_notes(access).one())
 
 
 def recent_weeks(access: Access, how_many: int) -> list[Week]:

@@ -3,13 +3,12 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import case
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Access
 from portal.core import clock
-from portal.core.db.session import Model, db, references
+from portal.core.db.session import Model, references
+from portal.core.db.statements import run
 
 _BETWEEN_VISITS = timedelta(minutes=30)  # a reload is the same visit, and keeps the news on show
 _NEWS_FOR_A_FIRST_VISIT = timedelta(days=7)
@@ -24,21 +23,18 @@ class Visit(Model):
     previous_visit_at: Mapped[datetime]
 
 
+_NOTE = """
+INSERT INTO identity.company_visits AS last (company_id, user_id, seen_at, previous_visit_at)
+VALUES (%(company)s, %(user)s, %(now)s, %(first)s)
+ON CONFLICT (company_id, user_id) DO UPDATE SET seen_at = %(now)s, previous_visit_at =
+    CASE WHEN last.seen_at < %(ended)s THEN last.seen_at ELSE last.previous_visit_at END
+RETURNING previous_visit_at
+"""
+
+
 def note_visit(access: Access) -> datetime:
     """Returns when the visit before this one ended."""
     now = clock.now()
-    is_new_visit = Visit.seen_at < now - _BETWEEN_VISITS
-    previous = case((is_new_visit, Visit.seen_at), else_=Visit.previous_visit_at)
-    return db.session.scalars(
-        insert(Visit)
-        .values(
-            company_id=access.company.id,
-            user_id=access.user_id,
-            seen_at=now,
-            previous_visit_at=now - _NEWS_FOR_A_FIRST_VISIT,
-        )
-        .on_conflict_do_update(
-            constraint="pk_company_visits", set_={"seen_at": now, "previous_visit_at": previous}
-        )
-        .returning(Visit.previous_visit_at)
-    ).one()
+    times = {"now": now, "first": now - _NEWS_FOR_A_FIRST_VISIT, "ended": now - _BETWEEN_VISITS}
+    previous: datetime = run(_NOTE, company=access.company.id, user=access.user_id, **times)[0][0]
+    return previous

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
@@ -17,7 +17,6 @@ from sqlalchemy import (
     func,
     select,
 )
-from sqlalchemy.orm import aliased
 
 from portal.accounts.codes import Challenge
 from portal.companies.access import Access
@@ -33,11 +32,13 @@ from portal.sms.stops import STOPS_THE_INVITATION, OptOut, WrongPerson
 
 NOT_DELIVERED = (SmsStatus.FAILED, SmsStatus.UNKNOWN, SmsStatus.CANCELLED)
 
-_FLAGGED = (
-    select(Invitation.id)
-    .join(OptOut, STOPS_THE_INVITATION)
-    .where(OptOut.reason == Reason.WRONG_PERSON)
-    .correlate(None)
+_IS_ITS_SMS = Message.invitation_id == Invitation.id
+_HAS_ARRIVED = exists().where(_IS_ITS_SMS, Message.status == SmsStatus.DELIVERED)
+# An SMS that counts for its invitation: not a dropped resend or an unsent reminder.
+_COUNTS = (
+    (Message.kind == MessageKind.INVITATION)
+    | Message.sent_at.is_not(None)
+    | ((Message.kind == MessageKind.RESEND) & (Message.status == SmsStatus.QUEUED))
 )
 
 
@@ -79,22 +80,14 @@ def messages_about(invitation_id: UUID) -> list[Message]:
 
 
 def not_delivered(company_id: UUID) -> ColumnElement[bool]:
-    """Invitations that still wait, though no SMS arrived, or one reached the wrong person."""
-    failed = select(Message.invitation_id).where(
-        is_current_in(company_id), Message.status.in_(NOT_DELIVERED), _is_the_last_word()
-    )
-    flagged = _FLAGGED.where(OptOut.company_id == company_id)
-    troubled = func.array(failed.union_all(flagged).scalar_subquery())  # worked out once
-    return has_status(Status.PENDING) & (Invitation.id == any_(troubled))
+    """Finds invitations that still wait, though no SMS arrived, or one reached the wrong person."""
+    return (Invitation.id == any_(_suspects(company_id))) & _waits_unreached(company_id)
 
 
-class Unreached(NamedTuple):
-    invitations: int
-    people: int  # however many each has
-
-
-def count_unreached(access: Access) -> Unreached:
-    return Unreached(*_unreached(access).one())
+def is_unreached(company_id: UUID) -> ColumnElement[bool]:
+    """Like `not_delivered`, to test many rows that are read anyway: this form is a hash look-up."""
+    suspects = select(func.unnest(_suspects(company_id)))
+    return Invitation.id.in_(suspects) & _waits_unreached(company_id)
 
 
 def count_undecided(access: Access) -> int:
@@ -119,14 +112,8 @@ def count_sent_since(company_id: UUID, since: datetime) -> int:
 
 def latest_sms_status() -> ColumnElement[SmsStatus]:
     """A column for a query of invitations."""
-    its = select(Message.status).where(Message.invitation_id == Invitation.id, _speaks(Message))
+    its = select(Message.status).where(_IS_ITS_SMS, _COUNTS)
     return its.order_by(Message.created_at.desc()).limit(1).correlate(Invitation).scalar_subquery()
-
-
-@built_once
-def _unreached(access: Access) -> Select[int, int]:
-    counts = select(func.count(), func.count(Invitation.phone_number.distinct()))
-    return counts.where(invitations_seen_by(access), not_delivered(access.company.id))
 
 
 @built_once
@@ -137,11 +124,9 @@ def _undecided(access: Access) -> Select[int]:
 
 @cache  # building it takes longer than running it
 def _deliveries() -> Select[*tuple[Any, ...]]:
-    its = select(Message.status).where(Message.invitation_id == Invitation.id)
-    has_arrived = its.where(Message.status == SmsStatus.DELIVERED).exists()
     return (
         select(Invitation.id, latest_sms_status(), WrongPerson.created_at, OptOut.reason)
-        .add_columns(has_arrived, PROGRESS_WHILE_LIVE)
+        .add_columns(_HAS_ARRIVED, PROGRESS_WHILE_LIVE)
         .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
         .outerjoin(OptOut, STOPS_THE_INVITATION)
         .where(Invitation.id == any_(bindparam("ids", type_=LongArray(Uuid))))
@@ -149,21 +134,19 @@ def _deliveries() -> Select[*tuple[Any, ...]]:
     )
 
 
-@cache
-def _is_the_last_word() -> ColumnElement[bool]:
-    """True of an SMS if no other about its invitation has arrived, or tells of a later try."""
-    other = aliased(Message)
-    is_later = (other.created_at > Message.created_at) & _speaks(other)
-    return _speaks(Message) & ~exists().where(
-        other.invitation_id == Message.invitation_id,
-        is_later | (other.status == SmsStatus.DELIVERED),
+def _suspects(company_id: UUID) -> ColumnElement[Any]:
+    """An array of ids that is quick to make, and holds every invitation that is unreached."""
+    failed = select(Message.invitation_id).where(
+        is_current_in(company_id), Message.status.in_(NOT_DELIVERED)
     )
+    return func.array(failed.correlate(None).union_all(_flagged(company_id)).scalar_subquery())
 
 
-def _speaks(message: type[Message]) -> ColumnElement[bool]:
-    """True of an SMS that counts for its invitation: not a dropped resend or an unsent reminder."""
-    return (
-        (message.kind == MessageKind.INVITATION)
-        | message.sent_at.is_not(None)
-        | ((message.kind == MessageKind.RESEND) & (message.status == SmsStatus.QUEUED))
-    )
+def _waits_unreached(company_id: UUID) -> ColumnElement[bool]:
+    is_trouble = latest_sms_status().in_(NOT_DELIVERED) & ~_HAS_ARRIVED
+    return has_status(Status.PENDING) & (is_trouble | Invitation.id.in_(_flagged(company_id)))
+
+
+def _flagged(company_id: UUID) -> Select[UUID]:
+    stopped = select(Invitation.id).join(OptOut, STOPS_THE_INVITATION).correlate(None)
+    return stopped.where(OptOut.company_id == company_id, OptOut.reason == Reason.WRONG_PERSON)

@@ -4,7 +4,8 @@ from portal.companies.access import Actor
 from portal.companies.access_checks import authorize
 from portal.companies.models import Permission
 from portal.invitations.reading import counts
-from portal.invitations.reading.counts import index_next_batch, tally
+from portal.invitations.reading.counts import index_next_batch
+from portal.reports.tally import tally
 from tests.support.offices import manager_of, member_of, office
 
 
@@ -21,7 +22,9 @@ def test_storing_the_counts_changes_none_for_any_reader(world, agency, travel, m
     def seen_by(person):
         with world.transaction():
             access = authorize(Actor(person.id, agency.id), Permission.READ_USERS)
-            return {status.value: count for status, count in tally(access).items() if count}
+            return {
+                status.value: count for status, count in tally(access).by_status.items() if count
+            }
 
     expected = {"Pending": 1, "Accepted": 5, "Declined": 1, "Expired": 2, "Revoked": 2}
     theirs, has_more = seen_by(limited), True

@@ -23,10 +23,10 @@ from portal.invitations.answering import accept, decline
 from portal.invitations.expiry import expire_next_batch
 from portal.invitations.inviting.creating import invite
 from portal.invitations.models import Status
-from portal.invitations.reading.counts import tally
 from portal.invitations.revoking import revoke
 from portal.joining.asking import ask_to_join
 from portal.joining.links import create_link, undeleted_links
+from portal.reports.tally import tally
 from portal.settings import current_settings
 from portal.sms.outcomes import Reason, SmsStatus
 from portal.sms.providers.base import SendResult
@@ -114,7 +114,7 @@ def seed_sample_agency() -> Actor:
             for name in _OFFICES:
                 open_office(owner, {"name": name})
         offices = get_company(company_id).office_ids
-        seeded = sum(tally(authorize(owner, Permission.MANAGE_USERS)).values())
+        seeded = tally(authorize(owner, Permission.MANAGE_USERS)).total
     for number, sample in list(enumerate([*_SAMPLES, *_earlier_months()], start=101))[seeded:]:
         office_id = offices[(number - 101) % len(offices)]
         sender = (

@@ -5,17 +5,15 @@ as it enters it in the search index, and only the others are counted one by one.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Executable, func, select, union_all, update
+from sqlalchemy import ColumnElement, Executable, func, null, select, union_all, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Access
-from portal.companies.built_once import built_once
 from portal.companies.offices import NO_OFFICE
 from portal.core import clock
 from portal.core.db.session import Model, db, references
@@ -38,20 +36,19 @@ class EndedCount(Model):
     count: Mapped[int]
 
 
-_ONE_BY_ONE = select(CURRENT_STATUS.label("current"), func.count()).group_by("current")
+def counting(access: Access, search: str, of_waiting: ColumnElement[Any]) -> Executable:
+    """Selects a status, a count and this aggregate. A status may come in several rows.
 
-
-def tally(access: Access, search: str = "") -> dict[Status, int]:
-    """Counts by status, in one statement, since the worker may be expiring or entering some."""
+    It is one statement, since the worker may be expiring or entering some.
+    """
+    one_by_one = select(CURRENT_STATUS.label("current"), func.count(), of_waiting)
+    one_by_one = one_by_one.where(invitations_seen_by(access)).group_by("current")
     if search:
-        found = invitations_seen_by(access) & found_by(access, search)
-        rows: Iterable[Sequence[Any]] = db.session.execute(_ONE_BY_ONE.where(found))
-    else:
-        rows = _counts(access)
-    counts = dict.fromkeys(Status, 0)
-    for status, count in rows:
-        counts[status] += count
-    return counts
+        return one_by_one.where(found_by(access, search))
+    stored = select(EndedCount.status, EndedCount.count, null()).where(
+        EndedCount.company_id == access.company.id, access.within_reach(EndedCount.office_id)
+    )
+    return union_all(one_by_one.where(IS_PENDING | AWAITS_INDEX), stored)
 
 
 def index_next_batch() -> bool:
@@ -68,12 +65,3 @@ def index_next_batch() -> bool:
         added = {"count": EndedCount.count + new.excluded["count"]}
         db.session.execute(new.on_conflict_do_update("pk_ended_invitation_counts", set_=added))
     return bool(counts)
-
-
-@built_once
-def _counts(access: Access) -> Executable:
-    stored = select(EndedCount.status, EndedCount.count).where(
-        EndedCount.company_id == access.company.id, access.within_reach(EndedCount.office_id)
-    )
-    others = _ONE_BY_ONE.where(invitations_seen_by(access), IS_PENDING | AWAITS_INDEX)
-    return union_all(stored, others)

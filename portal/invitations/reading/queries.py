@@ -40,7 +40,6 @@ from portal.invitations.models import (
     has_status,
 )
 from portal.invitations.reading.filters import InvitationFilter, chosen_by, invitations_seen_by
-from portal.invitations.reading.search import matching
 from portal.invitations.reading.views import ExportedLine, InvitationView
 
 MOST_AT_ONCE = 10_000
@@ -111,8 +110,9 @@ def count_matching(access: Access, wanted: InvitationFilter, *also: ColumnElemen
     return db.session.scalars(select(func.count()).select_from(some)).one()
 
 
-def count_where(access: Access, which: ColumnElement[bool], search: str = "") -> int:
-    return db.session.scalars(_count(invitations_seen_by(access), which, matching(search))).one()
+def count_where(access: Access, which: ColumnElement[bool]) -> int:
+    query = select(func.count()).select_from(Invitation)
+    return db.session.scalars(query.where(invitations_seen_by(access), which)).one()
 
 
 def get_visible_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
@@ -172,10 +172,6 @@ def company_id_of(invitation_id: UUID) -> UUID:
     if company_id := db.session.scalar(query):
         return company_id
     raise InvitationNotFound
-
-
-def _count(*conditions: ColumnElement[bool]) -> Select[int]:
-    return select(func.count()).select_from(Invitation).where(*conditions)
 
 
 def _live_to(phone: str) -> ColumnElement[bool]:

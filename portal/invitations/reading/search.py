@@ -25,23 +25,19 @@ from portal.invitations.models import (
 )
 
 
-def matching(search: str) -> ColumnElement[bool]:
-    """Matches without the index, for rows that something else has narrowed down."""
-    return _by_name_or_phone(search) | is_this_id(search, Invitation.external_id)
-
-
 def found_by(access: Access, search: str) -> ColumnElement[bool]:
     candidates = may_match(search, access.company.id, FRAGMENTS)
     if candidates is None:
-        return matching(search)
+        return _matching(search)
     likely = IS_PENDING | AWAITS_INDEX | (Invitation.is_indexed & candidates)
     # Indexes answer the first condition whole. Mixed in, it would run `fragments()` for each row.
-    return (likely | is_this_id(search, Invitation.external_id)) & matching(search)
+    return (likely | is_this_id(search, Invitation.external_id)) & _matching(search)
 
 
-def _by_name_or_phone(search: str) -> ColumnElement[bool]:
+def _matching(search: str) -> ColumnElement[bool]:
     name_keys = [Invitation.search_key, Invitation.account_search_key]
-    return matches(search, Invitation.phone_number, name_keys)
+    by_name_or_phone = matches(search, Invitation.phone_number, name_keys)
+    return by_name_or_phone | is_this_id(search, Invitation.external_id)
 
 
 def rename_user(user_id: UUID, request: NameRequest) -> None:

@@ -20,12 +20,12 @@ from portal.invitations.inviting import batches
 from portal.invitations.inviting.quota import TooManyInvitations
 from portal.invitations.models import Invitation, Status
 from portal.invitations.reading import queries
-from portal.invitations.reading.counts import tally
 from portal.invitations.reading.filters import InvitationFilter, invitations_seen_by
 from portal.joining.deciding import count_waiting
 from portal.lists.sent import NEWS_FOR, latest_lists
 from portal.reports.activity import invitation_history
-from portal.sms.queries import count_unreached, deliveries, messages_about, not_delivered
+from portal.reports.tally import tally
+from portal.sms.queries import deliveries, messages_about
 from portal.sms.resending import SmsStopped, resend_each
 from portal.sms.sender.attempts import attempts_of
 from portal.web.invitations.invite import announce_invitation
@@ -95,15 +95,9 @@ def index() -> ResponseReturnValue:
 
 
 def _count_every_tab(search: str) -> dict[str | None, int]:
-    access = current_access()
-    counts = tally(access, search)
-    troubled = counts[Status.PENDING] and (
-        queries.count_where(access, not_delivered(access.company.id), search)
-        if search
-        else count_unreached(access).invitations
-    )
-    by_status: dict[str | None, int] = {status.value: count for status, count in counts.items()}
-    return by_status | {None: sum(counts.values()), NOT_DELIVERED_TAB: troubled}
+    counted = tally(current_access(), search)
+    by_status: dict[str | None, int] = {status.value: n for status, n in counted.by_status.items()}
+    return by_status | {None: counted.total, NOT_DELIVERED_TAB: len(counted.unreached)}
 
 
 @bp.get("/<id:invitation_id>")

@@ -21,7 +21,8 @@ from portal.reports import funnel as statistics
 from portal.reports.activity import company_activity
 from portal.reports.digests import set_digest, wants_digest
 from portal.reports.last_visits import note_visit
-from portal.sms.queries import count_sent_since, count_undecided, count_unreached
+from portal.reports.tally import tally
+from portal.sms.queries import count_sent_since, count_undecided
 from portal.staff.queries import count_records
 from portal.web.shared.company_guard import (
     company_blueprint,
@@ -45,14 +46,11 @@ def index() -> ResponseReturnValue:
     access, company_id = current_access(), current_actor().company_id
     quota = quota_of(access.company)
     with transaction():
-        funnel = statistics.funnel_of(access)
+        counted, notes = tally(access), statistics.funnel_notes(access)
         weeks = statistics.recent_weeks(access, _WEEKS)
         since = note_visit(access)
         answers = statistics.answers_since(access, since, _ANSWERS)
-        sms = {
-            "troubled": count_unreached(access).people,
-            "today": count_sent_since(company_id, quota.started_at),
-        }
+        sms_today = count_sent_since(company_id, quota.started_at)
         undecided = count_undecided(access)
         unconfirmed = count_records(access, {})[StaffStatus.WAITING]
         team_size = count_team(access) + unconfirmed
@@ -74,12 +72,13 @@ def index() -> ResponseReturnValue:
         not_dismissed=not_dismissed,
         withdrawals=len({view.receipt.user_id for view in withdrawals}),
         has_a_consent=any(version.kind is DocumentKind.CONSENT for version in documents),
-        funnel=funnel,
+        tally=counted,
+        notes=notes,
         latest=statistics.LATEST,
         weeks=weeks,
         answers=answers,
         since=since,
-        sms=sms,
+        sms_today=sms_today,
         undecided=undecided,
         team_size=team_size,
         unconfirmed=unconfirmed,
