@@ -4,10 +4,12 @@ import sys
 from uuid import uuid4
 
 import pytest
+from sqlalchemy import select, text
 
 from portal.companies import built_once
 from portal.companies.models import Membership
 from portal.companies.queries import members_seen_by
+from portal.core.db.session import db
 from portal.invitations.models import Invitation
 from portal.invitations.reading.filters import invitations_seen_by
 from tests.support.api import INVITATIONS
@@ -71,3 +73,15 @@ def test_the_invitee_gets_only_the_fields_that_are_named(world, agency):
     assert page.status_code == 200
     assert SECRET not in page.text
     assert note not in page.text
+
+
+def test_no_index_serves_a_condition_that_is_only_checked(world, agency):
+    def plan_of(condition):
+        query = select(Invitation.id).where(condition)
+        sql = query.compile(db.engine, compile_kwargs={"literal_binds": True})
+        return "".join(db.session.scalars(text(f"EXPLAIN {sql}")))
+
+    theirs = Invitation.company_id == agency.id
+    with world.transaction():
+        assert "Index Cond" in plan_of(theirs)
+        assert "Index Cond" not in plan_of(built_once.only_checked(theirs))

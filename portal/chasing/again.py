@@ -50,7 +50,7 @@ def why_not_again(access: Access, earlier: Sequence[Invitation]) -> dict[UUID, R
     if not earlier:
         return {}
     phones = [each.phone_number for each in earlier]
-    past = invitations_to(access.company.id, phones, invitations_seen_by(access))
+    past = invitations_to(access, phones)
     latest, replaced = latest_among(past), {each.id: each.replaced_by_id for each in past}
     waiting = {(each.phone, each.role_id): each.id for each in past if each.is_live}
     accepts = sorted((each.accepted_at, each.phone) for each in past if each.accepted_at)

@@ -17,7 +17,6 @@ from portal.core.i18n import N_, gettext
 from portal.core.text import are_one_name
 from portal.invitations.corrections import latest_invitations
 from portal.invitations.models import Status
-from portal.invitations.reading.filters import invitations_seen_by
 from portal.sms.outcomes import Reason
 from portal.sms.stops import stops_by_phone
 
@@ -60,7 +59,7 @@ class InviteWarning(NamedTuple):
 def warnings_about(access: Access, phones: Collection[str]) -> dict[str, InviteWarning]:
     """A warning for each phone that has one."""
     stops = stops_by_phone(access.company.id, phones)  # a stop holds for every office
-    latest = latest_invitations(access.company.id, phones, invitations_seen_by(access))
+    latest = latest_invitations(access, phones)
     removed, warnings = _removals(access, phones), {}
     for phone in {*latest, *stops, *removed}:
         last, against = latest.get(phone), None

@@ -214,7 +214,7 @@ def live_keys(access: Access) -> list[ApiKey]:
 @built_once
 def _live_keys(access: Access) -> Select[ApiKey]:
     query = select(ApiKey).where(ApiKey.company_id == access.company.id, _IS_LIVE)
-    return query.order_by(ApiKey.created_at.desc())
+    return query.order_by(ApiKey.created_at.desc()).execution_options(prepare=True)
 
 
 def keys_without_the_feed(access: Access) -> list[ApiKey]:

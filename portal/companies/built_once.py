@@ -6,12 +6,12 @@ from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Executable, Result, Select, Uuid, bindparam
+from sqlalchemy import ColumnElement, Executable, Result, Select, Uuid, bindparam, true
 
 from portal.companies.access import Access
 from portal.companies.models import CompanyInfo
 from portal.core.db.paging import Order, Page, PageRequest, PreparedPages, fetch_rows
-from portal.core.db.session import db, transaction
+from portal.core.db.session import any_transaction, db
 
 T = TypeVar("T")
 
@@ -38,6 +38,14 @@ def built_once(build: Callable[[Access], Executable]) -> Read:
     return read
 
 
+def only_checked(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    """The condition in a form that no index serves, for a prepared read that must go by its keys.
+
+    Its one plan is made for an average company, and might otherwise read the whole of a large one.
+    """
+    return condition.is_(true())
+
+
 class PlainList:
     """Pages as from `fetch_rows`, with `build` as for `built_once`. It needs no transaction."""
 
@@ -50,7 +58,7 @@ class PlainList:
         if not (narrowing or access.is_limited):
             pages: PreparedPages = _shared(self._prepare)
             return pages.fetch(request, this_company=access.company.id)
-        with transaction():
+        with any_transaction():
             query = self._build(access).where(*narrowing)
             return fetch_rows(query, request, by=self._by)
 

@@ -22,7 +22,9 @@ from portal.core.text import search_key
 MAX_OFFICES = 200
 NO_OFFICE = UUID(int=0)  # for a filter
 
-_OF_A_COMPANY = select(Office).where(Office.company_id == bindparam("company"))
+_OF_A_COMPANY = (
+    select(Office).where(Office.company_id == bindparam("company")).execution_options(prepare=True)
+)
 
 
 class OfficeNotFound(Refusal):

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Select, Text, and_, any_, bindparam, selec
 
 from portal.accounts.users import User
 from portal.companies.access import Access
-from portal.companies.built_once import built_once
+from portal.companies.built_once import built_once, only_checked
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
 from portal.core.db.session import LongArray, db
 
@@ -33,5 +33,6 @@ def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
 @built_once
 def _phones(access: Access) -> Select[str]:
     is_asked = User.phone_number == any_(bindparam("phones", type_=LongArray(Text)))
-    team = select(User.phone_number).join(Membership).where(members_seen_by(access))
-    return team.where(Membership.status == MembershipStatus.ACTIVE, is_asked)
+    in_the_team = members_seen_by(access) & (Membership.status == MembershipStatus.ACTIVE)
+    query = select(User.phone_number).join(Membership).where(is_asked, only_checked(in_the_team))
+    return query.execution_options(prepare=True)

@@ -31,6 +31,7 @@ _WRAPPING = re.compile(rf"""^(?:{_LABEL}|[ ='"`«“„‘’<])+|[ '"`»”“�
 _SCIENTIFIC = re.compile(r"(\d)[.,]?(\d*)[eе]\+?(\d+)", re.I)
 _SPREADSHEET_NUMBER = re.compile(r"(\+?[\d ]+)[.,]0+|(\d{1,3}(?:,\d{3})+)(?:\.0+)?")
 _FRACTION = re.compile(r"\+?\d{8,}[.,]\d\d?")
+_RUSSIAN_MOBILE = re.compile(r"\+7(9\d\d)(\d{3})(\d\d)(\d\d)")
 _PLAIN = re.compile(r"\+?[0-9][0-9 ()-]*")
 _PUNCTUATION = re.compile(r"[ ()-]+")
 _PUNCTUATED_DIGITS = re.compile(r"[ (]*(\+?)([\d ()./-]+)")
@@ -157,7 +158,14 @@ def published_phone(phone: str) -> str:
 def format_phone(phone: str) -> str:
     if not is_a_number(phone):
         return gettext("(erased)") if is_erased(phone) else gettext("(no phone)")
+    if mobile := _RUSSIAN_MOBILE.fullmatch(phone):  # as the library writes it, without its parser
+        return "+7 {} {}-{}-{}".format(*mobile.groups())
     return _spaced(phone)
+
+
+def unbroken_phone(phone: str) -> str:
+    """For a page, where it stays on one line."""
+    return format_phone(phone).replace(" ", "\N{NO-BREAK SPACE}")
 
 
 @lru_cache(maxsize=256)  # a list shows each phone several times
@@ -205,9 +213,8 @@ def international_start(digits: str) -> str:
 def example_phone() -> str:
     home = current_settings().phone_regions[0]
     example = phonenumbers.example_number_for_type(home, PhoneNumberType.MOBILE)
-    if home == "RU" or example is None:  # the library's Russian example starts with a rare 301
-        return "+7 912 345-67-89"
-    return format_phone(_e164(example))
+    is_unusual = home == "RU"  # the library's Russian example starts with a rare 301
+    return unbroken_phone("+79123456789" if is_unusual or example is None else _e164(example))
 
 
 def _digit_groups(written: str) -> tuple[bool, list[str]]:

@@ -136,7 +136,7 @@ def _needs_a_manager(access: Access, lead: Lead) -> WhyWaiting | None:
     phone = lead.phone_number
     if warnings_about(access, [phone]) or holders_in_doubt(access, {phone: lead.name}):
         return WhyWaiting.WARNED
-    last = latest_invitations(access.company.id, [phone]).get(phone)
+    last = latest_invitations(access.in_every_office, [phone]).get(phone)
     if last and last.status is Status.REVOKED:  # a robot must not undo a manager's no
         return WhyWaiting.REVOKED
     theirs = select(HookCall).filter_by(company_id=access.company.id, phone_number=phone)

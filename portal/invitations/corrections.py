@@ -6,23 +6,25 @@ from typing import NamedTuple
 from uuid import UUID
 
 from pydantic.alias_generators import to_camel
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import Executable, String, any_, bindparam, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from portal.companies.access import Access, Actor
 from portal.companies.access_checks import authorize
+from portal.companies.built_once import built_once, only_checked
 from portal.companies.events import Cause
 from portal.companies.locks import Lock
 from portal.companies.models import Permission
 from portal.core import clock
 from portal.core.db.idempotency import KeyReused
-from portal.core.db.session import Model, db, is_one_of, references
+from portal.core.db.session import LongArray, Model, db, is_one_of, references
 from portal.core.events.log import Change, record
 from portal.invitations.errors import AlreadyCorrected, NotPending
 from portal.invitations.events import InviteeRenamed
 from portal.invitations.inviting.creating import Invited, InviteRequest, invite
 from portal.invitations.models import Invitation, Status, has_status, lock_invitation
 from portal.invitations.notes import move_notes
+from portal.invitations.reading.filters import invitations_seen_by
 from portal.invitations.reading.queries import count_where, get_visible_invitation
 from portal.invitations.revoking import revoke_all
 
@@ -43,14 +45,6 @@ class PastInvitation(NamedTuple):
     is_live: bool
     accepted_at: datetime | None
     replaced_by_id: UUID | None
-
-
-_PAST = (
-    select(Invitation.id, Invitation.phone_number, Invitation.target_role_id, Invitation.status)
-    .add_columns(has_status(Status.PENDING), Invitation.accepted_at, Correction.replaced_by_id)
-    .outerjoin(Correction, Correction.invitation_id == Invitation.id)
-    .order_by(Invitation.created_at)
-)
 
 
 class LatestInvitation(NamedTuple):
@@ -144,18 +138,13 @@ def latest_seen(access: Access, invitation_id: UUID) -> UUID:
     return latest if count_where(access, Invitation.id == latest) else invitation_id
 
 
-def latest_invitations(
-    company_id: UUID, phones: Collection[str], *also: ColumnElement[bool]
-) -> dict[str, LatestInvitation]:
-    return latest_among(invitations_to(company_id, phones, *also))
+def latest_invitations(access: Access, phones: Collection[str]) -> dict[str, LatestInvitation]:
+    return latest_among(invitations_to(access, phones))
 
 
-def invitations_to(
-    company_id: UUID, phones: Collection[str], *also: ColumnElement[bool]
-) -> list[PastInvitation]:
-    """All of the company's to these phones, oldest first."""
-    theirs = (Invitation.company_id == company_id) & is_one_of(Invitation.phone_number, phones)
-    return [PastInvitation(*row) for row in db.session.execute(_PAST.where(theirs, *also))]
+def invitations_to(access: Access, phones: Collection[str]) -> list[PastInvitation]:
+    """All to these phones that the manager can see, oldest first."""
+    return [PastInvitation(*row) for row in _past(access, phones=list(phones))]
 
 
 def latest_among(past: Sequence[PastInvitation]) -> dict[str, LatestInvitation]:
@@ -167,3 +156,16 @@ def latest_among(past: Sequence[PastInvitation]) -> dict[str, LatestInvitation]:
         )
         for each in past
     }
+
+
+@built_once
+def _past(access: Access) -> Executable:
+    is_asked = Invitation.phone_number == any_(bindparam("phones", type_=LongArray(String)))
+    return (
+        select(Invitation.id, Invitation.phone_number, Invitation.target_role_id, Invitation.status)
+        .add_columns(has_status(Status.PENDING), Invitation.accepted_at, Correction.replaced_by_id)
+        .outerjoin(Correction, Correction.invitation_id == Invitation.id)
+        .where(is_asked, only_checked(invitations_seen_by(access)))
+        .order_by(Invitation.created_at)
+        .execution_options(prepare=True)
+    )

@@ -106,7 +106,8 @@ def totals_of(access: Access, sent: SentList) -> Totals:
 @built_once
 def _latest(access: Access) -> Select[SentList]:
     query = select(SentList).where(_seen_by(access), SentList.sent_at > bindparam("since"))
-    return query.order_by(SentList.sent_at.desc()).limit(bindparam("most"))
+    latest = query.order_by(SentList.sent_at.desc()).limit(bindparam("most"))
+    return latest.execution_options(prepare=True)
 
 
 def _seen_by(access: Access) -> ColumnElement[bool]:

@@ -13,7 +13,7 @@ from portal.core import clock
 from portal.core.db.session import db
 from portal.invitations.models import ANSWERED_AT, Invitation
 from portal.invitations.reading.filters import invitations_seen_by
-from portal.invitations.reading.queries import views_of_company
+from portal.invitations.reading.queries import visible_views
 from portal.invitations.reading.views import InvitationView
 from portal.sms.queries import counting_delivered
 
@@ -67,8 +67,8 @@ def recent_weeks(access: Access, how_many: int) -> list[Week]:
 
 def answers_since(access: Access, since: datetime, limit: int) -> Answers:
     rows = _answers(access, since=since, most=limit).all()
-    views = views_of_company(access.company, [id_ for id_, _ in rows])
-    return Answers([views[id_] for id_, _ in rows], rows[0][1] if rows else 0)
+    views = visible_views(access, [id_ for id_, _ in rows])
+    return Answers([views[id_] for id_, _ in rows if id_ in views], rows[0][1] if rows else 0)
 
 
 def count_answers_since(access: Access, since: datetime) -> Sequence[int]:

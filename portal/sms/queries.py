@@ -1,10 +1,9 @@
 """What a manager sees of the SMS."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import (
@@ -42,8 +41,7 @@ _COUNTS = (
 )
 
 
-@dataclass(frozen=True)
-class SmsState:
+class SmsState(NamedTuple):
     """The state of an invitation's SMS."""
 
     status: SmsStatus | None = None  # of the latest

@@ -58,9 +58,13 @@ class OptOut(Model):
 STOPS_THE_INVITATION = (OptOut.phone_number == Invitation.phone_number) & (
     OptOut.company_id == Invitation.company_id
 )
-_ON_PHONES = select(OptOut.phone_number, OptOut.reason).where(
-    OptOut.company_id == bindparam("company"),
-    OptOut.phone_number == any_(bindparam("phones", type_=LongArray(String))),
+_ON_PHONES = (
+    select(OptOut.phone_number, OptOut.reason)
+    .where(
+        OptOut.company_id == bindparam("company"),
+        OptOut.phone_number == any_(bindparam("phones", type_=LongArray(String))),
+    )
+    .execution_options(prepare=True)
 )
 
 

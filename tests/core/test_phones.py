@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from portal.core.phones import UnreadablePhone, mask_phone, read_phone
+from portal.core.phones import UnreadablePhone, format_phone, mask_phone, read_phone
 
 TABLE = [
     (json.loads(written), expected)
@@ -166,3 +166,11 @@ def test_sparing_the_parser_changes_no_reading(read, monkeypatch, home):
     monkeypatch.setattr("portal.core.phones._at_a_glance", lambda *_: None)
     assert [*map(reading, written)] == quickly
     assert any(each.startswith("+") for each in quickly)
+
+
+def test_a_russian_mobile_is_written_as_the_library_writes_it():
+    for code in range(900, 1000):
+        phone = f"+7{code}0123456"
+        international = phonenumbers.PhoneNumberFormat.INTERNATIONAL
+        expected = phonenumbers.format_number(phonenumbers.parse(phone), international)
+        assert format_phone(phone) == expected

@@ -22,9 +22,8 @@ def test_storing_the_counts_changes_none_for_any_reader(world, agency, travel, m
     def seen_by(person):
         with world.transaction():
             access = authorize(Actor(person.id, agency.id), Permission.READ_USERS)
-            return {
-                status.value: count for status, count in tally(access).by_status.items() if count
-            }
+            by_status = tally(access).by_status
+            return {status.value: count for status, count in by_status.items() if count}
 
     expected = {"Pending": 1, "Accepted": 5, "Declined": 1, "Expired": 2, "Revoked": 2}
     theirs, has_more = seen_by(limited), True

@@ -7,7 +7,7 @@ from portal.cli.context import application
 from portal.core.db import schema
 from portal.core.db.session import db, transaction
 from portal.invitations.models import Invitation
-from portal.invitations.reading.search import matching
+from portal.invitations.reading.search import _matching
 from tests.upgrades.conftest import database_as_released
 from tests.upgrades.files import RELEASES
 
@@ -31,6 +31,6 @@ def test_it_finds_their_invitation_and_nobody_elses(server_url):
         with application(settings):
             schema.migrate()
             with transaction():
-                found = db.session.query(Invitation).where(matching("ежикова")).all()
+                found = db.session.query(Invitation).where(_matching("ежикова")).all()
                 assert invitation_id in {each.id for each in found}
                 assert {each.accepted_by_user_id for each in found} == {user_id}

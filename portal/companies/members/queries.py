@@ -22,7 +22,7 @@ from sqlalchemy import (
 from portal.accounts.users import User
 from portal.companies.access import Access, Actor
 from portal.companies.access_checks import access_of, access_of_each, authorize, read_roles
-from portal.companies.built_once import PlainList
+from portal.companies.built_once import PlainList, only_checked
 from portal.companies.errors import MemberNotFound
 from portal.companies.members.published import (
     PUBLISHED_COLUMNS,
@@ -240,7 +240,7 @@ def names_in_company(
 
 
 def select_names(access: Access, which: ColumnElement[bool]) -> Select[UUID, str | None, str]:
-    return _NAMES.where(members_seen_by(access.in_every_office), which)
+    return _NAMES.where(which, only_checked(members_seen_by(access.in_every_office)))
 
 
 def _chosen(access: Access, wanted: MemberFilter) -> Iterator[ColumnElement[bool]]:

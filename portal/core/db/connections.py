@@ -63,7 +63,7 @@ def _prepare_if_asked(
 ) -> bool:
     """Prepares a statement marked `prepare=True`: a read by keys, where one plan serves all."""
     if is_asked := context.execution_options.get("prepare", False):
-        cursor.execute(statement, values, prepare=True)
+        cursor.execute(statement, values, prepare=True, binary=True)
     return bool(is_asked)
 
 

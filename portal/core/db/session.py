@@ -3,7 +3,7 @@
 import enum
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import datetime
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -106,6 +106,11 @@ def transaction() -> Iterator[None]:
         db.session.close()
     for callback in callbacks:
         callback()
+
+
+def any_transaction() -> AbstractContextManager[None]:
+    """The open transaction, or else a new one."""
+    return nullcontext() if is_in_transaction() else transaction()
 
 
 @contextmanager

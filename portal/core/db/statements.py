@@ -4,7 +4,7 @@ Through the ORM each would cost several times what PostgreSQL spends on it.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -18,12 +18,12 @@ from sqlalchemy.exc import DBAPIError
 from portal.core.db.connections import IS_POOLED
 from portal.core.db.session import (
     Model,
+    any_transaction,
     as_the_session_raises,
     conflicts_as_refusals,
     db,
     driver_connection,
     is_in_transaction,
-    transaction,
 )
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ def run(sql: str, **values: object) -> Rows:
         with conflicts_as_refusals():
             if (rows := _run_alone(sql, values)) is not None:
                 return rows
-    with nullcontext() if is_in_transaction() else transaction(), driver_connection() as driver:
+    with any_transaction(), driver_connection() as driver:
         return _execute(driver, sql, values)
 
 

@@ -1,6 +1,6 @@
 """Reads about invitations: a company's, a phone's, and the one behind a link."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any
 from uuid import UUID
@@ -15,7 +15,6 @@ from sqlalchemy import (
     bindparam,
     case,
     func,
-    null,
     select,
     type_coerce,
 )
@@ -24,12 +23,12 @@ from portal.accounts.users import User
 from portal.companies.access import Access, Actor
 from portal.companies.access_checks import authorize
 from portal.companies.api_keys import ApiKey
-from portal.companies.built_once import PlainList
+from portal.companies.built_once import PlainList, built_once, only_checked
 from portal.companies.members.queries import KNOWN_NAME, KNOWN_PHONE, NAME_IN_TEAM
-from portal.companies.models import Company, CompanyInfo, Membership, Permission, Role
+from portal.companies.models import Company, Membership, Permission, Role
 from portal.companies.offices import NO_OFFICE
-from portal.core.db.paging import Page, PageRequest, fetch_page, fetch_rows
-from portal.core.db.session import LongArray, db, is_one_of, transaction
+from portal.core.db.paging import Page, PageRequest, fetch_rows
+from portal.core.db.session import LongArray, Model, any_transaction, db, is_one_of
 from portal.invitations.errors import InvitationNotFound
 from portal.invitations.models import (
     ANSWERED_AT,
@@ -48,24 +47,28 @@ LINES_AT_A_TIME = 5000
 _ORDER = (Invitation.created_at, Invitation.id)
 
 
-def page_of(
-    access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
-) -> Page[InvitationView]:
-    return _page(wanted, *chosen_by(access, wanted), *also, company=access.company)
-
-
 def list_of_columns(*columns: SQLColumnExpression[Any]) -> PlainList:
     query = select(*columns).select_from(Invitation)
     return PlainList(lambda access: query.where(invitations_seen_by(access)), _ORDER)
 
 
-def page_of_rows(access: Access, wanted: InvitationFilter, rows: PlainList) -> Page[Sequence[Any]]:
-    """Like `page_of`, as plain rows."""
+_IDS = list_of_columns()
+
+
+def page_of(
+    access: Access, wanted: InvitationFilter, *also: ColumnElement[bool]
+) -> Page[InvitationView]:
+    found = page_of_rows(access, wanted, _IDS, *also)
+    return _as_views(found, lambda ids: visible_views(access, ids))
+
+
+def page_of_rows(
+    access: Access, wanted: InvitationFilter, rows: PlainList, *also: ColumnElement[bool]
+) -> Page[Sequence[Any]]:
     if not wanted.is_filtered:
-        return rows.page(access, wanted)
-    with transaction():  # a filter may have to read
-        narrowing = list(chosen_by(access, wanted))
-    return rows.page(access, wanted, *narrowing)
+        return rows.page(access, wanted, *also)
+    with any_transaction():  # a filter may have to read
+        return rows.page(access, wanted, *chosen_by(access, wanted), *also)
 
 
 def get_visible_row(access: Access, invitation_id: UUID, rows: PlainList) -> Sequence[Any]:
@@ -123,12 +126,8 @@ def get_visible_invitation(actor: Actor, invitation_id: UUID) -> InvitationView:
 
 
 def visible_views(access: Access, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
-    return _views_by_id(ids, invitations_seen_by(access), company=access.company)
-
-
-def views_of_company(company: CompanyInfo, ids: Collection[UUID]) -> dict[UUID, InvitationView]:
-    """Reads invitations that the caller has just picked through `invitations_seen_by`."""
-    return _views_by_id(ids, company=company)
+    rows = _visible(access, ids=list(ids)) if ids else ()
+    return {each.id: InvitationView(each, access.company, *others) for each, *others in rows}
 
 
 def live_among(access: Access, ids: Collection[UUID], limit: int) -> Page[InvitationView]:
@@ -148,9 +147,10 @@ def find_invitation_unchecked(invitation_id: UUID) -> InvitationView | None:
     return views_unchecked([invitation_id]).get(invitation_id)
 
 
-def views_unchecked(invitation_ids: Collection[UUID]) -> dict[UUID, InvitationView]:
+def views_unchecked(ids: Collection[UUID]) -> dict[UUID, InvitationView]:
     """Reads invitations of any company: the caller checks who may see them."""
-    return _views_by_id(invitation_ids)
+    rows = db.session.execute(_of_any_company(), {"ids": list(ids)}) if ids else ()
+    return {each.id: InvitationView(each, *others) for each, *others in rows}
 
 
 def waiting_for(phone: str, page: PageRequest) -> Page[InvitationView]:
@@ -178,48 +178,41 @@ def _live_to(phone: str) -> ColumnElement[bool]:
     return (Invitation.phone_number == phone) & has_status(Status.PENDING)
 
 
-def _page(
-    page: PageRequest, *conditions: ColumnElement[bool], company: CompanyInfo | None = None
+def _page(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[InvitationView]:
+    return _as_views(fetch_rows(select().where(*conditions), page, by=_ORDER), views_unchecked)
+
+
+def _as_views(
+    found: Page[Sequence[Any]], read: Callable[[list[UUID]], dict[UUID, InvitationView]]
 ) -> Page[InvitationView]:
-    found = _page_of_ids(page, *conditions)
-    views = _views_by_id(found.items, company=company)
-    return Page([views[id_] for id_ in found.items], found.next_cursor)
-
-
-def _page_of_ids(page: PageRequest, *conditions: ColumnElement[bool]) -> Page[UUID]:
     """Ids come first, and from an index alone: a search may pass over the whole company."""
-    query = select(Invitation.id).where(*conditions)
-    return fetch_page(query, page, by=_ORDER, item=lambda id_: id_)
+    ids = [id_ for _, id_ in found.items]
+    views = read(ids)
+    return Page([views[id_] for id_ in ids if id_ in views], found.next_cursor)
 
 
-def _views_by_id(
-    ids: Collection[UUID], *also: ColumnElement[bool], company: CompanyInfo | None = None
-) -> dict[UUID, InvitationView]:
-    """Reads the views. A `company` that they are all known to have is not read with each."""
-    query = _views(with_company=company is None)
-    if also:
-        query = query.where(*also).execution_options(prepare=False)
-    rows = db.session.execute(query, {"ids": list(ids)}) if ids else ()
-    return {
-        invitation.id: InvitationView(invitation, company or its_company, *others)
-        for invitation, its_company, *others in rows
-    }
+@built_once
+def _visible(access: Access) -> Select[*tuple[Any, ...]]:
+    return _views(Invitation).where(only_checked(invitations_seen_by(access)))
 
 
 @cache
-def _views(*, with_company: bool) -> Select[*tuple[Any, ...]]:
-    query = (
-        select(Invitation, Company if with_company else null(), Role)
+def _of_any_company() -> Select[*tuple[Any, ...]]:
+    return _views(Invitation, Company).join(Company, Company.id == Invitation.company_id)
+
+
+@cache
+def _views(*first: type[Model]) -> Select[*tuple[Any, ...]]:
+    return (
+        select(*first, Role, KNOWN_NAME, _member_name(), NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
         .select_from(Invitation)
         .outerjoin(Membership, _is_member(Invitation.invited_by_user_id))
         .outerjoin(User, User.id == Membership.user_id)
         .outerjoin(ApiKey, ApiKey.id == Invitation.company_key_id)
-        .add_columns(KNOWN_NAME, _member_name(), NAME_IN_TEAM, KNOWN_PHONE, ApiKey.name)
         .join(Role, Role.id == Invitation.target_role_id)
         .where(Invitation.id == any_(bindparam("ids", type_=LongArray(Uuid))))
         .execution_options(prepare=True)
     )
-    return query.join(Company, Company.id == Invitation.company_id) if with_company else query
 
 
 def _member_name() -> ColumnElement[str | None]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Select, select
+from sqlalchemy import Integer, Select, any_, func, literal_column, select
 
 from portal.companies.access import Access
 from portal.companies.api_keys import ApiKey, keys_by_id, live_keys
@@ -16,6 +16,8 @@ from portal.invitations.models import Invitation
 from portal.invitations.reading.filters import invitations_seen_by
 
 Recruiter = ApiKey | tuple[str | None, str]  # a key, or a name and a phone
+
+_ONE = literal_column("1", Integer)  # as a parameter, it would rule out a prepared plan
 
 
 def senders_of(access: Access) -> list[UUID]:
@@ -42,13 +44,14 @@ def recruiters_by_id(access: Access, ids: Collection[UUID]) -> dict[UUID, Recrui
 
 @built_once
 def _senders_names(access: Access) -> Select[*tuple[Any, ...]]:
-    return select_names(access, Membership.user_id.in_(_senders(access)))
+    has_sent = Membership.user_id == any_(func.array(_senders(access).scalar_subquery()))
+    return select_names(access, has_sent).execution_options(prepare=True)
 
 
 def _senders(access: Access) -> Select[UUID]:
     """Selects each sender once, hopping along the index so as not to read the whole past."""
     sender = Invitation.invited_by_user_id
-    first = select(sender).where(invitations_seen_by(access)).order_by(sender).limit(1)
+    first = select(sender).where(invitations_seen_by(access)).order_by(sender).limit(_ONE)
     found = select(first.scalar_subquery().label("id")).cte(recursive=True)
     following = first.where(sender > found.c.id).scalar_subquery()
     found = found.union_all(select(following).select_from(found).where(found.c.id.is_not(None)))

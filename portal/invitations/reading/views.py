@@ -25,8 +25,7 @@ class Offer:
     message: str | None
 
 
-@dataclass(frozen=True)
-class InvitationView:
+class InvitationView(NamedTuple):
     """For managers: a whole invitation, with the names that a page shows beside it."""
 
     invitation: Invitation

@@ -20,7 +20,7 @@ from portal.invitations.inviting import batches
 from portal.invitations.inviting.quota import TooManyInvitations
 from portal.invitations.models import Invitation, Status
 from portal.invitations.reading import queries
-from portal.invitations.reading.filters import InvitationFilter, invitations_seen_by
+from portal.invitations.reading.filters import InvitationFilter
 from portal.joining.deciding import count_waiting
 from portal.lists.sent import NEWS_FOR, latest_lists
 from portal.reports.activity import invitation_history
@@ -61,10 +61,10 @@ def index() -> ResponseReturnValue:
     asked = InvitationFilter.read(wanted.fields)
     is_narrowed = any(filters[name] for name in NARROWING)
     with transaction():
-        page = queries.page_of(access, asked, wanted.also)
+        page = queries.page_of(access, asked, *wanted.also)
         sms = deliveries([view.invitation.id for view in page.items])
         if is_narrowed:  # the other tabs go without a count: each would be a search of its own
-            counts = {filters["status"]: queries.count_matching(access, asked, wanted.also)}
+            counts = {filters["status"]: queries.count_matching(access, asked, *wanted.also)}
         else:
             counts = _count_every_tab(asked.q)
         ended = [v.invitation for v in page.items if v.invitation.current_status in _UNTAKEN]
@@ -109,8 +109,8 @@ def show(invitation_id: UUID, invalid: InvalidInput | None = None) -> ResponseRe
         messages = messages_about(invitation_id)
         attempts = attempts_of(messages)
         delivery = deliveries([invitation_id])[invitation_id]
-        phone, seen = view.invitation.phone_number, invitations_seen_by(current_access())
-        last = latest_invitations(view.company.id, [phone], seen)[phone]
+        phone = view.invitation.phone_number
+        last = latest_invitations(current_access(), [phone])[phone]
         obstacle = again.why_not_again(current_access(), [view.invitation]).get(invitation_id)
         written = notes.notes_on(invitation_id)
         authors = names_in_company(current_access(), {note.author_id for note in written})

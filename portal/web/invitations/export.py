@@ -47,7 +47,7 @@ def download(extension: str) -> Response:
     ]
     rows = page_by_page(
         lambda paging: lines_to_export(
-            current_actor(), {**wanted.fields, **paging}, latest_sms_status(), wanted.also
+            current_actor(), {**wanted.fields, **paging}, latest_sms_status(), *wanted.also
         ),
         _invitation_rows,
     )

@@ -30,7 +30,7 @@ def plan(action: str) -> ResponseReturnValue:
         with transaction():
             asked = InvitationFilter.read(wanted.fields)
             run_id = select_all.plan_bulk_run(
-                current_actor(), BulkAction(action), asked, wanted.also
+                current_actor(), BulkAction(action), asked, *wanted.also
             )
     except InvalidInput as invalid:
         flash(invalid.faults[0].message, "warning")

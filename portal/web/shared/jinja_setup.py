@@ -24,12 +24,12 @@ from portal.core import resources
 from portal.core.i18n import LANGUAGES, N_, catalogue, current_language, gettext
 from portal.core.phones import (
     example_phone,
-    format_phone,
     is_a_number,
     is_erased,
     is_foreign,
     mask_phone,
     region_of,
+    unbroken_phone,
 )
 from portal.core.urls import origin_of
 from portal.invitations.inviting.creating import DEFAULT_DAYS, MAX_DAYS
@@ -89,7 +89,7 @@ def install_jinja(app: Flask, *, demo: bool) -> None:
     )
     _add_filters(
         app,
-        phone=phone,
+        phone=unbroken_phone,
         masked=mask_phone,
         foreign_country=foreign_country,
         person=person,
@@ -180,10 +180,6 @@ def _add_filters(app: Flask, **filters: Callable[..., object]) -> None:
     app.jinja_env.filters.update({name: for_each_page(each) for name, each in filters.items()})
 
 
-def phone(number: str) -> str:
-    return format_phone(number).replace(" ", "\N{NO-BREAK SPACE}")
-
-
 def foreign_country(number: str) -> str | None:
     if not is_foreign(number) or (region := region_of(number)) is None:
         return None
@@ -192,7 +188,7 @@ def foreign_country(number: str) -> str | None:
 
 
 def person(view: InvitationView) -> str:
-    number = phone(view.invitation.phone_number)
+    number = unbroken_phone(view.invitation.phone_number)
     return f"{view.name}, {number}" if view.name else number
 
 
@@ -209,7 +205,7 @@ def key_in_words(name: str, *, is_a_hook: bool) -> str:
 
 
 def name_or_phone(name: str | None, number: str) -> str:
-    return name or phone(number)
+    return name or unbroken_phone(number)
 
 
 def quoted(name: str) -> str:
@@ -254,9 +250,10 @@ def device_names(user_agents: Iterable[str]) -> list[str]:
 
 def this_page() -> str:
     """Where a form should return. An address that takes only POST stands for the page above it."""
-    twins = (r for r in current_app.url_map.iter_rules() if r.rule == str(request.url_rule))
-    if request.method == "POST" and not any("GET" in (rule.methods or ()) for rule in twins):
-        return page_above()
+    if request.method == "POST":
+        twins = (r for r in current_app.url_map.iter_rules() if r.rule == str(request.url_rule))
+        if not any("GET" in (rule.methods or ()) for rule in twins):
+            return page_above()
     return address_with(unless=None)
 
 

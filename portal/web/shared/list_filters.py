@@ -1,17 +1,16 @@
 """The filters in a list's URL, which its export and "select all" share, and their choices."""
 
 from collections.abc import Collection
-from contextlib import nullcontext
 from typing import NamedTuple
 from uuid import UUID
 
 from flask import g, request
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement
 
 from portal.companies.api_keys import ApiKey
 from portal.companies.offices import NO_OFFICE, office_names
 from portal.companies.roles.definitions import roles_of_company
-from portal.core.db.session import is_in_transaction, transaction
+from portal.core.db.session import any_transaction
 from portal.core.errors import InvalidInput
 from portal.core.i18n import gettext
 from portal.invitations.reading.recruiters import Recruiter, all_recruiters, recruiters_by_id
@@ -40,7 +39,7 @@ Options = list[tuple[UUID, str]]
 
 class Wanted(NamedTuple):
     fields: dict[str, str | None]
-    also: ColumnElement[bool]
+    also: list[ColumnElement[bool]]
 
 
 def invitation_filters() -> dict[str, str | None]:
@@ -52,18 +51,18 @@ def invitation_filters() -> dict[str, str | None]:
 
 
 def wanted_invitations() -> Wanted:
-    fields = invitation_filters()
-    also: ColumnElement[bool] = true()
+    fields, also = invitation_filters(), list[ColumnElement[bool]]()
     if fields["status"] == NOT_DELIVERED_TAB:
-        fields["status"], also = None, not_delivered(current_actor().company_id)
+        fields["status"] = None
+        also.append(not_delivered(current_actor().company_id))
     if step := fields.pop("progress"):
         if step not in list(Progress):
             raise InvalidInput.at("progress", gettext("Not a valid value"))
-        also &= stopped_at(Progress(step), current_actor().company_id)
+        also.append(stopped_at(Progress(step), current_actor().company_id))
     if fields.pop("listId"):
         if not (list_id := request.args.get("listId", type=UUID)):
             raise InvalidInput.at("listId", gettext("Not a valid value"))
-        also &= came_from(current_access(), list_id)
+        also.append(came_from(current_access(), list_id))
     return Wanted(fields, also)
 
 
@@ -75,7 +74,7 @@ def member_filters() -> dict[str, str | None]:
 def offices() -> dict[UUID, str]:
     """The names of those that the reader sees, archived ones too. Read once for a page."""
     if "offices" not in g:
-        with nullcontext() if is_in_transaction() else transaction():
+        with any_transaction():
             g.offices = office_names(current_access())
     names: dict[UUID, str] = g.offices
     return names
