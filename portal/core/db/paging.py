@@ -67,18 +67,16 @@ def fetch_page(
     query: Select[*tuple[Any, ...]], request: PageRequest, *, by: Order, item: Callable[..., T]
 ) -> Page[T]:
     """Runs the query for one page, and makes an item from the columns of each row."""
-    page = fetch_rows(query, request, by=by)
+    page = _page_of(db.session.execute(_one_page(query, request, by)).all(), request)
     return Page([item(*row[:-2]) for row in page.items], page.next_cursor)
 
 
 def fetch_rows(
     query: Select[*tuple[Any, ...]], request: PageRequest, *, by: Order
 ) -> Page[Sequence[Any]]:
-    """Runs the query for one page. Each row ends with the two columns of its order."""
-    if request.cursor:
-        query = query.where(tuple_(*by) < tuple(request.cursor))
-    rows = db.session.execute(_newest_first(query, by).limit(request.limit + 1)).all()
-    return _page_of(rows, request)
+    """Like `fetch_page`, for plain columns. Each row ends with the two columns of its order."""
+    db.session.flush()
+    return _page_of(db.session.connection().execute(_one_page(query, request, by)).all(), request)
 
 
 class PreparedPages:
@@ -94,6 +92,14 @@ class PreparedPages:
         after = (request.cursor or _BEFORE_ALL)._asdict()
         rows = self._rows(most=request.limit + 1, **after, **values)
         return _page_of(rows, request)
+
+
+def _one_page(
+    query: Select[*tuple[Any, ...]], request: PageRequest, by: Order
+) -> Select[*tuple[Any, ...]]:
+    if request.cursor:
+        query = query.where(tuple_(*by) < tuple(request.cursor))
+    return _newest_first(query, by).limit(request.limit + 1)
 
 
 def _newest_first(query: Select[*tuple[Any, ...]], by: Order) -> Select[*tuple[Any, ...]]:
