@@ -20,7 +20,7 @@ from benchmarks.seeding import (
 
 ROUNDS = 5
 SECONDS = 4
-WARM_UP_SECONDS = 10  # V8 needs that long to reach full speed
+WARM_UP_SECONDS = 10  # for each side, as V8 needs that long to reach full speed
 
 COMPANIES, WAITING, MEMBERS, GUESTS = 10_000, 100_000, 10_000, 40_000
 PAGE = 100  # the peer's list of invitations has no other size
@@ -83,8 +83,8 @@ def _races(site: Site, server: Server, owners: Sequence[Owner], peer: Peer) -> I
 
 
 def _alternate(race: Race) -> None:
-    race.theirs.run(WARM_UP_SECONDS)
-    race.ours.run(SECONDS)
+    for side in (race.theirs, race.ours):
+        side.run(WARM_UP_SECONDS)
     rounds = [(race.theirs.run(SECONDS), race.ours.run(SECONDS)) for _ in range(ROUNDS)]
     theirs, ours = zip(*rounds, strict=True)
     times = _report_rate(f"{race.work}: portal", ours) / _report_rate(f"{race.work}: peer", theirs)
