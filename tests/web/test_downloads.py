@@ -1,6 +1,7 @@
 """A download is whole, or it is an error. One that nobody waits for stops."""
 
 import gzip
+import io
 import json
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from prometheus_client import REGISTRY
+from python_calamine import CalamineWorkbook
 
 import portal
 from portal.core.errors import Unavailable
@@ -33,6 +35,11 @@ def spans(monkeypatch):
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     monkeypatch.setattr(tracing, "_tracer", provider.get_tracer("tests"))
     return exporter.get_finished_spans
+
+
+def test_a_workbooks_sheet_is_named_in_the_readers_language(world, agency):
+    answer = world.browser(agency.owner).http.get(f"{agency.url}/team.xlsx", buffered=True)
+    assert CalamineWorkbook.from_filelike(io.BytesIO(answer.data)).sheet_names == ["Лист1"]
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -12,6 +12,7 @@ from itertools import chain, islice
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from portal.core.i18n import gettext
 from portal.lists.parsing.lines import column_name
 from portal.lists.parsing.writing import Cell
 
@@ -61,8 +62,8 @@ _SHEET_TOP = f"""<worksheet {_MAIN}><sheetViews><sheetView workbookViewId="0">
 <pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>
 <cols><col min="1" max="{{width}}" width="{_COLUMN_WIDTH}" customWidth="1"/></cols><sheetData>"""
 _WORKBOOK = f"""<workbook {_MAIN} xmlns:r="{_KINDS}"><bookViews><workbookView/></bookViews>
-<sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets><definedNames>
-<definedName name="_xlnm._FilterDatabase" localSheetId="0" hidden="1">Sheet1!{{cells}}</definedName>
+<sheets><sheet name="{{sheet}}" sheetId="1" r:id="rId1"/></sheets><definedNames>
+<definedName name="_xlnm._FilterDatabase" localSheetId="0" hidden="1">{{cells}}</definedName>
 </definedNames></workbook>"""
 
 
@@ -95,8 +96,9 @@ def as_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[b
                 yield outlet.take()
             end = f'</sheetData><autoFilter ref="A1:{columns[-1]}{last}"/></worksheet>'
             sheet.write(end.encode())
-        filtered = f"$A$1:${columns[-1]}${last}"
-        archive.writestr("xl/workbook.xml", _XML + _WORKBOOK.format(cells=filtered))
+        title = gettext("Sheet1")  # as Excel would name it
+        filtered = f"'{title}'!$A$1:${columns[-1]}${last}"
+        archive.writestr("xl/workbook.xml", _XML + _WORKBOOK.format(sheet=title, cells=filtered))
     yield outlet.take()
 
 
