@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import make_dataclass
 from itertools import starmap
 from typing import Any
+from uuid import UUID
 
 from pydantic.alias_generators import to_camel
 from sqlalchemy import SQLColumnExpression, null
@@ -14,10 +15,10 @@ from portal.invitations.models import CURRENT_STATUS, Invitation
 from portal.invitations.reading.queries import list_of_columns
 from portal.sms.queries import latest_sms_status
 
+_FILLED_IN = ("invitation_id", "created_at", "company_id", "link")  # each is slow to load again
 _NOT_BY_NAME: dict[str, SQLColumnExpression[Any]] = {
-    "invitation_id": Invitation.id,
+    **dict.fromkeys(_FILLED_IN, null()),
     "status": CURRENT_STATUS,
-    "link": null(),
     "sms_status": latest_sms_status(),
     "metadata": Invitation.custom_data,
 }
@@ -31,9 +32,10 @@ ROWS = list_of_columns(
 )
 
 
-def documents_of(rows: Iterable[Sequence[Any]]) -> list[Any]:
+def documents_of(rows: Iterable[Sequence[Any]], company_id: UUID) -> list[Any]:
     documents, prefix = list(starmap(_Written, rows)), link_prefix()
     for document in documents:
-        document.link = prefix + short_id(document.invitationId)
+        document.invitationId, document.createdAt = document._id, document._time
+        document.companyId, document.link = company_id, prefix + short_id(document._id)
         document.metadata = document.metadata or {}
     return documents

@@ -148,12 +148,14 @@ def index() -> ResponseReturnValue:
     """Newest first."""
     access = caller_allowed_to(Permission.READ_USERS)
     page = queries.page_of_rows(access, InvitationFilter.read(query_fields()), ROWS)
-    return json_answer({"items": documents_of(page.items), "nextCursor": page.next_cursor})
+    items = documents_of(page.items, access.company.id)
+    return json_answer({"items": items, "nextCursor": page.next_cursor})
 
 
 @bp.get("/<id:invitation_id>")
 @opened_to(Scope.READ_INVITATIONS, member_key=True)
 @described("Read an invitation", gives=InvitationDocument, refusals=[InvitationNotFound])
 def read(invitation_id: UUID) -> ResponseReturnValue:
-    row = queries.get_visible_row(caller_allowed_to(Permission.READ_USERS), invitation_id, ROWS)
-    return json_answer(documents_of([row])[0])
+    access = caller_allowed_to(Permission.READ_USERS)
+    row = queries.get_visible_row(access, invitation_id, ROWS)
+    return json_answer(documents_of([row], access.company.id)[0])
