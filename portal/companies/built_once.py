@@ -6,7 +6,18 @@ from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Executable, Result, Select, Uuid, bindparam, true
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Exists,
+    Integer,
+    Result,
+    Select,
+    Uuid,
+    bindparam,
+    literal_column,
+    true,
+)
 
 from portal.companies.access import Access
 from portal.companies.models import CompanyInfo
@@ -44,6 +55,11 @@ def only_checked(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     Its one plan is made for an average company, and might otherwise read the whole of a large one.
     """
     return condition.is_(true())
+
+
+def looked_up(query: Select[*tuple[Any, ...]]) -> Exists:
+    """EXISTS, tested row by row. PostgreSQL might otherwise read the whole table at the start."""
+    return query.offset(literal_column("0", Integer)).exists()
 
 
 class PlainList:

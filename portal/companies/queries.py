@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Select, Text, and_, any_, bindparam, selec
 
 from portal.accounts.users import User
 from portal.companies.access import Access
-from portal.companies.built_once import built_once, only_checked
+from portal.companies.built_once import built_once, looked_up, only_checked
 from portal.companies.models import Company, Membership, MembershipStatus, RoleAssignment
 from portal.core.db.session import LongArray, db
 
@@ -34,5 +34,7 @@ def phones_of_members(access: Access, among: Sequence[str]) -> set[str]:
 def _phones(access: Access) -> Select[str]:
     is_asked = User.phone_number == any_(bindparam("phones", type_=LongArray(Text)))
     in_the_team = members_seen_by(access) & (Membership.status == MembershipStatus.ACTIVE)
-    query = select(User.phone_number).join(Membership).where(is_asked, only_checked(in_the_team))
+    their_place = select(Membership.id).where(Membership.user_id == User.id)
+    is_a_member = looked_up(their_place.where(only_checked(in_the_team)))
+    query = select(User.phone_number).where(is_asked, is_a_member)
     return query.execution_options(prepare=True)

@@ -7,8 +7,9 @@ import enum
 from itertools import takewhile
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, and_, case, exists, true, update
+from sqlalchemy import ColumnElement, and_, case, select, true, update
 
+from portal.companies.built_once import looked_up
 from portal.core import clock
 from portal.core.db.session import db
 from portal.invitations.answering import note_signed_in
@@ -24,18 +25,23 @@ class Progress(enum.StrEnum):
     SIGNED_IN = "SignedIn"
 
 
-def _signs(*of_the_sms: ColumnElement[bool]) -> dict[Progress, ColumnElement[bool]]:
+_ARRIVED = select(Message.invitation_id).where(
+    Message.invitation_id == Invitation.id, Message.status == SmsStatus.DELIVERED
+)
+HAS_ARRIVED = looked_up(_ARRIVED)  # any SMS about the invitation
+
+
+def _signs(has_arrived: ColumnElement[bool]) -> dict[Progress, ColumnElement[bool]]:
     """The furthest step first."""
-    its_sms = exists().where(Message.invitation_id == Invitation.id, *of_the_sms)
     return {
         Progress.SIGNED_IN: Invitation.signed_in_at.is_not(None),
         Progress.ASKED_FOR_CODE: Invitation.code_asked_at.is_not(None),
-        Progress.DELIVERED: its_sms.where(Message.status == SmsStatus.DELIVERED),
+        Progress.DELIVERED: has_arrived,
         Progress.NONE: true(),
     }
 
 
-_PROGRESS = case(*((sign, step.value) for step, sign in _signs().items()))
+_PROGRESS = case(*((sign, step.value) for step, sign in _signs(HAS_ARRIVED).items()))
 PROGRESS_WHILE_LIVE = case((has_status(Status.PENDING), _PROGRESS))
 
 
@@ -50,6 +56,6 @@ def note_progress(invitation_id: UUID, step: Progress) -> None:
 
 def stopped_at(step: Progress, company_id: UUID) -> ColumnElement[bool]:
     """As plain conditions: through a CASE, the SMS would be looked up one invitation at a time."""
-    signs = _signs(is_current_in(company_id))
+    signs = _signs(_ARRIVED.where(is_current_in(company_id)).exists())
     further = takewhile(lambda each: each is not step, signs)
     return and_(has_status(Status.PENDING), signs[step], *(~signs[each] for each in further))

@@ -12,7 +12,6 @@ from sqlalchemy import (
     Uuid,
     any_,
     bindparam,
-    exists,
     func,
     select,
 )
@@ -26,13 +25,11 @@ from portal.invitations.models import Invitation, Status, has_status
 from portal.invitations.reading.filters import invitations_seen_by
 from portal.sms.models import Message, MessageKind, is_current_in
 from portal.sms.outcomes import Channel, Reason, SmsStatus
-from portal.sms.progress import PROGRESS_WHILE_LIVE, Progress, stopped_at
+from portal.sms.progress import HAS_ARRIVED, PROGRESS_WHILE_LIVE, Progress, stopped_at
 from portal.sms.stops import STOPS_THE_INVITATION, OptOut, WrongPerson
 
 NOT_DELIVERED = (SmsStatus.FAILED, SmsStatus.UNKNOWN, SmsStatus.CANCELLED)
 
-_IS_ITS_SMS = Message.invitation_id == Invitation.id
-_HAS_ARRIVED = exists().where(_IS_ITS_SMS, Message.status == SmsStatus.DELIVERED)
 # An SMS that counts for its invitation: not a dropped resend or an unsent reminder.
 _COUNTS = (
     (Message.kind == MessageKind.INVITATION)
@@ -110,7 +107,7 @@ def count_sent_since(company_id: UUID, since: datetime) -> int:
 
 def latest_sms_status() -> ColumnElement[SmsStatus]:
     """A column for a query of invitations."""
-    its = select(Message.status).where(_IS_ITS_SMS, _COUNTS)
+    its = select(Message.status).where(Message.invitation_id == Invitation.id, _COUNTS)
     return its.order_by(Message.created_at.desc()).limit(1).correlate(Invitation).scalar_subquery()
 
 
@@ -124,7 +121,7 @@ def _undecided(access: Access) -> Select[int]:
 def _deliveries() -> Select[*tuple[Any, ...]]:
     return (
         select(Invitation.id, latest_sms_status(), WrongPerson.created_at, OptOut.reason)
-        .add_columns(_HAS_ARRIVED, PROGRESS_WHILE_LIVE)
+        .add_columns(HAS_ARRIVED, PROGRESS_WHILE_LIVE)
         .outerjoin(WrongPerson, WrongPerson.invitation_id == Invitation.id)
         .outerjoin(OptOut, STOPS_THE_INVITATION)
         .where(Invitation.id == any_(bindparam("ids", type_=LongArray(Uuid))))
@@ -141,7 +138,7 @@ def _suspects(company_id: UUID) -> ColumnElement[Any]:
 
 
 def _waits_unreached(company_id: UUID) -> ColumnElement[bool]:
-    is_trouble = latest_sms_status().in_(NOT_DELIVERED) & ~_HAS_ARRIVED
+    is_trouble = latest_sms_status().in_(NOT_DELIVERED) & ~HAS_ARRIVED
     return has_status(Status.PENDING) & (is_trouble | Invitation.id.in_(_flagged(company_id)))
 
 

@@ -223,4 +223,5 @@ def _member_name() -> ColumnElement[str | None]:
 
 
 def _is_member(user_id: SQLColumnExpression[UUID | None]) -> ColumnElement[bool]:
-    return (Membership.company_id == Invitation.company_id) & (Membership.user_id == user_id)
+    is_theirs = Membership.user_id == user_id
+    return is_theirs & only_checked(Membership.company_id == Invitation.company_id)
