@@ -1,11 +1,13 @@
 """`portal import` of a platform's dump: the first time, and again unchanged."""
 
 import json
-import os
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
+
+import psutil
 
 from benchmarks.rig import Site, report, scratch_site
 from portal.core.embedded import EmbeddedPostgres
@@ -68,9 +70,13 @@ def _lines(users: int, companies: int) -> Iterator[dict]:
 def _import(site: Site, file: Path) -> tuple[dict, float, float]:
     installation, began_at = site.installation(), time.perf_counter()
     command = [installation.program, "import", file]
-    with subprocess.Popen(
-        command, env=installation.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        printed = process.stdout.read()
-        _, _, usage = os.wait4(process.pid, 0)
-    return json.loads(printed), time.perf_counter() - began_at, usage.ru_maxrss / 1024
+    peak = 0  # sampled, since the kernel's own figure would start from this process's size
+    with TemporaryFile() as printed:
+        with psutil.Popen(
+            command, env=installation.env, stdout=printed, stderr=subprocess.DEVNULL
+        ) as process:
+            while process.poll() is None:
+                peak = max(peak, process.memory_info().rss)
+                time.sleep(0.02)
+        printed.seek(0)
+        return json.load(printed), time.perf_counter() - began_at, peak / 2**20
